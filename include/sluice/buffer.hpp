@@ -1,0 +1,209 @@
+#pragma once
+
+#include <sluice/detail/region.hpp>
+#include <sluice/detail/shape.hpp>
+#include <sluice/view.hpp>
+#include <vector>
+
+namespace sluice {
+
+/// Asks for a buffer whose first contents do not matter.
+struct no_init_t {
+  explicit no_init_t() = default;
+};
+inline constexpr no_init_t no_init{};
+
+template <detail::element T>
+class borrowed;
+
+/// A shared handle to row-major elements in device memory, whose address never changes.
+///
+/// Copies name the same memory, which lives until the last handle and the last task are done with
+/// it. Only tasks touch the elements. Any number of threads may use one handle, unless one of them
+/// assigns to it. A `buffer<const T>` can only be read.
+template <detail::element T, int N = 1>
+  requires(N >= 1 && N <= 3)
+class buffer {
+  using count = detail::count;
+  using origin = detail::origin;
+  using shape = detail::shape<N>;
+
+ public:
+  using element_type = T;
+  using value_type = std::remove_const_t<T>;
+  static constexpr int rank = N;
+
+  /// Size 0, on no runtime.
+  buffer() = default;
+
+  /// All bytes zero. `extents` is `n`, `{rows, cols}` or `{planes, rows, cols}`.
+  buffer(const runtime& rt, shape extents) : buffer(rt, extents, no_init) {
+    const char zero = 0;
+    detail::fill_bytes(detail::site("buffer", extents.where), bytes(), &zero, 1);
+  }
+  buffer(const runtime& rt, shape extents, no_init_t /*tag*/)
+      : buffer(detail::peer{}, allocate("buffer", detail::peer::core_of(rt), extents), 0, extents) {}
+
+  explicit buffer(shape extents) : buffer(default_runtime(), extents) {}
+  buffer(shape extents, no_init_t tag) : buffer(default_runtime(), extents, tag) {}
+
+  /// A copy of a contiguous host range, which may change or die as soon as this returns.
+  template <detail::contiguous_of<T> R>
+    requires(N == 1)
+  buffer(const runtime& rt, const R& range, origin at = origin::here()) {
+    const std::span items(range);
+    extents_[0] = static_cast<index_t>(items.size());
+    memory_ = detail::allocate_copy({"buffer", at}, detail::peer::core_of(rt), items.data(), bytes().bytes);
+  }
+  template <detail::contiguous_of<T> R>
+    requires(N == 1)
+  explicit buffer(const R& range, origin at = origin::here()) : buffer(default_runtime(), range, at) {}
+
+  /// A read-only handle to the same memory.
+  template <class U>
+    requires(std::same_as<const U, T> && !std::same_as<U, T>)
+  buffer(const buffer<U, N>& other) : buffer(detail::peer{}, other.memory_, other.offset_, other.extents()) {}
+
+  /// A borrow that ends with the statement would leave this handle expired: name the borrow.
+  template <class U>
+  buffer(borrowed<U>&&) = delete;
+  template <class U>
+  buffer& operator=(borrowed<U>&&) = delete;
+
+  buffer(const buffer&) = default;
+  buffer& operator=(const buffer&) = default;
+  buffer(buffer&& other) noexcept { swap(other); }
+  buffer& operator=(buffer&& other) noexcept {
+    buffer(std::move(other)).swap(*this);
+    return *this;
+  }
+  ~buffer() = default;
+
+  [[nodiscard]] index_t size() const { return extents_[0] * row_size(); }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] index_t extent(int d, origin at = origin::here()) const {
+    if (d < 0 || d >= N) detail::reject({"extent", at}, "there is no dimension {} in {}", {d, N});
+    return extents_[d];
+  }
+
+  /// `length` elements (rows, where N > 1) from `offset` on, in the same memory.
+  [[nodiscard]] buffer slice(count offset, count length, origin at = origin::here()) const {
+    if (offset.value < 0 || length.value < 0 || offset.value > extents_[0] - length.value) {
+      detail::reject({"slice", at}, "offset {} and count {} do not lie within {}",
+                     {offset.value, length.value, extents_[0]});
+    }
+    buffer part = *this;
+    part.offset_ += offset.value * row_size() * detail::size_of<T>;
+    part.extents_[0] = length.value;
+    return part;
+  }
+
+  /// The same elements under other extents, whose product must be `size()`.
+  [[nodiscard]] buffer<T, 1> reshape(count length, origin at = origin::here()) const {
+    return reshaped(detail::shape<1>(length, at));
+  }
+  [[nodiscard]] buffer<T, 2> reshape(count rows, count cols, origin at = origin::here()) const {
+    return reshaped(detail::shape<2>(rows, cols, at));
+  }
+  [[nodiscard]] buffer<T, 3> reshape(count planes, count rows, count cols, origin at = origin::here()) const {
+    return reshaped(detail::shape<3>(planes, rows, cols, at));
+  }
+  [[nodiscard]] buffer<T, 2> reshape(detail::shape<2> extents) const { return reshaped(extents); }
+  [[nodiscard]] buffer<T, 3> reshape(detail::shape<3> extents) const { return reshaped(extents); }
+
+  /// The same bytes as elements of `U`; the last extent changes to fit. Read-only stays read-only.
+  template <detail::element U>
+  [[nodiscard]] buffer<std::conditional_t<std::is_const_v<T>, const U, U>, N> as(origin at = origin::here()) const {
+    shape fitted = extents();
+    const index_t run = extents_[N - 1] * detail::size_of<T>;
+    if (run % detail::size_of<U> != 0) {
+      detail::reject({"as", at}, "{} bytes are no whole number of {}-byte elements", {run, detail::size_of<U>});
+    }
+    detail::check_alignment({"as", at}, bytes(), alignof(U));
+    fitted.extents[N - 1] = run / detail::size_of<U>;
+    return {detail::peer{}, memory_, offset_, fitted};
+  }
+
+  /// New memory with the same contents. Returns at once.
+  [[nodiscard]] buffer<value_type, N> clone(origin at = origin::here()) const {
+    shape same = extents();
+    same.where = at;
+    if (memory_.get() == nullptr) return {detail::peer{}, memory_, 0, same};
+    buffer<value_type, N> twin(detail::peer{}, allocate("clone", detail::core_of(bytes()), same), 0, same);
+    detail::copy_bytes({"clone", at}, bytes(), twin.bytes());
+    return twin;
+  }
+
+  /// Waits for the tasks that write these elements, and returns them. Throws if they are spoiled.
+  [[nodiscard]] std::vector<value_type> to_vector(origin at = origin::here()) const {
+    constexpr bool packed = std::same_as<value_type, bool>;  // vector<bool> has no data()
+    std::vector<std::conditional_t<packed, unsigned char, value_type>> items(static_cast<std::size_t>(size()));
+    detail::read_bytes({"to_vector", at}, bytes(), items.data());
+    if constexpr (packed) {
+      return {items.begin(), items.end()};
+    } else {
+      return items;
+    }
+  }
+
+  /// Waits for the tasks that read or write these elements. Throws if they are spoiled.
+  /// Borrowed memory then holds the result, and is the caller's until the next task.
+  void wait(origin at = origin::here()) const { detail::wait_for({"wait", at}, bytes()); }
+
+  void swap(buffer& other) noexcept {
+    std::swap(memory_, other.memory_);
+    std::swap(offset_, other.offset_);
+    std::swap(extents_, other.extents_);
+  }
+
+ private:
+  friend detail::peer;
+  template <detail::element U, int M>
+    requires(M >= 1 && M <= 3)
+  friend class buffer;
+  template <detail::element U>
+  friend class borrowed;
+
+  buffer(detail::peer /*key*/, detail::storage_ref memory, index_t offset, const shape& extents)
+      : memory_(std::move(memory)), offset_(offset) {
+    for (int d = 0; d < N; ++d) extents_[d] = extents.extents[d];
+  }
+
+  static detail::storage_ref allocate(const char* call, detail::core& owner, const shape& extents) {
+    const detail::site at{call, extents.where};
+    return detail::allocate(at, owner, detail::checked_product(at, extents.extents, N, detail::size_of<T>));
+  }
+
+  [[nodiscard]] shape extents() const {
+    shape all;
+    for (int d = 0; d < N; ++d) all.extents[d] = extents_[d];
+    return all;
+  }
+
+  [[nodiscard]] index_t row_size() const {
+    index_t total = 1;
+    for (int d = 1; d < N; ++d) total *= extents_[d];
+    return total;
+  }
+
+  [[nodiscard]] detail::region bytes() const { return {memory_.get(), offset_, size() * detail::size_of<T>}; }
+
+  template <int M>
+  [[nodiscard]] buffer<T, M> reshaped(const detail::shape<M>& extents) const {
+    const detail::site at{"reshape", extents.where};
+    const index_t wanted = detail::checked_product(at, extents.extents, M, detail::size_of<T>) / detail::size_of<T>;
+    if (wanted != size()) detail::reject(at, "the extents hold {} elements, the buffer {}", {wanted, size()});
+    return {detail::peer{}, memory_, offset_, extents};
+  }
+
+  detail::storage_ref memory_;
+  index_t offset_ = 0;
+  index_t extents_[N] = {};
+};
+
+template <detail::contiguous R>
+buffer(const R&) -> buffer<std::remove_cv_t<detail::element_of<R>>>;
+template <detail::contiguous R>
+buffer(const runtime&, const R&) -> buffer<std::remove_cv_t<detail::element_of<R>>>;
+
+}  // namespace sluice

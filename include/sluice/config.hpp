@@ -1,0 +1,26 @@
+// The index type and the annotation that lets one function run on both back ends.
+#pragma once
+
+#include <cstdint>
+
+/// Marks a lambda or function that tasks run on the device: `[] SLUICE_FN(index_t i) { ... }`.
+#ifdef __CUDACC__
+#define SLUICE_FN __host__ __device__
+#else
+#define SLUICE_FN
+#endif
+
+// Templates that make kernels differ by compiler. Their own namespace keeps the linker from
+// swapping one for the other in a program that has both kinds of file.
+#ifdef __CUDACC__
+#define SLUICE_DETAIL_COMPILER with_kernels
+#else
+#define SLUICE_DETAIL_COMPILER host_only
+#endif
+
+namespace sluice {
+
+/// Every size, offset and index.
+using index_t = std::int64_t;
+
+}  // namespace sluice

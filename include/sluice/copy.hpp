@@ -1,0 +1,40 @@
+// Tasks that move and set bytes.
+#pragma once
+
+#include <sluice/detail/data_traits.hpp>
+
+namespace sluice {
+
+namespace detail {
+
+template <class From, class To>
+void check_copy(const site& at, const region& from, const region& to) {
+  static_assert(!read_only_data<To>, "sluice: copy cannot write to read-only data");
+  static_assert(std::same_as<From, value_of<To>>, "sluice: copy needs the same element type on both sides");
+  if (from.bytes != to.bytes) {
+    reject(at, "the source has {} elements, the destination {}",
+           {from.bytes / size_of<From>, to.bytes / size_of<From>});
+  }
+}
+
+}  // namespace detail
+
+/// Copies between buffers, borrows or scalars of the same size, and returns at once. Overlap
+/// behaves as in `memmove`.
+template <detail::typed_data From, detail::typed_data To>
+void copy(From&& from, To&& to, detail::origin where = detail::origin::here()) {
+  detail::refuse_temporary_borrows<From, To>();
+  const detail::site at{"copy", where};
+  detail::check_copy<detail::value_of<From>, To>(at, detail::region_of(from), detail::region_of(to));
+  detail::copy_bytes(at, detail::region_of(from), detail::region_of(to));
+}
+
+/// Sets every element of a buffer, borrow or scalar to `value`, and returns at once.
+template <detail::typed_data To>
+void fill(To&& to, const detail::value_of<To>& value, detail::origin where = detail::origin::here()) {
+  detail::refuse_temporary_borrows<To>();
+  static_assert(!detail::read_only_data<To>, "sluice: fill cannot write to read-only data");
+  detail::fill_bytes({"fill", where}, detail::region_of(to), &value, detail::size_of<detail::value_of<To>>);
+}
+
+}  // namespace sluice

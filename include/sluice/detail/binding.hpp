@@ -1,0 +1,261 @@
+// Binds one argument to one parameter: whether they fit, what access that is, and what is stored.
+#pragma once
+
+#include <sluice/access.hpp>
+#include <sluice/detail/draft.hpp>
+#include <span>
+
+namespace sluice::detail {
+
+/// Who receives the arguments.
+enum class callee : std::uint8_t { device_function, cuda_kernel, stream_function, host_function };
+
+enum class misfit : std::uint8_t {
+  none,
+  count,
+  data_type,
+  writes_read_only,
+  discards_const,
+  value_to_reference,
+  value_type,
+  value_owns_memory,
+  members,
+  call,
+};
+
+template <misfit Reason>
+constexpr void explain() {
+  static_assert(Reason != misfit::count, "sluice: the function takes another number of arguments");
+  static_assert(Reason != misfit::data_type,
+                "sluice: data does not fit its parameter: a buffer binds to a view or pointer of its element "
+                "type and rank (a std::span in on_host), a scalar to a reference or pointer");
+  static_assert(Reason != misfit::writes_read_only, "sluice: read-only data needs a const parameter");
+  static_assert(Reason != misfit::discards_const, "sluice: discard(x) needs a parameter that can write");
+  static_assert(Reason != misfit::value_to_reference,
+                "sluice: a plain argument is copied and cannot bind to a reference; use a scalar");
+  static_assert(Reason != misfit::value_type, "sluice: a plain argument does not convert to its parameter");
+  static_assert(Reason != misfit::value_owns_memory,
+                "sluice: an argument that owns host memory cannot go to a kernel; use a buffer or borrow");
+  static_assert(Reason != misfit::members, "sluice: the arguments of pack do not fit the struct's members");
+  static_assert(Reason != misfit::call, "sluice: the function cannot be called with these arguments");
+}
+
+/// A scalar on its way to a reference or value parameter.
+template <class T>
+struct by_reference {
+  T* target;
+};
+
+enum class form : std::uint8_t { value, reference, pointer, view, span };
+
+/// How a parameter reaches elements, and as what type.
+template <class P>
+struct reach {
+  using element = void;
+  static constexpr form how = form::value;
+  static constexpr int rank = 0;
+};
+template <class U>
+struct reach<U*> : reach<void> {
+  using element = U;
+  static constexpr form how = form::pointer;
+};
+template <class U>
+struct reach<std::span<U>> : reach<void> {
+  using element = U;
+  static constexpr form how = form::span;
+};
+template <class U, int N>
+struct reach<view<U, N>> {
+  using element = U;
+  static constexpr form how = form::view;
+  static constexpr int rank = N;
+};
+template <class U>
+struct whole_value : reach<void> {
+  using element = U;
+  static constexpr form how = form::reference;
+};
+
+template <class P>
+concept mutable_reference = std::is_lvalue_reference_v<P> && !std::is_const_v<std::remove_reference_t<P>>;
+
+template <class P, class A>
+struct reach_for : reach<std::remove_cvref_t<P>> {};
+template <class P, scalar_data A>
+  requires std::same_as<std::remove_cvref_t<P>, value_of<A>>
+struct reach_for<P, A> : whole_value<std::conditional_t<mutable_reference<P>, value_of<A>, const value_of<A>>> {};
+
+/// The first pass over the arguments, which lists their uses.
+struct use_collector {
+  use* next;
+  bool is_passed = true;
+  void* operator()(const region& data, access_mode mode) {
+    *next++ = {.data = data, .mode = mode, .is_passed = is_passed, .address = nullptr};
+    return nullptr;
+  }
+};
+
+/// The second pass, which hands out the addresses that the draft found.
+struct use_resolver {
+  const use* next;
+  void* operator()(const region& /*data*/, access_mode /*mode*/) { return next++->address; }
+};
+
+constexpr access_mode mode_of(intent mark, bool is_const) {
+  if (mark == intent::discards) return access_mode::overwrite;
+  return mark == intent::reads || is_const ? access_mode::read : access_mode::update;
+}
+
+/// A plain value: copied when the task is submitted.
+template <callee To, class P, class A>
+struct binding {
+  using value = std::decay_t<A>;
+  using target = std::remove_cvref_t<P>;
+  static constexpr bool to_device = To == callee::device_function || To == callee::cuda_kernel;
+  static constexpr bool is_number = std::is_arithmetic_v<value> && std::is_arithmetic_v<target>;
+  // A host function gets the argument itself, so that a string outlives a string_view of it.
+  using stored = std::conditional_t<to_device || is_number, target, value>;
+  static constexpr int uses = 0;
+
+  static constexpr misfit fit() {
+    if (mutable_reference<P> || (To == callee::cuda_kernel && std::is_reference_v<P>)) {
+      return misfit::value_to_reference;
+    }
+    if (!std::is_constructible_v<value, A> || !std::is_convertible_v<value, P>) return misfit::value_type;
+    if (to_device && !(std::is_trivially_destructible_v<value> && std::is_trivially_destructible_v<target>)) {
+      return misfit::value_owns_memory;
+    }
+    return misfit::none;
+  }
+
+  template <class Pass>
+  static stored bind(A&& argument, Pass& /*pass*/, const site& at) {
+    if constexpr (integer<value> && integer<target> && sizeof(target) < sizeof(value)) {
+      if (static_cast<value>(static_cast<target>(argument)) != argument) {
+        reject(at, "the argument {} does not fit its {}-bit parameter",
+               {static_cast<index_t>(argument), 8 * size_of<target>});
+      }
+    }
+    return static_cast<stored>(std::forward<A>(argument));
+  }
+};
+
+/// A buffer or a scalar.
+template <callee To, class P, operand A>
+struct binding<To, P, A> {
+  using handle = typename operand_of<A>::handle;
+  using to = reach_for<P, handle>;
+  using item = typename to::element;
+  using stored = std::conditional_t<to::how == form::reference, by_reference<item>, std::remove_cvref_t<P>>;
+  static constexpr intent mark = operand_of<A>::mark;
+  static constexpr int uses = 1;
+
+  static constexpr bool form_fits() {
+    if (to::how == form::reference) return To != callee::cuda_kernel || std::is_reference_v<P>;
+    if (mutable_reference<P> || (To == callee::cuda_kernel && std::is_reference_v<P>)) return false;
+    if constexpr (buffer_data<handle>) {
+      if (to::how == form::view) return to::rank == handle::rank;
+      if (to::how == form::span) return To == callee::host_function;
+    }
+    return to::how == form::pointer;
+  }
+
+  static constexpr misfit fit() {
+    if constexpr (typed_data<handle>) {
+      const bool untyped = to::how == form::pointer && std::is_void_v<item>;
+      if (!form_fits() || !(untyped || std::same_as<std::remove_cv_t<item>, value_of<handle>>)) {
+        return misfit::data_type;
+      }
+      if (std::is_const_v<item>) return mark == intent::discards ? misfit::discards_const : misfit::none;
+      return read_only_data<handle> && mark != intent::reads ? misfit::writes_read_only : misfit::none;
+    } else {
+      return misfit::data_type;
+    }
+  }
+
+  template <class Pass>
+  static stored bind(const std::remove_cvref_t<A>& argument, Pass& pass, const site& /*at*/) {
+    const handle& x = operand_of<A>::of(argument);
+    auto* first = static_cast<item*>(pass(region_of(x), mode_of(mark, std::is_const_v<item>)));
+    if constexpr (to::how == form::span) {
+      return first == nullptr ? stored() : stored(first, static_cast<std::size_t>(x.size()));
+    } else if constexpr (to::rank == 1) {
+      return {first, x.size()};
+    } else if constexpr (to::rank == 2) {
+      return {first, x.extent(0), x.extent(1)};
+    } else if constexpr (to::rank == 3) {
+      return {first, x.extent(0), x.extent(1), x.extent(2)};
+    } else {
+      return stored{first};
+    }
+  }
+};
+
+/// Becomes whichever member of a struct it initialises, and so learns that member's type.
+template <class A, class Pass>
+struct member_source {
+  const A& argument;
+  Pass& pass;
+  const site& at;
+
+  template <class Member>
+    requires(!std::is_array_v<Member>) && (binding<callee::cuda_kernel, Member, const A&>::fit() == misfit::none)
+  operator Member() const {
+    return binding<callee::cuda_kernel, Member, const A&>::bind(argument, pass, at);
+  }
+};
+
+template <class A>
+struct pack_traits {};
+
+template <class Params, class... Members>
+struct pack_traits<packed<Params, Members...>> {
+  using type = Params;
+  static constexpr int uses = (0 + ... + binding<callee::cuda_kernel, void*, const Members&>::uses);
+  static constexpr bool fits = requires(member_source<Members, use_resolver>... sources) { Params{sources...}; };
+
+  template <class Pass>
+  static Params bind(const packed<Params, Members...>& argument, Pass& pass, const site& at) {
+    return std::apply([&](const Members&... each) { return Params{member_source<Members, Pass>{each, pass, at}...}; },
+                      argument.members);
+  }
+};
+
+template <class A>
+concept pack_argument = requires { typename pack_traits<std::remove_cvref_t<A>>::type; };
+
+/// A struct of data and values.
+template <callee To, class P, pack_argument A>
+struct binding<To, P, A> : pack_traits<std::remove_cvref_t<A>> {
+  using stored = typename pack_traits<std::remove_cvref_t<A>>::type;
+
+  static constexpr misfit fit() {
+    if (!pack_traits<std::remove_cvref_t<A>>::fits) return misfit::members;
+    if (!std::same_as<std::remove_cvref_t<P>, stored>) return misfit::value_type;
+    return binding<To, P, stored>::fit();
+  }
+};
+
+/// The parameter that an argument is given where the function's own cannot be read.
+template <callee To, class A>
+constexpr auto natural_parameter() {
+  if constexpr (pack_argument<A>) {
+    return std::type_identity<typename pack_traits<std::remove_cvref_t<A>>::type>{};
+  } else if constexpr (operand<A>) {
+    using handle = typename operand_of<A>::handle;
+    using item =
+        std::conditional_t<operand_of<A>::mark == intent::reads, const value_of<handle>, typename handle::element_type>;
+    if constexpr (scalar_data<handle>) {
+      return std::type_identity<item&>{};
+    } else if constexpr (To == callee::host_function) {
+      return std::type_identity<std::span<item>>{};
+    } else {
+      return std::type_identity<view<item, handle::rank>>{};
+    }
+  } else {
+    return std::type_identity<std::decay_t<A>>{};
+  }
+}
+
+}  // namespace sluice::detail

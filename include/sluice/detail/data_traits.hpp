@@ -1,0 +1,61 @@
+// Tells Sluice's data from other values.
+#pragma once
+
+#include <sluice/borrow.hpp>
+#include <sluice/buffer.hpp>
+#include <sluice/scalar.hpp>
+#include <sluice/token.hpp>
+
+namespace sluice::detail {
+
+// Overloads rather than specialisations, so that a class derived from a handle is data too.
+template <class T, int N>
+buffer<T, N> handle_type(const buffer<T, N>*);
+template <class T>
+scalar<T> handle_type(const scalar<T>*);
+token handle_type(const token*);
+
+/// The shared handle that `A` is: a borrow's is a buffer.
+template <class A>
+using handle_of = decltype(detail::handle_type(std::declval<std::remove_cvref_t<A>*>()));
+
+template <class A>
+concept data = requires { typename handle_of<A>; };
+
+template <class A>
+concept buffer_data = data<A> && requires { handle_of<A>::rank; };
+
+template <class A>
+concept token_data = data<A> && std::same_as<handle_of<A>, token>;
+
+template <class A>
+concept scalar_data = data<A> && !buffer_data<A> && !token_data<A>;
+
+/// A buffer or a scalar.
+template <class A>
+concept typed_data = data<A> && !token_data<A>;
+
+template <class A>
+concept read_only_data = typed_data<A> && std::is_const_v<typename handle_of<A>::element_type>;
+
+template <typed_data A>
+using value_of = typename handle_of<A>::value_type;
+
+template <data A>
+region region_of(const A& handle) {
+  return peer::region_of<handle_of<A>>(handle);
+}
+
+// `A` is deduced from a forwarding reference, so it is no reference for a temporary.
+template <class A>
+inline constexpr bool is_temporary_borrow = false;
+template <class T>
+inline constexpr bool is_temporary_borrow<borrowed<T>> = true;
+
+template <class... A>
+constexpr void refuse_temporary_borrows() {
+  static_assert(!(is_temporary_borrow<std::remove_const_t<A>> || ...),
+                "sluice: a temporary borrow is no task argument; name it: auto x = borrow(...)");
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,104 @@
+// The seam between the typed surface and the compiled runtime: a task with its types erased.
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <sluice/detail/region.hpp>
+#include <span>
+
+struct CUstream_st;
+
+namespace sluice::detail {
+
+struct task;
+class host_stage;
+class waiter;
+
+using stream_handle = CUstream_st*;  // cudaStream_t, without the toolkit's headers
+
+enum class access_mode : std::uint8_t {
+  read,
+  update,     ///< reads and writes
+  overwrite,  ///< writes every byte, and reads none
+};
+
+struct use {
+  region data;
+  access_mode mode = access_mode::read;
+  bool is_passed = true;    ///< Whether the function is given the data
+  void* address = nullptr;  ///< Where the task will find the data; the draft sets it
+};
+
+enum class task_kind : std::uint8_t {
+  portable_kernel,  ///< Has a body for each back end that it was compiled for
+  cuda_kernel,
+  stream_call,
+  host_call,
+};
+
+/// The compiled forms of a kernel. All take the task's argument bytes.
+struct kernel_code {
+  /// Runs items [first, last) on the CPU.
+  void (*on_cpu)(const void* arguments, index_t first, index_t last) = nullptr;
+  /// A `__global__` function of a table of arguments, in which `blockIdx.y` picks the row.
+  const void* table_entry = nullptr;
+  /// Lists the addresses of the parameters. Without it the bytes are the only parameter.
+  void (*list_parameters)(void* arguments, void** addresses) = nullptr;
+  std::size_t argument_bytes = 0;
+  int parameter_count = 1;
+  /// The `__global__` function, unless each task names its own.
+  const void* entry = nullptr;
+};
+
+struct launch_shape {
+  unsigned grid[3] = {1, 1, 1};
+  unsigned block[3] = {1, 1, 1};
+  unsigned shared_bytes = 0;
+};
+
+using call_body = void (*)(void* arguments, stream_handle stream);
+
+/// A task while it is being made. Dropping it unsubmitted changes nothing.
+class draft {
+ public:
+  /// Checks the uses, finds their runtime and sets their addresses. May sleep for room.
+  draft(const site& at, task_kind kind, use* uses, int count);
+  draft(const draft&) = delete;
+  draft& operator=(const draft&) = delete;
+  ~draft();
+
+  /// Makes `make()` the task's arguments, in place.
+  template <class Make>
+  void set_arguments(const Make& make) {
+    using type = decltype(make());
+    ::new (reserve_arguments(sizeof(type), alignof(type))) type(make());
+    if constexpr (!std::is_trivially_destructible_v<type>) {
+      destroy_arguments_with([](void* arguments) { static_cast<type*>(arguments)->~type(); });
+    }
+  }
+
+  /// A kernel that covers `items` with however many threads it is given.
+  void submit_items(const kernel_code& code, index_t items);
+  /// A kernel that needs exactly this shape.
+  void submit_launch(const kernel_code& code, const void* entry, const launch_shape& shape);
+  void submit_call(call_body body);
+  /// Runs `body` on this thread, with `stream` ordered as the task would be.
+  void run_on(stream_handle stream, call_body body);
+
+ private:
+  void* reserve_arguments(std::size_t bytes, std::size_t alignment);
+  void destroy_arguments_with(void (*destroy)(void*));
+  void submit(waiter* caller);
+  /// For a task with nothing to do.
+  void skip() const;
+  void find_addresses();
+  void discard() noexcept;
+
+  std::span<use> uses_;
+  task_kind kind_;
+  core* core_ = nullptr;
+  task* task_ = nullptr;
+  host_stage* stage_ = nullptr;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,91 @@
+// Compiles a kernel body for each back end that this compiler can serve.
+#pragma once
+
+#include <sluice/detail/draft.hpp>
+
+namespace sluice::detail {
+
+/// Threads in a block of every kernel made here.
+inline constexpr int block_threads = 256;
+
+/// Larger arguments are not copied into a table, so their tasks do not share launches.
+inline constexpr std::size_t largest_table_row = 512;
+
+struct alignas(16) table_word {
+  unsigned long long low, high;
+};
+
+constexpr std::size_t table_words(std::size_t bytes) { return (bytes + sizeof(table_word) - 1) / sizeof(table_word); }
+
+/// Lists a kernel while the program starts, so that a new runtime loads it ahead of its first use.
+/// Loading it later would stall the dispatcher behind running kernels.
+class kernel_listing {
+ public:
+  explicit kernel_listing(const kernel_code& code) noexcept;
+  kernel_listing(const kernel_listing&) = delete;
+  kernel_listing& operator=(const kernel_listing&) = delete;
+  ~kernel_listing();
+
+ private:
+  const kernel_code& code_;
+};
+
+/// `on_cpu(first, last)` runs those items. `on_gpu()` is run by every thread of a grid of any
+/// length in x, and covers all items between them.
+template <class Body>
+concept kernel_body = requires(const Body& body, index_t item) { body.on_cpu(item, item); };
+
+inline namespace SLUICE_DETAIL_COMPILER {
+
+#ifdef __CUDACC__
+template <class Body>
+__global__ void __launch_bounds__(block_threads) run_one(const __grid_constant__ Body body) {
+  body.on_gpu();
+}
+
+// The table is in host memory: a block fetches its row once, with one wide read.
+template <class Body>
+__global__ void __launch_bounds__(block_threads) run_many(const table_word* table) {
+  constexpr auto words = static_cast<unsigned>((sizeof(Body) + sizeof(table_word) - 1) / sizeof(table_word));
+  __shared__ table_word row[words];
+  if (threadIdx.x < words) row[threadIdx.x] = table[blockIdx.y * words + threadIdx.x];
+  __syncthreads();
+  alignas(Body) unsigned char bytes[sizeof(Body)];
+  memcpy(bytes, row, sizeof(Body));
+  reinterpret_cast<const Body*>(bytes)->on_gpu();
+}
+#endif
+
+template <kernel_body Body>
+class kernel {
+ public:
+  static const kernel_code& code() {
+    static_cast<void>(&listing);
+    static const kernel_code forms = compile();
+    return forms;
+  }
+
+ private:
+  static kernel_code compile() {
+    kernel_code forms{.on_cpu = &on_cpu, .argument_bytes = sizeof(Body)};
+#ifdef __CUDACC__
+    forms.entry = reinterpret_cast<const void*>(&run_one<Body>);
+    if constexpr (sizeof(Body) <= largest_table_row) {
+      forms.table_entry = reinterpret_cast<const void*>(&run_many<Body>);
+    }
+#endif
+    return forms;
+  }
+
+  static void on_cpu(const void* arguments, index_t first, index_t last) {
+    static_cast<const Body*>(arguments)->on_cpu(first, last);
+  }
+
+  static const kernel_listing listing;
+};
+
+template <kernel_body Body>
+const kernel_listing kernel<Body>::listing{kernel<Body>::code()};
+
+}  // namespace SLUICE_DETAIL_COMPILER
+}  // namespace sluice::detail

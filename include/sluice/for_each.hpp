@@ -1,0 +1,143 @@
+#pragma once
+
+#include <sluice/detail/arguments.hpp>
+#include <sluice/detail/kernel.hpp>
+#include <sluice/range.hpp>
+
+namespace sluice {
+
+namespace detail {
+inline namespace SLUICE_DETAIL_COMPILER {
+
+template <int N, class F, class Bundle>
+struct each_index;
+
+template <int N, class F, std::size_t... I, class... T>
+struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
+  F function;
+  bundle<std::index_sequence<I...>, T...> arguments;
+  range ranges[N];
+
+  template <class... Index>
+  static constexpr bool takes =
+      std::is_invocable_v<const F&, Index..., decltype(as_argument(std::declval<const T&>()))...>;
+  static constexpr bool is_callable =
+      N == 1 ? takes<index_t> : (N == 2 ? takes<index_t, index_t> : takes<index_t, index_t, index_t>);
+
+  [[nodiscard]] SLUICE_FN index_t length(int d) const { return ranges[d].last - ranges[d].first; }
+
+  /// Calls the function for column `last` of the `row`th run along the last dimension.
+  template <class Index>
+  SLUICE_FN void visit([[maybe_unused]] Index row, index_t last, const T&... values) const {
+    if constexpr (N == 1) {
+      function(last, as_argument(values)...);
+    } else if constexpr (N == 2) {
+      function(ranges[0].first + static_cast<index_t>(row), last, as_argument(values)...);
+    } else {
+      const auto rows = static_cast<Index>(length(1));
+      function(ranges[0].first + static_cast<index_t>(row / rows), ranges[1].first + static_cast<index_t>(row % rows),
+               last, as_argument(values)...);
+    }
+  }
+
+  void on_cpu(index_t first, index_t last) const {
+    if constexpr (std::is_trivially_copyable_v<F>) {
+      // No store in the loop can change a local copy, so its members stay in registers.
+      const each_index local = *this;
+      local.sweep(first, last);
+    } else {
+      sweep(first, last);
+    }
+  }
+
+  [[gnu::always_inline]] void sweep(index_t first, index_t last) const {
+    const index_t width = length(N - 1);
+    for (index_t row = first / width; row * width < last; ++row) {
+      const index_t start = row * width;
+      const index_t from = ranges[N - 1].first + (first > start ? first - start : 0);
+      const index_t to = ranges[N - 1].first + (last - start < width ? last - start : width);
+      for (index_t i = from; i < to; ++i) visit(row, i, static_cast<const slot<I, T>&>(arguments).value...);
+    }
+  }
+
+#ifdef __CUDACC__
+  __device__ void on_gpu() const {
+    index_t items = 1;
+    for (int d = 0; d < N; ++d) items *= length(d);
+    const index_t stride = static_cast<index_t>(gridDim.x) * block_threads;
+#pragma unroll 1
+    for (index_t item = static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x; item < items; item += stride) {
+      index_t row = 0;
+      if constexpr (N > 1) {  // 32-bit division is several times cheaper
+        row = items >> 32 == 0 ? static_cast<unsigned>(item) / static_cast<unsigned>(length(N - 1))
+                               : item / length(N - 1);
+      }
+      visit(row, ranges[N - 1].first + item - row * length(N - 1), static_cast<const slot<I, T>&>(arguments).value...);
+    }
+  }
+#endif
+};
+
+/// A function may take its indices as a narrower integer, as long as they fit.
+template <class Parameters, std::size_t D>
+void check_index(const site& at, const range& indices) {
+  if constexpr (!std::same_as<Parameters, open_parameters>) {
+    using type = std::remove_cvref_t<typename Parameters::template at<D>>;
+    if constexpr (integer<type> && sizeof(type) < sizeof(index_t)) {
+      for (const index_t end : {indices.first, indices.last - 1}) {
+        if (indices.first < indices.last && static_cast<index_t>(static_cast<type>(end)) != end) {
+          reject(at, "the index {} does not fit its {}-bit parameter", {end, 8 * size_of<type>});
+        }
+      }
+    }
+  }
+}
+
+template <int N, std::size_t... D, class F, class... A>
+void submit_for_each(const domain<N>& indices, std::index_sequence<D...> /*each*/, F&& f, A&&... given) {
+  static_assert(std::is_class_v<std::decay_t<F>>,
+                "sluice: for_each takes a lambda or functor; a function's address is of no use on a GPU");
+  using list = argument_list<callee::device_function, parameters_of<F>, N, A...>;
+  explain<list::fit>();
+  if constexpr (list::fit == misfit::none) {
+    const site at{"for_each", indices.where};
+    const index_t items = checked_items(at, indices.ranges, N);
+    (check_index<parameters_of<F>, D>(at, indices.ranges[D]), ...);
+    list arguments(at, task_kind::portable_kernel, std::forward<A>(given)...);
+    using body = each_index<N, std::decay_t<F>, decltype(arguments.bind())>;
+    if constexpr (body::is_callable) {
+      arguments.task().set_arguments(
+          [&] { return body{std::forward<F>(f), arguments.bind(), {indices.ranges[D]...}}; });
+      arguments.task().submit_items(kernel<body>::code(), items);
+    } else {
+      explain<body::is_callable ? misfit::none : misfit::call>();
+    }
+  }
+}
+
+}  // namespace SLUICE_DETAIL_COMPILER
+}  // namespace detail
+
+inline namespace SLUICE_DETAIL_COMPILER {
+
+/// Calls `f(i, args...)` for each index of `n` or of a `range`, in parallel, and returns at once.
+/// `f` is a lambda or functor marked `SLUICE_FN`; the types of its parameters are its accesses.
+template <detail::function_like F, class... A>
+void for_each(const detail::domain<1>& indices, F&& f, A&&... args) {
+  detail::submit_for_each(indices, std::make_index_sequence<1>{}, std::forward<F>(f), std::forward<A>(args)...);
+}
+
+/// Calls `f(i, j, args...)` for each index of `{rows, cols}`.
+template <detail::function_like F, class... A>
+void for_each(const detail::domain<2>& indices, F&& f, A&&... args) {
+  detail::submit_for_each(indices, std::make_index_sequence<2>{}, std::forward<F>(f), std::forward<A>(args)...);
+}
+
+/// Calls `f(i, j, k, args...)` for each index of `{planes, rows, cols}`.
+template <detail::function_like F, class... A>
+void for_each(const detail::domain<3>& indices, F&& f, A&&... args) {
+  detail::submit_for_each(indices, std::make_index_sequence<3>{}, std::forward<F>(f), std::forward<A>(args)...);
+}
+
+}  // namespace SLUICE_DETAIL_COMPILER
+}  // namespace sluice

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <bit>
+#include <sluice/detail/region.hpp>
+
+namespace sluice {
+
+/// A shared handle to one value that stays on the device. Tasks take it by reference or pointer.
+template <detail::element T>
+  requires(!std::is_const_v<T>)
+class scalar {
+  using origin = detail::origin;
+
+ public:
+  using element_type = T;
+  using value_type = T;
+
+  scalar(origin at = origin::here()) : scalar(default_runtime(), T{}, at) {}
+  explicit scalar(const T& value, origin at = origin::here()) : scalar(default_runtime(), value, at) {}
+  explicit scalar(const runtime& rt, const T& value = T{}, origin at = origin::here())
+      : memory_(detail::allocate({"scalar", at}, detail::peer::core_of(rt), detail::size_of<T>)) {
+    detail::fill_bytes({"scalar", at}, bytes(), &value, detail::size_of<T>);
+  }
+
+  /// Waits for the tasks that write the value, and returns it. Throws if it is spoiled.
+  [[nodiscard]] T get(origin at = origin::here()) const {
+    struct {
+      unsigned char bytes[sizeof(T)];
+    } raw = {};
+    detail::read_bytes({"get", at}, bytes(), raw.bytes);
+    return std::bit_cast<T>(raw);
+  }
+
+  /// Whether every task that writes the value has ended, well or not. Never waits.
+  [[nodiscard]] bool ready(origin at = origin::here()) const { return detail::is_ready({"ready", at}, bytes()); }
+
+  /// Waits for the tasks that read or write the value. Throws if it is spoiled.
+  void wait(origin at = origin::here()) const { detail::wait_for({"wait", at}, bytes()); }
+
+ private:
+  friend detail::peer;
+  [[nodiscard]] detail::region bytes() const { return {memory_.get(), 0, detail::size_of<T>}; }
+
+  detail::storage_ref memory_;
+};
+
+}  // namespace sluice

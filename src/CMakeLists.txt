@@ -1,0 +1,59 @@
+add_library(sluice STATIC
+  cpu/cpu_backend.cpp
+  cpu/cpu_lanes.cpp
+  runtime/block_cache.cpp
+  runtime/borrow_registry.cpp
+  runtime/byte_kernels.cpp
+  runtime/chain.cpp
+  runtime/core.cpp
+  runtime/dispatcher.cpp
+  runtime/draft.cpp
+  runtime/host_stage.cpp
+  runtime/inbox.cpp
+  runtime/kernel_list.cpp
+  runtime/loan.cpp
+  runtime/memory_pool.cpp
+  runtime/process.cpp
+  runtime/record_pool.cpp
+  runtime/recycler.cpp
+  runtime/runtime.cpp
+  runtime/site.cpp
+  runtime/spoilage.cpp
+  runtime/storage.cpp
+  runtime/sync.cpp
+  runtime/task.cpp
+  runtime/this_thread.cpp
+  runtime/throttle.cpp
+  runtime/transfers.cpp
+  runtime/waiter.cpp
+  runtime/waits.cpp
+  runtime/worker_pool.cpp
+  schedule/history.cpp
+  schedule/lane_set.cpp
+  schedule/scheduler.cpp
+  schedule/task_graph.cpp)
+add_library(sluice::sluice ALIAS sluice)
+
+target_include_directories(sluice
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE .)
+target_compile_features(sluice PUBLIC cxx_std_20)
+# The standard is an option, since CMake knows no cuda_std_20 for nvcc before 3.25.2.
+target_compile_options(sluice PUBLIC "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-std=c++20;--extended-lambda>")
+target_link_libraries(sluice PUBLIC Threads::Threads)
+set_target_properties(sluice PROPERTIES POSITION_INDEPENDENT_CODE ON)
+sluice_warnings(sluice)
+
+if(SLUICE_CUDA)
+  target_sources(sluice PRIVATE
+    cuda/byte_kernels.cu
+    cuda/context.cpp
+    cuda/cuda_backend.cpp
+    cuda/lane.cpp
+    cuda/launcher.cpp
+    cuda/pinned_arena.cpp
+    cuda/porters.cpp)
+  target_link_libraries(sluice PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
+else()
+  target_sources(sluice PRIVATE cuda/absent.cpp)
+endif()

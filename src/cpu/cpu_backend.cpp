@@ -1,0 +1,56 @@
+#include <cstdlib>
+#include <cstring>
+
+#include "cpu/cpu_lanes.hpp"
+#include "runtime/block_cache.hpp"
+#include "runtime/process.hpp"
+
+namespace sluice::detail {
+
+namespace {
+
+class cpu_backend final : public backend {
+ public:
+  explicit cpu_backend(int lanes) : lane_count_(lanes) {}
+
+  [[nodiscard]] backend_traits traits() const override {
+    return {.device = device::cpu, .capacity = host_memory_bytes(), .shares_host_memory = true, .is_polled = false};
+  }
+  void start(backend_listener& listener) override { lanes_ = std::make_unique<cpu_lanes>(lane_count_, listener); }
+  void stop() noexcept override { lanes_.reset(); }
+
+  void* allocate(memory_kind /*kind*/, index_t bytes) override { return allocate_pages(bytes); }
+  void free(memory_kind /*kind*/, void* address, index_t /*bytes*/) noexcept override { std::free(address); }
+  void trim() noexcept override {}
+  [[nodiscard]] bool is_intact() const noexcept override { return true; }
+
+  memory_kind classify(const void* address, index_t /*bytes*/) override {
+    if (is_on_a_gpu(address)) throw error("this is a GPU's memory, and the runtime is on the CPU");
+    return memory_kind::device;
+  }
+
+  void copy_now(const copy_arguments& copy, memory_kind /*to*/, memory_kind /*from*/) override {
+    std::memcpy(copy.to, copy.from, static_cast<std::size_t>(copy.bytes));
+  }
+  void call_on_lane(task& /*call*/) override { throw error("the CPU has no streams"); }
+  void call_beside_lane(task& call, stream_handle /*stream*/) override { call_on_lane(call); }
+
+  void run(schedule::lane_index lane, std::span<task* const> tasks) override { lanes_->run(lane, tasks); }
+  void mark(schedule::lane_index lane, schedule::position at) override { lanes_->mark(lane, at); }
+  void wait(schedule::lane_index lane, schedule::lane_index other, schedule::position mark) override {
+    lanes_->wait(lane, other, mark);
+  }
+  schedule::position reached(schedule::lane_index lane) override { return lanes_->reached(lane); }
+  void settle() noexcept override { lanes_->settle(); }
+  void count(runtime_stats& /*stats*/) const override {}
+
+ private:
+  int lane_count_;
+  std::unique_ptr<cpu_lanes> lanes_;
+};
+
+}  // namespace
+
+std::unique_ptr<backend> make_cpu_backend(int lanes) { return std::make_unique<cpu_backend>(lanes); }
+
+}  // namespace sluice::detail

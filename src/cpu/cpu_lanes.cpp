@@ -1,0 +1,195 @@
+#include "cpu/cpu_lanes.hpp"
+
+#include <algorithm>
+
+#include "runtime/site.hpp"
+#include "runtime/this_thread.hpp"
+#include "runtime/tuning.hpp"
+
+namespace sluice::detail {
+
+namespace {
+
+// A piece should be worth waking a thread for, and short enough for other lanes to get their turn.
+constexpr double shortest_piece_ns = 20e3;
+constexpr double longest_piece_ns = 1e6;
+constexpr double pieces_per_thread = 4;
+constexpr index_t vector_run = 64;
+
+index_t divide_up(index_t a, index_t b) { return (a + b - 1) / b; }
+
+index_t piece_for(index_t items, std::optional<double> item_ns) {
+  const auto total = static_cast<double>(items);
+  double piece = total / (pieces_per_thread * usable_cores());
+  if (item_ns) piece = std::clamp(piece, shortest_piece_ns / *item_ns, longest_piece_ns / *item_ns);
+  const auto whole = static_cast<index_t>(std::clamp(piece, 1.0, total));
+  return whole > 8 * vector_run ? divide_up(whole, vector_run) * vector_run : whole;
+}
+
+}  // namespace
+
+cpu_lanes::cpu_lanes(int lanes, backend_listener& listener)
+    : listener_(listener), lanes_(static_cast<std::size_t>(lanes)) {
+  try {
+    while (std::ssize(threads_) < usable_cores()) threads_.emplace_back([this] { serve(); });
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+cpu_lanes::~cpu_lanes() { stop(); }
+
+void cpu_lanes::stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  has_work_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void cpu_lanes::run(schedule::lane_index lane, std::span<task* const> tasks) {
+  step next;
+  next.parts.reserve(tasks.size());
+  for (task* each : tasks) next.parts.push_back({.of = each, .end = 0, .has_failed = false});
+  push(lane, std::move(next));
+}
+
+void cpu_lanes::mark(schedule::lane_index lane, schedule::position at) {
+  push(lane, {.what = step::kind::mark, .at = at, .parts = {}});
+}
+
+void cpu_lanes::wait(schedule::lane_index lane, schedule::lane_index other, schedule::position mark) {
+  push(lane, {.what = step::kind::wait, .other = other, .at = mark, .parts = {}});
+}
+
+schedule::position cpu_lanes::reached(schedule::lane_index lane) const {
+  return lanes_[static_cast<std::size_t>(lane)].reached.load(std::memory_order_acquire);
+}
+
+void cpu_lanes::settle() {
+  const auto is_idle = [this] {
+    const std::scoped_lock lock(mutex_);
+    return std::all_of(lanes_.begin(), lanes_.end(), [](const queue& lane) { return lane.steps.empty(); });
+  };
+  while (!is_idle()) std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
+void cpu_lanes::push(schedule::lane_index lane, step next) {
+  std::unique_lock lock(mutex_);
+  std::deque<step>& steps = lanes_[static_cast<std::size_t>(lane)].steps;
+  steps.push_back(std::move(next));
+  if (steps.size() == 1) advance(lock, 0);
+}
+
+// Starts what can start, and wakes threads for it beyond the caller's own `hands`. Unlocks.
+void cpu_lanes::advance(std::unique_lock<brief_mutex>& lock, index_t hands) {
+  bool passed_mark = false;
+  for (bool again = true; again;) {
+    again = false;
+    for (queue& lane : lanes_) again = advance(lane) || again;
+    passed_mark = passed_mark || again;
+  }
+  const index_t wanted = std::min(open_pieces_ - spinners_ - hands, sleepers_);
+  lock.unlock();
+  if (wanted > 2) {
+    has_work_.notify_all();
+  } else {
+    for (index_t woken = 0; woken < wanted; ++woken) has_work_.notify_one();
+  }
+  if (passed_mark) listener_.lane_moved();
+}
+
+bool cpu_lanes::advance(queue& lane) {
+  bool passed_mark = false;
+  for (; !lane.is_running && !lane.steps.empty(); lane.steps.pop_front()) {
+    const step& next = lane.steps.front();
+    if (next.what == step::kind::mark) {
+      lane.reached.store(next.at, std::memory_order_release);
+      passed_mark = true;
+    } else if (next.what == step::kind::wait ? reached(next.other) < next.at : start(lane)) {
+      break;
+    }
+  }
+  return passed_mark;
+}
+
+bool cpu_lanes::start(queue& lane) {
+  std::vector<part>& parts = lane.steps.front().parts;
+  std::erase_if(parts, [this](const part& each) { return !listener_.admit(*each.of); });
+  if (parts.empty()) return false;
+  lane.items = 0;
+  for (part& each : parts) each.end = lane.items += each.of->items;
+  const kernel_code* code = parts.front().of->code;
+  const item_time& known = time_of(code);
+  lane.piece = piece_for(lane.items, known.code == code ? std::optional(known.nanoseconds) : std::nullopt);
+  lane.claimed = lane.finished = 0;
+  lane.is_running = true;
+  open_pieces_ += divide_up(lane.items, lane.piece);
+  return true;
+}
+
+cpu_lanes::item_time& cpu_lanes::time_of(const kernel_code* code) {
+  return times_[reinterpret_cast<std::uintptr_t>(code) % times_.size()];
+}
+
+void cpu_lanes::serve() {
+  const body_scope scope(nullptr, nullptr, false);
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    if (open_pieces_ == 0) {
+      ++spinners_;
+      lock.unlock();
+      spin_until(tuning::worker_spin, [this] { return open_pieces_.load(std::memory_order_relaxed) > 0; });
+      lock.lock();
+      --spinners_;
+      ++sleepers_;
+      has_work_.wait(lock, [this] { return stopping_ || open_pieces_ > 0; });
+      --sleepers_;
+      continue;
+    }
+    turn_ = (turn_ + 1) % lanes_.size();
+    if (queue& lane = lanes_[turn_]; lane.is_running && lane.claimed < lane.items) run_piece(lock, lane);
+  }
+}
+
+void cpu_lanes::run_piece(std::unique_lock<brief_mutex>& lock, queue& lane) {
+  std::vector<part>& parts = lane.steps.front().parts;
+  const index_t first = lane.claimed;
+  const index_t last = lane.claimed = std::min(first + lane.piece, lane.items);
+  const bool is_sample = first == 0;
+  --open_pieces_;
+  lock.unlock();
+  const auto began = is_sample ? clock::now() : clock::time_point();
+  run_items(parts, first, last);
+  const std::chrono::duration<double, std::nano> took = is_sample ? clock::now() - began : clock::duration();
+  lock.lock();
+
+  if (is_sample) {
+    const kernel_code* code = parts.front().of->code;
+    time_of(code) = {.code = code, .nanoseconds = (took.count() + 1) / static_cast<double>(last - first)};
+  }
+  lane.finished += last - first;
+  if (lane.finished < lane.items) return;
+  lane.is_running = false;
+  lane.steps.pop_front();
+  advance(lock, 1);
+  lock.lock();
+}
+
+void cpu_lanes::run_items(std::vector<part>& parts, index_t first, index_t last) {
+  auto next = std::partition_point(parts.begin(), parts.end(), [&](const part& each) { return each.end <= first; });
+  for (index_t at = first; at < last; at = next++->end) {
+    task& body = *next->of;
+    const index_t begin = next->end - body.items;
+    try {
+      body.code->on_cpu(body.arguments, at - begin, std::min(last, next->end) - begin);
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      if (!std::exchange(next->has_failed, true)) listener_.fail(body, current_cause());
+    }
+  }
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <vector>
+
+#include "runtime/backend.hpp"
+
+namespace sluice::detail {
+
+/// Lanes on the CPU: queues of steps, whose items a thread for each core shares out in pieces.
+class cpu_lanes {
+ public:
+  cpu_lanes(int lanes, backend_listener& listener);
+  cpu_lanes(const cpu_lanes&) = delete;
+  cpu_lanes& operator=(const cpu_lanes&) = delete;
+  ~cpu_lanes();
+
+  void run(schedule::lane_index lane, std::span<task* const> tasks);
+  void mark(schedule::lane_index lane, schedule::position at);
+  void wait(schedule::lane_index lane, schedule::lane_index other, schedule::position mark);
+  [[nodiscard]] schedule::position reached(schedule::lane_index lane) const;
+  void settle();
+
+ private:
+  struct part {
+    task* of;
+    index_t end;  // Items are numbered through all the tasks of a step
+    bool has_failed;
+  };
+
+  struct step {
+    enum class kind : std::uint8_t { run, mark, wait };
+    kind what = kind::run;
+    schedule::lane_index other = schedule::no_lane;
+    schedule::position at = 0;
+    std::vector<part> parts;
+  };
+
+  struct queue {
+    std::deque<step> steps;
+    std::atomic<schedule::position> reached = 0;
+    // Of the first step, once it has started:
+    bool is_running = false;
+    index_t items = 0;
+    index_t piece = 0;
+    index_t claimed = 0;
+    index_t finished = 0;
+  };
+
+  struct item_time {
+    const kernel_code* code = nullptr;
+    double nanoseconds = 0;
+  };
+
+  void push(schedule::lane_index lane, step next);
+  void advance(std::unique_lock<brief_mutex>& lock, index_t hands);
+  bool advance(queue& lane);
+  bool start(queue& lane);
+  void serve();
+  void run_piece(std::unique_lock<brief_mutex>& lock, queue& lane);
+  void run_items(std::vector<part>& parts, index_t first, index_t last);
+  void stop();
+  item_time& time_of(const kernel_code* code);
+
+  backend_listener& listener_;
+  brief_mutex mutex_;
+  std::condition_variable_any has_work_;
+  std::vector<queue> lanes_;
+  std::size_t turn_ = 0;
+  std::atomic<index_t> open_pieces_ = 0;
+  index_t spinners_ = 0;
+  index_t sleepers_ = 0;
+  bool stopping_ = false;
+  std::array<item_time, 509> times_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,205 @@
+#include <cstring>
+#include <set>
+#include <string>
+
+#include "cuda/launcher.hpp"
+#include "cuda/porters.hpp"
+#include "runtime/kernel_list.hpp"
+#include "runtime/site.hpp"
+#include "runtime/tuning.hpp"
+
+namespace sluice::detail {
+
+namespace cuda {
+namespace {
+
+pool make_pool(const context& gpu) {
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {.type = cudaMemLocationTypeDevice, .id = gpu.ordinal()};
+  cudaMemPool_t handle = nullptr;
+  check(cudaMemPoolCreate(&handle, &properties), "cudaMemPoolCreate");
+  pool made(handle, {&gpu});
+  std::uint64_t kept = 1024 * tuning::mib;
+  check(cudaMemPoolSetAttribute(handle, cudaMemPoolAttrReleaseThreshold, &kept), "cudaMemPoolSetAttribute");
+  return made;
+}
+
+void load_kernels(const context& gpu) {
+  static std::mutex mutex;
+  static auto* const loaded = new std::set<std::pair<unsigned long long, const void*>>;
+  const std::scoped_lock lock(mutex);
+  for (const void* entry : listed_kernels()) {
+    cudaFuncAttributes unused{};
+    // A kernel that cannot be loaded fails the task that uses it, if any does.
+    if (loaded->emplace(gpu.id(), entry).second) ignore(cudaFuncGetAttributes(&unused, entry));
+  }
+}
+
+bool is_on_host(memory_kind kind) { return kind == memory_kind::pinned || kind == memory_kind::pageable; }
+
+class cuda_backend final : public backend {
+ public:
+  cuda_backend(int ordinal, int lanes) : gpu_(ordinal), launcher_(gpu_), porters_(gpu_) {
+    const context_scope scope(gpu_);
+    // Lanes come first, so that each gets a hardware queue of its own.
+    while (std::ssize(lanes_) < lanes) lanes_.emplace_back(gpu_);
+    allocations_ = make_stream(gpu_);
+    pool_ = make_pool(gpu_);
+    std::size_t available = 0;
+    check(cudaMemGetInfo(&available, &capacity_), "cudaMemGetInfo");
+    load_kernels(gpu_);
+    free(memory_kind::device, allocate(memory_kind::device, tuning::slab_bytes), tuning::slab_bytes);
+  }
+
+  [[nodiscard]] backend_traits traits() const override {
+    return {.device = device::cuda(gpu_.ordinal()),
+            .capacity = static_cast<index_t>(capacity_),
+            .shares_host_memory = false,
+            .is_polled = true};
+  }
+  void start(backend_listener& listener) override { listener_ = &listener; }
+  void stop() noexcept override { listener_ = nullptr; }
+
+  void* allocate(memory_kind kind, index_t bytes) override {
+    const context_scope scope(gpu_);
+    if (kind == memory_kind::pinned) return pinned_arena::of(gpu_).take().release();
+    void* address = nullptr;
+    const cudaError_t status =
+        cudaMallocFromPoolAsync(&address, static_cast<std::size_t>(bytes), pool_.get(), allocations_.get());
+    if (status == cudaErrorMemoryAllocation) {
+      ignore(status);
+      return nullptr;
+    }
+    check(status, "cudaMallocFromPoolAsync");
+    check(cudaStreamSynchronize(allocations_.get()), "cudaStreamSynchronize");
+    return address;
+  }
+
+  void free(memory_kind kind, void* address, index_t /*bytes*/) noexcept override {
+    if (address == nullptr) return;
+    if (kind == memory_kind::pinned) {
+      pinned_arena::of(gpu_).give_back(static_cast<char*>(address));
+    } else {
+      if_intact(gpu_, [&] { ignore(cudaFreeAsync(address, allocations_.get())); });
+    }
+  }
+
+  void trim() noexcept override {
+    if_intact(gpu_, [&] {
+      ignore(cudaStreamSynchronize(allocations_.get()));
+      ignore(cudaMemPoolTrimTo(pool_.get(), 0));
+    });
+  }
+
+  [[nodiscard]] bool is_intact() const noexcept override { return gpu_.is_intact(); }
+
+  memory_kind classify(const void* address, index_t bytes) override {
+    using kind = pointer_facts::kind;
+    const pointer_facts first = gpu_.facts_of(address);
+    if (first.what == kind::unknown) return memory_kind::pageable;
+    const bool is_whole = gpu_.facts_of(static_cast<const char*>(address) + bytes - 1).what == first.what;
+    if (first.what == kind::pinned) return is_whole ? memory_kind::pinned : memory_kind::pageable;
+    if (!is_whole) throw error("the " + std::to_string(bytes) + " bytes run past the end of their allocation");
+    if (first.what == kind::managed) return memory_kind::managed;
+    if (first.ordinal == gpu_.ordinal()) return memory_kind::device;
+    throw error("the memory is on cuda:" + std::to_string(first.ordinal) +
+                ", and the runtime on cuda:" + std::to_string(gpu_.ordinal()));
+  }
+
+  void copy_now(const copy_arguments& copy, memory_kind to, memory_kind from) override {
+    const context_scope scope(gpu_);
+    if (is_on_host(to) && is_on_host(from)) {
+      std::memcpy(copy.to, copy.from, static_cast<std::size_t>(copy.bytes));
+    } else if (is_on_host(to)) {
+      porters_.download(copy);
+    } else {
+      porters_.upload(copy);
+    }
+  }
+
+  void call_on_lane(task& call) override {
+    const context_scope scope(gpu_);
+    cudaStream_t queue = lane_at(call.lane).handle();
+    launcher_.prefetch(call, queue);
+    static_cast<void>(cudaGetLastError());
+    call.body(call.arguments, queue);
+    check(cudaGetLastError(), "a CUDA call in the function");
+  }
+
+  void call_beside_lane(task& call, stream_handle theirs) override {
+    const context_scope scope(gpu_);
+    const lane& mine = lane_at(call.lane);
+    const auto order = [&](cudaStream_t first, cudaStream_t second) {
+      cudaError_t status = cudaEventRecord(mine.handoff(), first);
+      if (status == cudaSuccess) status = cudaStreamWaitEvent(second, mine.handoff());
+      check_for(call, status, "ordering the stream");
+    };
+    cudaStreamCaptureStatus capture{};
+    check_for(call, cudaStreamIsCapturing(theirs, &capture), "cudaStreamIsCapturing");
+    if (capture != cudaStreamCaptureStatusNone) reject(call.at, "the stream is being captured");
+    launcher_.prefetch(call, mine.handle());
+    order(mine.handle(), theirs);
+    const bool had_error = cudaPeekAtLastError() != cudaSuccess;
+    try {
+      call.body(call.arguments, theirs);
+    } catch (...) {
+      order(theirs, mine.handle());
+      throw;
+    }
+    order(theirs, mine.handle());
+    if (!had_error) check_for(call, cudaPeekAtLastError(), "a CUDA call in the function");
+  }
+
+  void run(schedule::lane_index index, std::span<task* const> tasks) override {
+    launcher_.run(dispatch_to(index), tasks, *listener_);
+  }
+  void mark(schedule::lane_index index, schedule::position at) override { dispatch_to(index).mark(at); }
+  void wait(schedule::lane_index index, schedule::lane_index other, schedule::position mark) override {
+    check(cudaStreamWaitEvent(dispatch_to(index).handle(), lane_at(other).event_at(mark)), "cudaStreamWaitEvent");
+  }
+  schedule::position reached(schedule::lane_index index) override { return dispatch_to(index).reached(); }
+
+  void settle() noexcept override {
+    if_intact(gpu_, [&] {
+      for (const lane& each : lanes_) ignore(cudaStreamSynchronize(each.handle()));
+    });
+  }
+
+  void count(runtime_stats& stats) const override {
+    stats.streams = std::ssize(lanes_);
+    for (const lane& each : lanes_) stats.events += static_cast<index_t>(each.events());
+  }
+
+ private:
+  static void check_for(const task& call, cudaError_t status, const char* what) {
+    blaming(call.at, [&] { check(status, what); });
+  }
+
+  lane& lane_at(schedule::lane_index index) { return lanes_[static_cast<std::size_t>(index)]; }
+
+  lane& dispatch_to(schedule::lane_index index) {
+    gpu_.check_intact();
+    if (!std::exchange(has_dispatcher_, true)) gpu_.adopt_thread();
+    return lane_at(index);
+  }
+
+  context gpu_;
+  launcher launcher_;
+  porters porters_;
+  std::deque<lane> lanes_;
+  stream allocations_;
+  pool pool_;
+  std::size_t capacity_ = 0;
+  backend_listener* listener_ = nullptr;
+  bool has_dispatcher_ = false;
+};
+
+}  // namespace
+}  // namespace cuda
+
+std::unique_ptr<backend> make_cuda_backend(int ordinal, int lanes) {
+  return std::make_unique<cuda::cuda_backend>(ordinal, lanes);
+}
+
+}  // namespace sluice::detail

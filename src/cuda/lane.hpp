@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+
+#include "cuda/pinned_arena.hpp"
+#include "schedule/types.hpp"
+
+namespace sluice::detail::cuda {
+
+/// A stream, its marks, and a ring of pinned memory for the tables that its launches read.
+/// Every call needs the context to be current.
+class lane {
+ public:
+  explicit lane(const context& gpu);
+
+  [[nodiscard]] cudaStream_t handle() const { return queue_.get(); }
+  /// For whichever thread the lane is lent to.
+  [[nodiscard]] cudaEvent_t handoff() const { return handoff_.get(); }
+
+  void mark(schedule::position at);
+  /// The event of a mark that has not been reached.
+  [[nodiscard]] cudaEvent_t event_at(schedule::position at) const;
+  schedule::position reached();
+
+  /// Memory that stays untouched until the next mark is reached, or null if the ring is full.
+  char* reserve_table(std::size_t bytes);
+
+  [[nodiscard]] std::size_t events() const { return marks_.size() + spare_.size() + 1; }
+
+ private:
+  struct pending_mark {
+    schedule::position at;
+    std::size_t table_head;
+    event passed;
+  };
+
+  const context& gpu_;
+  stream queue_;
+  event handoff_;
+  std::deque<pending_mark> marks_;
+  std::vector<event> spare_;
+  schedule::position reached_ = 0;
+  pinned_arena::slab tables_;
+  std::size_t table_head_ = 0;  // Both count on past the end of the ring
+  std::size_t table_tail_ = 0;
+};
+
+}  // namespace sluice::detail::cuda

@@ -1,0 +1,27 @@
+// Copies and fills as kernels whose items are bytes. A GPU back end has its own code for them.
+#pragma once
+
+#include <sluice/detail/draft.hpp>
+
+namespace sluice::detail {
+
+struct copy_arguments {
+  void* to;
+  const void* from;
+  index_t bytes;
+};
+
+struct fill_arguments {
+  static constexpr index_t word_bytes = 16;
+  void* to;
+  index_t bytes;
+  /// If set, the pattern, in device memory. If not, address `a` gets `word[a % word_bytes]`.
+  const void* pattern;
+  index_t pattern_bytes;
+  alignas(8) unsigned char word[word_bytes];
+};
+
+extern const kernel_code copy_code;
+extern const kernel_code fill_code;
+
+}  // namespace sluice::detail

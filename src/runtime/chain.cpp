@@ -1,0 +1,147 @@
+#include "runtime/chain.hpp"
+
+#include <cstring>
+
+#include "runtime/byte_kernels.hpp"
+#include "runtime/site.hpp"
+#include "runtime/this_thread.hpp"
+#include "runtime/tuning.hpp"
+
+namespace sluice::detail {
+
+namespace {
+
+struct worker_copy {
+  backend* device;
+  copy_arguments copy;
+  memory_kind to;
+  memory_kind from;
+
+  static void run(void* arguments, stream_handle /*stream*/) {
+    const auto& self = *static_cast<worker_copy*>(arguments);
+    self.device->copy_now(self.copy, self.to, self.from);
+  }
+};
+
+// CUDA makes the calling thread do, or wait for, the other copies.
+bool is_for_device(memory_kind to, memory_kind from) {
+  return to != memory_kind::pageable && from != memory_kind::pageable &&
+         (to != memory_kind::pinned || from != memory_kind::pinned);
+}
+
+void set_byte_kernel(task& next, const kernel_code& code, index_t bytes) {
+  next.code = &code;
+  next.items = bytes;
+  next.is_shareable = bytes <= tuning::shareable_bytes;
+}
+
+}  // namespace
+
+void abandon(core& owner, task* unposted) noexcept {
+  unposted->end_arguments();
+  if (unposted->staging.address != nullptr) owner.pool(memory_kind::pinned).give_back({&unposted->staging, 1});
+  if (unposted->extra != nullptr) unposted->extra->release();
+  recycle(unposted);
+}
+
+chain::~chain() {
+  while (first_ != nullptr) abandon(owner_, std::exchange(first_, first_->next));
+  if (extra_ != nullptr) extra_->release();
+}
+
+void chain::append(task& next) {
+  (last_ == nullptr ? first_ : last_->next) = &next;
+  last_ = &next;
+}
+
+task& chain::add(operation op, std::size_t accesses) {
+  task& next = *make_task(at_, op);
+  append(next);
+  next.reserve_accesses(accesses);
+  return next;
+}
+
+task& chain::add_device_copy(void* to, const void* from, index_t bytes) {
+  task& next = add(operation::copy, 2);
+  set_byte_kernel(next, copy_code, bytes);
+  next.emplace_arguments(copy_arguments{.to = to, .from = from, .bytes = bytes});
+  return next;
+}
+
+task& chain::add_copy(const region& from, const region& to) {
+  const copy_arguments copy{.to = address_of(to), .from = address_of(from), .bytes = to.bytes};
+  if (is_for_device(to.memory->kind, from.memory->kind)) {
+    add_device_copy(copy.to, copy.from, copy.bytes);
+  } else {
+    add(operation::host_call, 2).body = &worker_copy::run;
+    last_->emplace_arguments(
+        worker_copy{.device = owner_.device.get(), .copy = copy, .to = to.memory->kind, .from = from.memory->kind});
+  }
+  last_->add_access(from, access_mode::read);
+  last_->add_access(to, access_mode::overwrite);
+  return *last_;
+}
+
+task* chain::try_add_upload(void* to, const void* from, index_t bytes) {
+  staging_block pinned(owner_, bytes);
+  if (!pinned) return nullptr;
+  std::memcpy(pinned.data(), from, static_cast<std::size_t>(bytes));
+  task& next = add_device_copy(to, pinned.data(), bytes);
+  next.staging = pinned.release();
+  return &next;
+}
+
+task& chain::add_fill(const region& to, const fill_arguments& pattern, const region& long_pattern) {
+  task& next = add(operation::fill, 2);
+  set_byte_kernel(next, fill_code, to.bytes);
+  fill_arguments& fill = next.emplace_arguments(pattern);
+  fill.to = address_of(to);
+  fill.bytes = to.bytes;
+  const auto phase = static_cast<index_t>(reinterpret_cast<std::uintptr_t>(fill.to) % fill_arguments::word_bytes);
+  std::rotate(std::begin(fill.word), std::end(fill.word) - phase, std::end(fill.word));
+  fill.pattern = address_of(long_pattern);
+  fill.pattern_bytes = long_pattern.bytes;
+  next.add_access(long_pattern, access_mode::read);
+  next.add_access(to, access_mode::overwrite);
+  return next;
+}
+
+void chain::wake_at_end(waiter& sleeper) {
+  for (const running_body* body = this_thread().running; body != nullptr; body = body->outer) {
+    if (body->owner == &owner_ && sleeper.inside == nullptr) sleeper.inside = body->of;
+  }
+  last_->wakes = &sleeper;
+  last_->is_nested = sleeper.inside != nullptr;
+}
+
+void chain::post() noexcept {
+  if (first_ == nullptr) return;
+  if (extra_ != nullptr) last_->extra = std::exchange(extra_, nullptr);
+  for (const task* next = first_; next != nullptr; next = next->next) {
+    for (const access& each : next->accesses()) {
+      if (each.writes()) each.memory->writes_submitted.fetch_add(1, std::memory_order_relaxed);
+    }
+  }
+  last_ = nullptr;
+  owner_.letters.post({letter::kind::submitted, std::exchange(first_, nullptr)});
+}
+
+staging_block::staging_block(core& owner, index_t bytes) : owner_(&owner) {
+  if (bytes == 0 || bytes > tuning::small_block || owner.traits.shares_host_memory) return;
+  block_ = {.address = owner.pool(memory_kind::pinned).try_allocate(bytes), .bytes = bytes};
+}
+
+staging_block::~staging_block() {
+  if (*this) owner_->pool(memory_kind::pinned).give_back({&block_, 1});
+}
+
+void check_may_wait(const site& at) {
+  const running_body* body = this_thread().running;
+  if (body != nullptr && !body->may_wait) reject(at, "the function of a for_each cannot wait");
+}
+
+void check_answer(const site& at, const waiter& woken) {
+  if (!woken.failure.empty()) reject_text(at, woken.failure);
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "runtime/inbox.hpp"
+#include "runtime/memory_pool.hpp"
+#include "runtime/process.hpp"
+#include "runtime/spoilage.hpp"
+#include "runtime/throttle.hpp"
+#include "runtime/waiter.hpp"
+
+namespace sluice::detail {
+
+/// Something asked of the dispatcher that is no task.
+struct request {
+  enum class kind : std::uint8_t {
+    count,  ///< Answered at once, with `stats`
+    drain,  ///< Answered when all earlier tasks have ended
+    park,   ///< The process is ending: make no more calls of the device
+    close,  ///< The last `runtime` handle is gone
+  };
+
+  explicit request(kind asked) : what(asked) {}
+
+  kind what;
+  runtime_stats stats;
+  waiter answer;
+};
+
+/// What the threads that use a runtime share with its dispatcher. The dispatcher's thread owns it,
+/// and deletes it when no handle, storage or task is left.
+class core {
+ public:
+  core(std::unique_ptr<backend> made, const runtime_options& options);
+
+  /// In a child process the threads and the device are not there.
+  [[nodiscard]] bool is_from_before_fork() const { return forks_ != fork_count(); }
+  void check_process(const site& at) const {
+    if (is_from_before_fork()) reject(at, "the runtime was made before fork, and cannot be used in the child");
+  }
+
+  memory_pool& pool(memory_kind kind) { return *pools_[static_cast<std::size_t>(kind)]; }
+
+  /// Posts a request and waits for the answer.
+  void ask(request& question);
+
+  void set_handler(error_handler handler);
+  /// Calls the handler, on this thread.
+  void deliver(const std::vector<std::string>& reports) noexcept;
+
+  const std::unique_ptr<backend> device;
+  const backend_traits traits;
+  throttle pending;
+  spoilage failures;
+  inbox letters;
+  alignas(cache_line) std::atomic<index_t> storages = 0;
+  std::atomic<index_t> handles = 1;
+
+ private:
+  alignas(cache_line) const unsigned forks_ = fork_count();
+  std::array<std::unique_ptr<memory_pool>, 3> pools_;
+  std::mutex handler_mutex_;
+  std::shared_ptr<error_handler> handler_;
+};
+
+/// Starts a runtime on any back end. With a seed, it runs tasks in a random legal order.
+runtime start_runtime(std::unique_ptr<backend> device, const runtime_options& options,
+                      std::optional<std::uint32_t> shuffle_seed = {});
+
+}  // namespace sluice::detail

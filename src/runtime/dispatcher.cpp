@@ -1,0 +1,312 @@
+#include "runtime/dispatcher.hpp"
+
+#include "runtime/site.hpp"
+#include "runtime/this_thread.hpp"
+#include "runtime/tuning.hpp"
+
+namespace sluice::detail {
+
+namespace {
+
+using schedule::command;
+using schedule::lane_index;
+
+bool holds_lane(const task& each) {
+  return each.op == operation::stream_call || each.op == operation::caller_stream_call;
+}
+
+schedule::task_traits traits_of(const task& next) {
+  const bool is_launched = next.code != nullptr;
+  const void* code = next.entry != nullptr ? next.entry : next.code;
+  return {.code = is_launched ? reinterpret_cast<std::uintptr_t>(code) : reinterpret_cast<std::uintptr_t>(next.body),
+          .work = next.items,
+          .source = next.source,
+          .where = is_launched        ? schedule::executor::device
+                   : holds_lane(next) ? schedule::executor::stream
+                                      : schedule::executor::host,
+          .shareable = next.is_shareable};
+}
+
+schedule::hazard hazard_of(const access& each) {
+  if (each.only_observes) return schedule::hazard::observe;
+  return each.writes() ? schedule::hazard::write : schedule::hazard::read;
+}
+
+// Records come from other cores' caches. Asking for them a few ahead overlaps the misses.
+constexpr std::size_t look_ahead = 6;
+
+void prefetch(const void* record, std::size_t bytes) {
+  for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
+    __builtin_prefetch(static_cast<const char*>(record) + offset);
+  }
+}
+
+}  // namespace
+
+dispatcher::dispatcher(core& shared, int lanes, std::optional<std::uint32_t> shuffle_seed)
+    : core_(shared), scheduler_(lanes, shuffle_seed), recycler_(shared), workers_([this](task& next) { work(next); }) {
+  core_.device->start(*this);
+}
+
+dispatcher::~dispatcher() { core_.device->stop(); }
+
+waiter* dispatcher::run() {
+  for (clock::time_point last_news = now_;;) {
+    const bool had_letters = read_letters();
+    const bool had_progress = poll_lanes();
+    const bool had_plan = carry_out_plan();
+    const bool had_news = had_letters || had_progress || had_plan;
+    wrap_up(!had_news && now_ - last_news >= tuning::idle_spin);
+
+    if (is_closed_ && recycler_.is_empty() && core_.storages == 0 && try_begin_teardown(core_)) {
+      return closer_;
+    }
+    if (closer_ != nullptr) wakeups_.add(*std::exchange(closer_, nullptr));
+    wakeups_.wake_all();
+
+    if (had_news) {
+      last_news = now_;
+    } else {
+      rest(now_ - last_news);
+    }
+  }
+}
+
+bool dispatcher::read_letters() {
+  letters_.clear();
+  const bool had_news = core_.letters.collect(letters_);
+  now_ = clock::now();
+  const auto fetch = [this](std::size_t i) {
+    if (i >= letters_.size()) return;
+    prefetch(letters_[i].subject(), letters_[i].what() == letter::kind::submitted ? sizeof(task) : cache_line);
+  };
+  for (std::size_t i = 0; i < look_ahead; ++i) fetch(i);
+  for (std::size_t i = 0; i < letters_.size(); ++i) {
+    fetch(i + look_ahead);
+    void* subject = letters_[i].subject();
+    switch (letters_[i].what()) {
+      case letter::kind::submitted:
+        for (auto* next = static_cast<task*>(subject); next != nullptr; next = next->next) accept(*next);
+        break;
+      case letter::kind::finished:
+        take_back(*static_cast<task*>(subject));
+        break;
+      case letter::kind::dropped:
+        recycler_.drop(*static_cast<storage*>(subject));
+        break;
+      case letter::kind::request:
+        answer(*static_cast<request*>(subject));
+        break;
+    }
+  }
+  return had_news;
+}
+
+void dispatcher::accept(task& next) {
+  ++totals_.tasks;
+  recycler_.open(next);
+  next.id = scheduler_.begin(traits_of(next), &next);
+  for (const access& each : next.accesses()) {
+    scheduler_.access(next.id, each.memory->accesses, each.bytes, hazard_of(each));
+  }
+  if (next.is_nested) check_nested_wait(next);
+  scheduler_.end(next.id);
+}
+
+void dispatcher::check_nested_wait(task& next) {
+  waiter& body = *next.wakes;
+  const int lanes_needed = holds_lane(*body.inside) ? 1 : 0;
+  if (blocked_lanes_ + lanes_needed >= scheduler_.lanes().size()) {
+    body.failure = "the wait could never end: every lane is held by a stream call that waits";
+  } else if (!scheduler_.try_block(body.inside->id, next.id)) {
+    body.failure = "the wait could never end: its data depends on the task that waits, " + describe(body.inside->at);
+  } else {
+    blocked_lanes_ += lanes_needed;
+    return;
+  }
+  body.was_refused = true;
+  next.is_cancelled = true;
+  wakeups_.add(*std::exchange(next.wakes, nullptr));
+}
+
+void dispatcher::take_back(task& done) {
+  if (done.op == operation::chore) {
+    recycler_.end_chore(done);
+  } else if (holds_lane(done)) {
+    scheduler_.lane_returned(done.id, done.lane, elapsed());
+  } else {
+    scheduler_.finish(done.id);
+    retire(done);
+  }
+}
+
+void dispatcher::answer(request& question) {
+  switch (question.what) {
+    case request::kind::count:
+      counts_.push_back(&question);
+      break;
+    case request::kind::drain:
+      recycler_.await_all(question.answer);
+      break;
+    case request::kind::park:
+      lose_device("the process is ending, and CUDA can no longer be called");
+      wakeups_.add(question.answer);
+      break;
+    case request::kind::close:
+      is_closed_ = true;
+      closer_ = &question.answer;
+      break;
+  }
+}
+
+template <std::invocable Call>
+void dispatcher::call_device(lane_index lane, const Call& call) {
+  if (is_lost_) return;
+  try {
+    call();
+  } catch (const std::exception& cause) {
+    std::string text = std::string("the device failed: ") + cause.what();
+    if (scheduler_.lanes().is_busy(lane)) {
+      text += "; among the tasks in flight was " + describe(static_cast<task*>(scheduler_.oldest_on(lane))->at);
+    }
+    lose_device(std::move(text));
+  }
+}
+
+// Planning goes on as before, over lanes that finish at once, and every task fails in its turn.
+void dispatcher::lose_device(std::string cause) {
+  if (std::exchange(is_lost_, true)) return;
+  core_.failures.lose_device(std::move(cause));
+  core_.device->settle();
+}
+
+bool dispatcher::has_busy_lane() const {
+  for (lane_index lane = 0; lane < scheduler_.lanes().size(); ++lane) {
+    if (scheduler_.lanes().is_busy(lane)) return true;
+  }
+  return false;
+}
+
+bool dispatcher::poll_lanes() {
+  const schedule::lane_set& lanes = scheduler_.lanes();
+  ended_.clear();
+  for (lane_index lane = 0; lane < lanes.size(); ++lane) {
+    if (!lanes.is_busy(lane)) continue;
+    schedule::position reached = 0;
+    call_device(lane, [&] { reached = core_.device->reached(lane); });
+    scheduler_.lane_reached(lane, is_lost_ ? lanes.marked(lane) : reached, elapsed(), ended_);
+  }
+  for (void* each : ended_) {
+    task& done = *static_cast<task*>(each);
+    if (is_lost_) admit(done);
+    retire(done);
+  }
+  // The plan may take a while to issue, and these threads may have more to add to the next one.
+  if (!ended_.empty()) wrap_up(false);
+  return !ended_.empty();
+}
+
+bool dispatcher::carry_out_plan() {
+  plan_.clear();
+  scheduler_.make_plan(elapsed(), plan_);
+  for (void* each : plan_.host_tasks) start_elsewhere(*static_cast<task*>(each));
+  for (const command& step : plan_.commands) carry_out(step);
+  return !plan_.empty();
+}
+
+void dispatcher::carry_out(const command& step) {
+  backend& device = *core_.device;
+  switch (step.what) {
+    case command::kind::run:
+      step_.clear();
+      for (void* each : plan_.tasks_of(step)) step_.push_back(static_cast<task*>(each));
+      ++totals_.launches;
+      if (step_.size() > 1) totals_.coalesced_tasks += std::ssize(step_);
+      call_device(step.lane, [&] { device.run(step.lane, step_); });
+      break;
+    case command::kind::lend: {
+      task& call = *static_cast<task*>(plan_.tasks_of(step).front());
+      call.lane = step.lane;
+      start_elsewhere(call);
+      break;
+    }
+    case command::kind::mark:
+      call_device(step.lane, [&] { device.mark(step.lane, step.at); });
+      break;
+    case command::kind::wait:
+      ++totals_.lane_waits;
+      call_device(step.other, [&] { device.wait(step.lane, step.other, step.at); });
+      break;
+  }
+}
+
+void dispatcher::start_elsewhere(task& next) {
+  if (next.op == operation::host_call || next.op == operation::stream_call) {
+    for_workers_.push_back(&next);
+    return;
+  }
+  admit(next);
+  if (next.op != operation::signal && !next.is_cancelled) {
+    wake(next);  // The caller reports back
+  } else {
+    take_back(next);
+  }
+}
+
+void dispatcher::work(task& next) {
+  {
+    const body_scope scope(&core_, next.op == operation::chore ? nullptr : &next);
+    try {
+      if (next.op == operation::chore || admit(next)) {
+        next.op == operation::stream_call ? core_.device->call_on_lane(next) : next.body(next.arguments, nullptr);
+      }
+    } catch (...) {
+      fail(next, current_cause());
+    }
+  }
+  core_.letters.post({letter::kind::finished, &next});
+}
+
+void dispatcher::wake(task& of) {
+  if (of.wakes == nullptr) return;
+  if (of.is_nested && holds_lane(*of.wakes->inside)) --blocked_lanes_;
+  wakeups_.add(*std::exchange(of.wakes, nullptr));
+}
+
+void dispatcher::retire(task& done) {
+  wake(done);
+  recycler_.close(done, now_);
+}
+
+void dispatcher::wrap_up(bool is_idle) {
+  recycler_.flush(now_, is_idle, for_workers_, wakeups_);
+  core_.pending.set_pending(recycler_.open_tasks());
+  if (!for_workers_.empty()) workers_.push(for_workers_);
+  for_workers_.clear();
+  if (workers_.has_queue()) workers_.relieve(now_);
+  for (request* question : counts_) {
+    question->stats = totals_;
+    question->stats.pending_tasks = static_cast<index_t>(scheduler_.pending());
+    question->stats.host_threads = static_cast<index_t>(workers_.size());
+    core_.device->count(question->stats);
+    wakeups_.add(question->answer);
+  }
+  counts_.clear();
+  wakeups_.wake_all();
+}
+
+void dispatcher::rest(clock::duration idle_for) {
+  const bool must_poll = core_.traits.is_polled && has_busy_lane();
+  if (idle_for < (must_poll ? tuning::polling_spin : tuning::idle_spin)) {
+    // Where tasks run on the CPU, they have the better claim to this core.
+    if (!core_.traits.is_polled || idle_for >= tuning::idle_spin / 2) std::this_thread::yield();
+    for (int i = 0; i < 8; ++i) cpu_relax();
+    return;
+  }
+  std::optional<clock::duration> limit;
+  if (workers_.has_queue()) limit = tuning::worker_patience;
+  if (must_poll) limit = std::min<clock::duration>(idle_for / 128, tuning::longest_poll);
+  core_.letters.sleep(limit);
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,104 @@
+#include "runtime/memory_pool.hpp"
+
+#include "runtime/site.hpp"
+#include "runtime/this_thread.hpp"
+#include "runtime/tuning.hpp"
+
+namespace sluice::detail {
+
+void* memory_pool::allocate(const site& at, index_t bytes) {
+  // A task's body may be what the pending frees are waiting for.
+  const auto patience = this_thread().running != nullptr ? std::optional(4 * tuning::doomed_patience) : std::nullopt;
+  for (bool may_retry = bytes <= limit_; may_retry;) {
+    const std::uint64_t seen = frees_;
+    // `give_back` lowers the live bytes first, so this never overstates what will stay.
+    const index_t doomed = doomed_;
+    const index_t staying = live_ - doomed;
+    if (void* address = blaming(at, [&] { return attempt(bytes); })) return address;
+    may_retry = doomed > 0 && staying <= limit_ - bytes && await_free(seen, patience);
+  }
+  reject(at, "out of memory: {} bytes were asked for, with {} of {} in use", {bytes, live(), limit_});
+}
+
+void* memory_pool::attempt(index_t bytes) {
+  void* address = cache_.take(bytes);
+  if (address == nullptr) {
+    pace(bytes);
+    address = cache_.take(bytes);
+  }
+  if (address == nullptr && live_ <= limit_ - bytes) address = grow(bytes);
+  if (address == nullptr) return nullptr;
+  for (index_t live = live_; live <= limit_ - bytes;) {
+    if (live_.compare_exchange_weak(live, live + bytes)) return address;
+  }
+  const block unused{.address = address, .bytes = bytes};
+  cache_.give_back({&unused, 1});
+  return nullptr;
+}
+
+void* memory_pool::grow(index_t bytes) {
+  if (cache_.reserved() > limit_ - bytes) trim();
+  if (void* address = cache_.grow(bytes)) return address;
+  trim();
+  return cache_.grow(bytes);
+}
+
+void memory_pool::pace(index_t bytes) {
+  index_t& taken = this_thread().extra_bytes;
+  const index_t tolerated = std::max(tuning::doomed_limit, 2 * bytes);
+  if (doomed_ <= tolerated) return;
+  taken += bytes;
+  if (taken <= tuning::doomed_allowance) return;
+  const auto deadline = clock::now() + tuning::doomed_patience;
+  for (std::uint64_t seen = frees_; doomed_ > tolerated; seen = frees_) {
+    if (!await_free(seen, deadline - clock::now())) break;
+  }
+  taken = 0;
+}
+
+bool memory_pool::await_free(std::uint64_t seen, std::optional<clock::duration> patience) {
+  if (patience && *patience <= clock::duration::zero()) return false;
+  const auto changed = [&] { return frees_ != seen; };
+  std::unique_lock lock(mutex_);
+  ++sleepers_;
+  if (patience) {
+    freed_.wait_for(lock, *patience, changed);
+  } else {
+    freed_.wait(lock, changed);
+  }
+  --sleepers_;
+  return changed();
+}
+
+void* memory_pool::try_allocate(index_t bytes) noexcept {
+  if (!source_.is_intact()) return nullptr;
+  try {
+    if (void* address = cache_.take(bytes)) return address;
+    if (cache_.reserved() >= limit_) cache_.trim();
+    return cache_.reserved() < limit_ ? cache_.grow(bytes) : nullptr;
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
+void memory_pool::give_back(std::span<const block> blocks) {
+  cache_.give_back(blocks);
+  if (!is_counted()) return;
+  index_t total = 0;
+  for (const block& each : blocks) total += each.bytes;
+  // In this order, one who sees no free pending also sees the room that the last one made.
+  live_ -= total;
+  doomed_ -= total;
+  ++frees_;
+  if (sleepers_ > 0) {
+    const std::scoped_lock lock(mutex_);
+    freed_.notify_all();
+  }
+}
+
+void memory_pool::trim() {
+  cache_.trim();
+  if (kind_ == memory_kind::device) source_.trim();
+}
+
+}  // namespace sluice::detail

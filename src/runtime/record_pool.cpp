@@ -1,0 +1,76 @@
+#include "runtime/record_pool.hpp"
+
+#include <algorithm>
+
+#include "runtime/storage.hpp"
+#include "runtime/task.hpp"
+
+namespace sluice::detail {
+
+namespace {
+// Reuse would hide a record's use after its end from AddressSanitizer.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool reuses = false;
+#else
+constexpr bool reuses = true;
+#endif
+}  // namespace
+
+record_pool& task_pool() {
+  static auto* const pool = new record_pool(sizeof(task));
+  return *pool;
+}
+
+record_pool& storage_pool() {
+  static auto* const pool = new record_pool(sizeof(storage));
+  return *pool;
+}
+
+void* record_pool::allocate() const { return ::operator new(record_bytes_, std::align_val_t{cache_line}); }
+
+void* record_pool::take(record_cache& local) {
+  if (!reuses) return allocate();
+  if (local.count == 0) refill(local);
+  void* record = local.records[--local.count];
+  if (local.count > 0) {
+    // The dispatcher had the next record last. Fetch it while this one is being filled.
+    const char* next = static_cast<const char*>(local.records[local.count - 1]);
+    for (std::size_t offset = 0; offset < record_bytes_; offset += cache_line) __builtin_prefetch(next + offset, 1);
+  }
+  return record;
+}
+
+void record_pool::refill(record_cache& local) {
+  // Threads that submit little keep few records, as there may be thousands of them.
+  constexpr std::uint32_t most = 48;
+  local.refill = std::min(local.refill + 1, 4 * most);
+  const std::size_t wanted = std::max(4U, local.refill / 4);
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto first = free_.end() - static_cast<std::ptrdiff_t>(std::min(wanted, free_.size()));
+    local.count = static_cast<std::uint32_t>(free_.end() - first);
+    std::copy(first, free_.end(), local.records.begin());
+    free_.erase(first, free_.end());
+  }
+  while (local.count < wanted) {
+    local.records[local.count] = allocate();
+    ++local.count;
+  }
+}
+
+void record_pool::give(record_cache& local, void* record) noexcept {
+  if (!reuses) {
+    ::operator delete(record, std::align_val_t{cache_line});
+    return;
+  }
+  if (local.count == local.records.size()) drain(local);
+  local.records[local.count++] = record;
+}
+
+void record_pool::drain(record_cache& local) noexcept {
+  const std::scoped_lock lock(mutex_);
+  free_.insert(free_.end(), local.records.begin(), local.records.begin() + local.count);
+  local.count = 0;
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,138 @@
+#include <pthread.h>
+
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <sluice/runtime.hpp>
+
+#include "runtime/chain.hpp"
+#include "runtime/dispatcher.hpp"
+#include "runtime/site.hpp"
+#include "runtime/this_thread.hpp"
+
+namespace sluice {
+
+namespace detail {
+
+namespace {
+
+constexpr site making{"runtime", {}};
+
+device named_device(std::string_view name) {
+  if (name == "cpu") return device::cpu;
+  if (name == "cuda") return device::cuda(0);
+  if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
+    int ordinal = 0;
+    const char* end = name.data() + name.size();
+    const auto [stop, problem] = std::from_chars(name.data() + prefix.size(), end, ordinal);
+    if (problem == std::errc() && stop == end) return device::cuda(ordinal);
+  }
+  reject_text(making, "SLUICE_DEVICE is '" + std::string(name) + "', and not cpu, cuda or cuda:N");
+}
+
+device automatic_device() {
+  if (const char* name = std::getenv("SLUICE_DEVICE"); name != nullptr && *name != '\0') return named_device(name);
+  if (device::cuda_count() > 0) return device::cuda(0);
+  [[maybe_unused]] static const int told = std::fputs("sluice: no GPU was found, so tasks run on the CPU\n", stderr);
+  return device::cpu;
+}
+
+std::unique_ptr<backend> make_backend(const runtime_options& options) {
+  if (options.lanes < 1 || options.lanes > schedule::most_lanes) {
+    reject(making, "lanes is {}, and not from 1 to {}", {options.lanes, schedule::most_lanes});
+  }
+  if (options.memory_limit < 0) reject(making, "memory_limit is {}, which is negative", {options.memory_limit});
+  if (options.pending_limit < 1) reject(making, "pending_limit is {}, and not 1 or more", {options.pending_limit});
+  const device chosen = options.device == device::automatic ? automatic_device() : options.device;
+  if (!chosen.is_cuda()) return make_cpu_backend(options.lanes);
+  return blaming(making, [&] { return make_cuda_backend(chosen.ordinal(), options.lanes); });
+}
+
+void dispatch(std::unique_ptr<core> shared, std::unique_ptr<dispatcher> loop) {
+  pthread_setname_np(pthread_self(), "sluice-dispatch");
+  waiter* closer = loop->run();
+  loop.reset();
+  shared->failures.report_all();
+  shared->deliver(shared->failures.take_reports());
+  shared.reset();
+  end_teardown();
+  wake_list last;
+  if (closer != nullptr) last.add(*closer);
+  last.wake_all();
+}
+
+}  // namespace
+
+runtime start_runtime(std::unique_ptr<backend> device, const runtime_options& options,
+                      std::optional<std::uint32_t> shuffle_seed) {
+  auto shared = std::make_unique<core>(std::move(device), options);
+  auto loop = std::make_unique<dispatcher>(*shared, options.lanes, shuffle_seed);
+  core& started = *shared;
+  std::thread(dispatch, std::move(shared), std::move(loop)).detach();
+  enlist(started);
+  return peer::adopt(&started);
+}
+
+}  // namespace detail
+
+using detail::memory_kind;
+using detail::request;
+
+runtime::runtime(const runtime_options& options)
+    : runtime(detail::start_runtime(detail::make_backend(options), options)) {}
+
+runtime::runtime(const runtime& other) noexcept : core_(other.core_) { ++core_->handles; }
+
+runtime& runtime::operator=(const runtime& other) noexcept {
+  runtime copy(other);
+  std::swap(core_, copy.core_);
+  return *this;
+}
+
+runtime::~runtime() {
+  if (--core_->handles != 0 || core_->is_from_before_fork()) return;
+  request closed(request::kind::close);
+  core_->ask(closed);
+}
+
+void runtime::wait() const {
+  const detail::site at{"runtime::wait", {}};
+  core_->check_process(at);
+  for (const auto* body = detail::this_thread().running; body != nullptr; body = body->outer) {
+    if (body->owner == core_) detail::reject(at, "the wait could never end: it is inside a task of this runtime");
+  }
+  detail::check_may_wait(at);
+  request drained(request::kind::drain);
+  core_->ask(drained);
+  detail::check_answer(at, drained.answer);
+}
+
+runtime_stats runtime::stats() const {
+  core_->check_process({"runtime::stats", {}});
+  request counted(request::kind::count);
+  core_->ask(counted);
+  counted.stats.live_bytes = core_->pool(memory_kind::device).live();
+  counted.stats.reserved_bytes = core_->pool(memory_kind::device).reserved();
+  counted.stats.pinned_bytes = core_->pool(memory_kind::pinned).reserved();
+  return counted.stats;
+}
+
+void runtime::trim() const {
+  core_->check_process({"runtime::trim", {}});
+  request caught_up(request::kind::count);  // With the drops so far
+  core_->ask(caught_up);
+  for (const memory_kind kind : {memory_kind::device, memory_kind::pinned, memory_kind::pageable}) {
+    core_->pool(kind).trim();
+  }
+}
+
+device runtime::device() const { return core_->traits.device; }
+
+void runtime::set_handler(detail::error_handler handler) const { core_->set_handler(handler); }
+
+runtime& default_runtime() {
+  static auto* const instance = new runtime;  // Never destroyed, so that static objects can use it
+  return *instance;
+}
+
+}  // namespace sluice

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/storage.hpp"
+#include "runtime/task.hpp"
+
+namespace sluice::detail {
+
+/// Which bytes hold the output of a failed task, and who has been told. Any thread may call.
+///
+/// Each task is checked just before it runs, and so after all that it depends on has been. That
+/// gives the same answer as running the tasks one at a time.
+class spoilage {
+ public:
+  /// Whether the task may run. If not, what it writes is spoiled and its waiter is told why.
+  bool admit(task& next) {
+    if (next.is_cancelled) return false;
+    return !is_active_.load(std::memory_order_acquire) || admit_slowly(next);
+  }
+  /// `is_seen` if the cause is being thrown to the user anyway.
+  void fail(task& failed, std::string_view cause, bool is_seen = false);
+  /// Fails every task from now on.
+  void lose_device(std::string cause);
+  /// Fails every task from now on that uses the memory, which is no longer there.
+  void abandon(storage& memory, std::string cause);
+  void forget(storage& memory) {
+    if (is_active_.load(std::memory_order_acquire)) forget_slowly(memory);
+  }
+
+  [[nodiscard]] std::vector<byte_range> sound_parts(const region& data);
+
+  /// The oldest failure that nobody has been told of, or the loss of the device; else empty.
+  std::string take_unseen();
+  /// Gives up on any wait seeing the failures so far.
+  void report_all();
+
+  /// Failures for the handler.
+  [[nodiscard]] bool has_reports() const { return has_reports_.load(std::memory_order_acquire); }
+  std::vector<std::string> take_reports();
+
+ private:
+  using cause_ptr = std::shared_ptr<failure>;
+
+  bool admit_slowly(task& next);
+  void forget_slowly(storage& memory);
+  cause_ptr make_failure(std::string text);
+  cause_ptr cause_against(const task& next);
+  void refuse(task& next, const cause_ptr& cause);
+  void carry(const access& from, const access& to);
+  void assign(storage& memory, byte_range bytes, const cause_ptr& cause);
+  void report(failure& cause);
+
+  std::atomic<bool> is_active_ = false;  // Whether any failure exists
+  std::atomic<bool> has_reports_ = false;
+  std::mutex mutex_;
+  std::vector<std::string> reports_;
+  std::list<failure*> failures_;  // The oldest first
+  cause_ptr loss_;
+  bool loss_has_hit_ = false;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,56 @@
+#include "runtime/storage.hpp"
+
+#include "runtime/core.hpp"
+#include "runtime/loan.hpp"
+#include "runtime/record_pool.hpp"
+
+namespace sluice::detail {
+
+storage_ref make_storage(core& owner, memory_kind kind, void* address, index_t bytes, bool is_allocated) {
+  auto* made = new (storage_pool().take(this_thread().storage_records)) storage;
+  made->owner = &owner;
+  made->address = static_cast<char*>(address);
+  made->bytes = bytes;
+  made->kind = kind;
+  made->is_allocated = is_allocated;
+  owner.storages.fetch_add(1, std::memory_order_relaxed);
+  return storage_ref(made);
+}
+
+void recycle(storage* record) noexcept {
+  record->~storage();
+  storage_pool().give(this_thread().storage_records, record);
+}
+
+void retain(storage* memory) noexcept { memory->references.fetch_add(1, std::memory_order_relaxed); }
+
+void release(storage* memory) noexcept {
+  if (memory->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  core& owner = *memory->owner;
+  if (owner.is_from_before_fork()) return;
+  delete memory->lender;
+  if (memory->is_allocated) owner.pool(memory->kind).doom(memory->bytes);
+  owner.letters.post({letter::kind::dropped, memory});
+}
+
+core& core_of(const region& data) {
+  return data.memory != nullptr ? *data.memory->owner : peer::core_of(default_runtime());
+}
+
+storage_ref allocate(const site& at, core& owner, index_t bytes) {
+  owner.check_process(at);
+  void* address = bytes == 0 ? nullptr : owner.pool(memory_kind::device).allocate(at, bytes);
+  return make_storage(owner, memory_kind::device, address, bytes, bytes != 0);
+}
+
+storage_ref allocate_token(core& owner) { return allocate({"token", {}}, owner, 0); }
+
+void check_alignment(const site& at, const region& data, index_t alignment) {
+  // A borrow's copy on the device starts aligned, so the offset counts as well as the address.
+  const auto address = static_cast<index_t>(reinterpret_cast<std::uintptr_t>(address_of(data)));
+  if (data.bytes != 0 && (address % alignment != 0 || data.offset % alignment != 0)) {
+    reject(at, "the data at byte offset {} is not aligned to {} bytes", {data.offset, alignment});
+  }
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <sluice/config.hpp>
+#include <utility>
+
+namespace sluice::detail {
+
+struct allowance;
+struct task;
+class core;
+
+/// A few free records, so that most tasks are made without a lock.
+struct record_cache {
+  std::array<void*, 64> records;
+  std::uint32_t count;
+  std::uint32_t refill;
+};
+
+/// The user's code that a thread is running on Sluice's behalf.
+struct running_body {
+  task* of = nullptr;  ///< None for code that no task waits for, such as a handler
+  core* owner = nullptr;
+  bool may_wait = true;
+  const running_body* outer = nullptr;
+};
+
+/// Has no destructor, so that it can be used while the thread or the process is ending.
+struct thread_state {
+  std::uint32_t serial;  ///< 0 until the thread first uses Sluice
+  const running_body* running;
+  allowance* extra_tasks;
+  index_t extra_bytes;
+  record_cache task_records;
+  record_cache storage_records;
+};
+
+thread_state& this_thread();
+
+/// Notes that this thread runs a body, for as long as the scope lasts.
+class body_scope {
+ public:
+  body_scope(core* owner, task* of, bool may_wait = true)
+      : body_{.of = of, .owner = owner, .may_wait = may_wait, .outer = this_thread().running} {
+    this_thread().running = &body_;
+  }
+  body_scope(const body_scope&) = delete;
+  body_scope& operator=(const body_scope&) = delete;
+  ~body_scope() { this_thread().running = body_.outer; }
+
+ private:
+  running_body body_;
+};
+
+}  // namespace sluice::detail

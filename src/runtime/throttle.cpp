@@ -1,0 +1,59 @@
+#include "runtime/throttle.hpp"
+
+#include "runtime/this_thread.hpp"
+#include "runtime/tuning.hpp"
+
+namespace sluice::detail {
+
+namespace {
+constexpr std::uint32_t one_wake_up = 1U << 16U;
+int references_in(std::uint32_t word) { return static_cast<int>(word % one_wake_up); }
+}  // namespace
+
+void allowance::release() {
+  auto* const address = &word;
+  const int left = references_in(--word);
+  if (left == 0) {
+    delete this;
+  } else if (left == tuning::task_allowance) {
+    futex_wake(address);
+  }
+}
+
+allowance* throttle::enter_crowded() {
+  thread_state& self = this_thread();
+  // The pending tasks may all be waiting for the body that this thread runs.
+  if (self.running != nullptr) return nullptr;
+  if (self.extra_tasks == nullptr) self.extra_tasks = new allowance;
+  allowance& mine = *self.extra_tasks;
+  for (;;) {
+    const std::uint32_t seen = mine.word.load();
+    if (references_in(seen) <= tuning::task_allowance) break;
+    std::unique_lock lock(mutex_);
+    if (!crowded_) return nullptr;
+    sleepers_.push_back(&mine);
+    lock.unlock();
+    futex_wait(mine.word, seen);
+    lock.lock();
+    std::erase(sleepers_, &mine);
+  }
+  ++mine.word;
+  return &mine;
+}
+
+void throttle::set_pending(index_t tasks) {
+  if (!crowded_.load(std::memory_order_relaxed)) {
+    if (tasks >= limit_) crowded_ = true;
+    return;
+  }
+  // Room is made in one piece, so that a sleeper is woken for many tasks and not for each.
+  if (tasks > limit_ - 1 - limit_ / 4) return;
+  const std::scoped_lock lock(mutex_);
+  crowded_ = false;
+  for (allowance* sleeper : sleepers_) {
+    sleeper->word += one_wake_up;
+    futex_wake(&sleeper->word);
+  }
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sluice/config.hpp>
+#include <vector>
+
+#include "runtime/sync.hpp"
+
+namespace sluice::detail {
+
+/// The tasks that one thread has pending beyond a runtime's limit.
+struct allowance {
+  /// In the low half, a reference for the thread and one for each such task. In the high half, a
+  /// count of wake-ups. The thread sleeps on the word, so that it misses a change of neither.
+  std::atomic<std::uint32_t> word = 1;
+
+  void release();
+};
+
+/// Bounds the number of pending tasks by putting to sleep the threads that are furthest ahead.
+class throttle {
+ public:
+  explicit throttle(index_t limit) : limit_(limit) {}
+
+  /// Called before a task is made. If the task is beyond the limit, returns what it must release.
+  allowance* enter() { return crowded_.load(std::memory_order_relaxed) ? enter_crowded() : nullptr; }
+
+  /// Called by the dispatcher.
+  void set_pending(index_t tasks);
+
+ private:
+  allowance* enter_crowded();
+
+  index_t limit_;
+  std::atomic<bool> crowded_ = false;
+  std::mutex mutex_;
+  std::vector<allowance*> sleepers_;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,50 @@
+// The runtime's limits and thresholds. docs/architecture.md lists those that users can meet.
+#pragma once
+
+#include <chrono>
+#include <sluice/config.hpp>
+
+namespace sluice::detail::tuning {
+
+using namespace std::chrono_literals;
+
+inline constexpr index_t kib = 1024;
+inline constexpr index_t mib = 1024 * kib;
+
+/// Tasks up to these sizes take about as long as a launch, and may share one.
+inline constexpr index_t shareable_items = index_t{1} << 16;
+inline constexpr index_t shareable_bytes = 256 * kib;
+
+/// Blocks up to `small_block` are cut from slabs. Transfers of that size are staged in one piece.
+inline constexpr index_t small_block = 256 * kib;
+inline constexpr index_t slab_bytes = mib;
+inline constexpr index_t block_alignment = 256;
+inline constexpr index_t pinned_limit = 256 * mib;
+inline constexpr std::size_t cached_large_blocks = 1024;
+
+/// While dropped data holds more than `doomed_limit`, a thread may take `doomed_allowance` of new
+/// memory and then waits for frees, but no longer than `doomed_patience`: it may be their blocker.
+inline constexpr index_t doomed_limit = 256 * mib;
+inline constexpr index_t doomed_allowance = 16 * mib;
+inline constexpr auto doomed_patience = 250ms;
+
+/// Tasks that a thread may have pending beyond the runtime's limit.
+inline constexpr int task_allowance = 64;
+
+/// Sleeping and being woken takes 30 to 100 us, so threads first look out for about that long.
+inline constexpr auto waiter_spin = 150us;
+inline constexpr auto worker_spin = 30us;
+inline constexpr auto idle_spin = 100us;
+/// A GPU does not ring: it is polled without pause for this long, then ever more rarely.
+inline constexpr auto polling_spin = 2ms;
+inline constexpr auto longest_poll = 500us;
+
+/// Another worker is started when host tasks have queued for this long with no worker coming free.
+inline constexpr auto worker_patience = 1ms;
+inline constexpr std::size_t most_workers = 4096;
+
+/// Finished tasks' closures go to a worker together, so that one wake-up serves many.
+inline constexpr std::size_t closures_per_chore = 256;
+inline constexpr auto closure_delay = 500us;
+
+}  // namespace sluice::detail::tuning

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "schedule/types.hpp"
+
+namespace sluice::detail::schedule {
+
+struct command {
+  enum class kind : std::uint8_t {
+    run,   ///< Queue the tasks on `lane` as one launch
+    lend,  ///< Give `lane` to the task, which queues its own work and then reports back
+    mark,  ///< Note when `lane` has reached `at`
+    wait,  ///< Hold `lane` until `other` has reached its mark at `at`
+  };
+
+  kind what = kind::run;
+  lane_index lane = no_lane;
+  lane_index other = no_lane;
+  position at = 0;
+  std::size_t first_task = 0;
+  std::size_t task_count = 0;
+};
+
+/// What to do next. Commands are carried out in order, and before any progress is reported.
+struct plan {
+  std::vector<command> commands;
+  std::vector<void*> lane_tasks;
+  std::vector<void*> host_tasks;  ///< Free to start, in any order
+
+  [[nodiscard]] std::span<void* const> tasks_of(const command& step) const {
+    return std::span(lane_tasks).subspan(step.first_task, step.task_count);
+  }
+  [[nodiscard]] bool empty() const { return commands.empty() && host_tasks.empty(); }
+  void clear() {
+    commands.clear();
+    lane_tasks.clear();
+    host_tasks.clear();
+  }
+};
+
+}  // namespace sluice::detail::schedule

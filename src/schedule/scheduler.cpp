@@ -1,0 +1,227 @@
+#include "schedule/scheduler.hpp"
+
+namespace sluice::detail::schedule {
+
+scheduler::scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed)
+    : lanes_(lanes), on_lane_(static_cast<std::size_t>(lanes)) {
+  if (shuffle_seed) shuffle_.emplace(*shuffle_seed);
+}
+
+task_id scheduler::begin(const task_traits& traits, void* payload) {
+  ready_.count_pending(traits.source, 1);
+  return graph_.add(traits, payload);
+}
+
+void scheduler::finish(task_id id) {
+  ready_.count_pending(graph_[id].traits.source, -1);
+  graph_.finish(id);
+}
+
+bool scheduler::try_block(task_id running, task_id awaited) {
+  if (graph_.depends_on(awaited, running)) return false;
+  graph_[running].awaited = awaited;
+  return true;
+}
+
+void* scheduler::oldest_on(lane_index lane) const {
+  return graph_[on_lane_[static_cast<std::size_t>(lane)].queued.front()].payload;
+}
+
+void scheduler::lane_returned(task_id id, lane_index lane, duration now) {
+  now_ = now;
+  const task_traits& traits = graph_[id].traits;
+  lanes_.set_lent(lane, false);
+  enqueue({&id, 1}, lane, cost_model::key_of(traits.code, traits.work, false));
+  unpark(lane);
+}
+
+void scheduler::lane_reached(lane_index lane, position at, duration now, std::vector<void*>& ended) {
+  if (at <= lanes_.done(lane)) return;
+  // What this lane waited for is done too. Ending it now keeps a task from outliving its successor.
+  const frontier reached = lanes_.implied_by(lane, at);
+  for (lane_index each = 0; each < lanes_.size(); ++each) {
+    const position done = reached[static_cast<std::size_t>(each)];
+    if (done <= lanes_.done(each)) continue;
+    lanes_.advance(each, done, now, costs_);
+    for (auto& queued = tasks_on(each).queued; !queued.empty() && graph_[queued.front()].place.at <= done;) {
+      ended.push_back(graph_[queued.front()].payload);
+      finish(queued.front());
+      queued.pop_front();
+    }
+    unpark(each);
+  }
+}
+
+void scheduler::unpark(lane_index lane) {
+  for (const task_id id : tasks_on(lane).parked) ready_.push(id, graph_[id].traits.source);
+  tasks_on(lane).parked.clear();
+}
+
+void scheduler::make_plan(duration now, plan& out) {
+  now_ = now;
+  steps_planned_ = 0;
+  sort_released(out);
+  for (bool more = true; more && ready_.size() > 0;) {
+    more = plan_wave(out);
+    place_groups(out);
+    sort_released(out);
+  }
+  for (lane_index lane = 0; lane < lanes_.size(); ++lane) lanes_.mark(lane, out);
+}
+
+void scheduler::sort_released(plan& out) {
+  for (const task_id id : graph_.released()) {
+    const task_graph::node& task = graph_[id];
+    if (task.traits.where == executor::host) {
+      out.host_tasks.push_back(task.payload);
+    } else {
+      ready_.push(id, task.traits.source);
+    }
+  }
+  graph_.released().clear();
+}
+
+// The tasks that are ready together depend on none of each other, so any of them may share a launch.
+// Their successors make up the next wave.
+bool scheduler::plan_wave(plan& out) {
+  bool room = has_room();
+  while (ready_.size() > 0) {
+    if (steps_planned_ >= tuning::steps_per_plan) return false;
+    if (shuffle_) ready_.shuffle((*shuffle_)());
+    const task_id id = ready_.front();
+    const anchor after = anchor_of(id);
+    // The task keeps its turn, and so no lane is topped up ahead of it.
+    if (!after.is_far && !room) return false;
+    ready_.pop();
+
+    const int planned = steps_planned_;
+    const task_traits& traits = graph_[id].traits;
+    if (traits.shareable) {
+      join_group(id, after, out);
+    } else {
+      const duration estimate = costs_.estimate(cost_model::key_of(traits.code, traits.work, false));
+      // The groups were let in while there was room, and this task may take the last of it.
+      if (estimate >= tuning::long_step || traits.where == executor::stream) place_groups(out);
+      place({&id, 1}, traits.work, after, out);
+    }
+    if (steps_planned_ != planned) room = has_room();
+  }
+  return true;
+}
+
+bool scheduler::has_room() const {
+  const lane_index lane = lanes_.emptiest();
+  return lane != no_lane && lanes_.backlog(lane) < tuning::lane_budget;
+}
+
+scheduler::anchor scheduler::anchor_of(task_id id) const {
+  anchor last;
+  duration longest = duration::min();
+  for (const task_id before : graph_[id].predecessors) {
+    if (!graph_.is_unfinished(before)) continue;
+    const placement& place = graph_[before].place;
+    if (lanes_.until(place) <= longest) continue;
+    longest = lanes_.until(place);
+    last = {.place = place, .is_far = longest >= tuning::long_step};
+  }
+  return last;
+}
+
+frontier scheduler::needs_of(std::span<const task_id> tasks) const {
+  frontier needs{};
+  for (const task_id id : tasks) {
+    for (const task_id before : graph_[id].predecessors) {
+      if (!graph_.is_unfinished(before)) continue;
+      const placement& place = graph_[before].place;
+      position& need = needs[static_cast<std::size_t>(place.lane)];
+      need = std::max(need, place.at);
+    }
+  }
+  return needs;
+}
+
+void scheduler::join_group(task_id id, const anchor& after, plan& out) {
+  const task_traits& traits = graph_[id].traits;
+  // Sharing a launch must not put a task behind a long step that it does not need.
+  const auto fits = [&](const group& open) {
+    return open.code == traits.code && open.after.is_far == after.is_far &&
+           (!after.is_far ||
+            (open.after.place.lane == after.place.lane && open.after.place.last_long == after.place.last_long)) &&
+           open.tasks.size() < tuning::tasks_per_launch && open.work + traits.work <= tuning::work_per_launch;
+  };
+  const std::span open = std::span(groups_).first(group_count_);
+  const auto found = std::find_if(open.begin(), open.end(), fits);
+  if (found == open.end()) {
+    if (group_count_ == groups_.size()) place_groups(out);
+    group& fresh = groups_[group_count_++];
+    fresh.code = traits.code;
+    fresh.after = after;
+    fresh.work = traits.work;
+    fresh.tasks.assign(1, id);
+    return;
+  }
+  const placement& held = found->after.place;
+  if (held.lane == no_lane || (held.lane == after.place.lane && held.at < after.place.at)) found->after = after;
+  found->work += traits.work;
+  found->tasks.push_back(id);
+}
+
+void scheduler::place_groups(plan& out) {
+  for (const group& open : std::span(groups_).first(group_count_)) place(open.tasks, open.work, open.after, out);
+  group_count_ = 0;
+}
+
+lane_index scheduler::choose_lane(const anchor& after, bool is_long) {
+  if (shuffle_) {
+    const auto lane = static_cast<lane_index>((*shuffle_)() % static_cast<unsigned>(lanes_.size()));
+    if (!lanes_.is_lent(lane)) return lane;
+  }
+  if (const lane_index home = after.place.lane; home != no_lane && !lanes_.is_lent(home)) {
+    // Staying behind the predecessor saves an event, unless what came in between takes long.
+    const bool is_close =
+        is_long ? lanes_.behind(after.place) < tuning::long_step : !lanes_.has_long_step_behind(after.place);
+    // One step may always queue behind a running one, so that a chain of long steps has no gaps.
+    const bool fits = lanes_.backlog(home) < tuning::lane_budget || lanes_.tail(home) - lanes_.done(home) < 2;
+    if (is_close && fits) return home;
+  }
+  return after.is_far ? no_lane : lanes_.emptiest();
+}
+
+void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const anchor& after, plan& out) {
+  const task_traits& traits = graph_[tasks.front()].traits;
+  const cost_model::key key = cost_model::key_of(traits.code, work, tasks.size() > 1);
+  const bool lends = traits.where == executor::stream;
+  const bool is_long = costs_.estimate(key) >= tuning::long_step;
+  const lane_index lane = choose_lane(after, is_long);
+  if (lane == no_lane) {
+    auto& parked = tasks_on(after.place.lane).parked;
+    parked.insert(parked.end(), tasks.begin(), tasks.end());
+    return;
+  }
+
+  // A mark on each side of a long step lets its neighbours end, and be waited for, without it.
+  if (is_long || lends) lanes_.mark(lane, out);
+  lanes_.follow(lane, needs_of(tasks), out);
+  out.commands.push_back({.what = lends ? command::kind::lend : command::kind::run,
+                          .lane = lane,
+                          .first_task = out.lane_tasks.size(),
+                          .task_count = tasks.size()});
+  for (const task_id id : tasks) out.lane_tasks.push_back(graph_[id].payload);
+  ++steps_planned_;
+  if (lends) {
+    lanes_.set_lent(lane, true);
+    return;
+  }
+  enqueue(tasks, lane, key);
+  if (is_long) lanes_.mark(lane, out);
+}
+
+void scheduler::enqueue(std::span<const task_id> tasks, lane_index lane, cost_model::key key) {
+  const placement place = lanes_.push(lane, key, costs_.estimate(key), now_);
+  for (const task_id id : tasks) {
+    graph_.queued(id, place);
+    tasks_on(lane).queued.push_back(id);
+  }
+}
+
+}  // namespace sluice::detail::schedule

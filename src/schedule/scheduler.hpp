@@ -1,0 +1,88 @@
+#pragma once
+
+#include <optional>
+#include <random>
+
+#include "schedule/history.hpp"
+#include "schedule/lane_set.hpp"
+#include "schedule/ready_queue.hpp"
+
+namespace sluice::detail::schedule {
+
+/// Takes tasks in the order submitted and news of progress, and gives plans. A task is known to the
+/// caller by its payload. Times are whatever the caller's clock says.
+class scheduler {
+ public:
+  /// With a seed, each choice that is free is made at random.
+  explicit scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed = {});
+
+  /// A task is added by `begin`, an `access` for each range, and `end`.
+  task_id begin(const task_traits& traits, void* payload);
+  void access(task_id id, history& memory, byte_range bytes, hazard kind) { memory.access(graph_, id, bytes, kind); }
+  void end(task_id id) { graph_.seal(id); }
+
+  /// Appends the next commands to `out`.
+  void make_plan(duration now, plan& out);
+
+  /// A task has queued its work on the lane it was lent.
+  void lane_returned(task_id id, lane_index lane, duration now);
+  /// A host task has ended.
+  void finish(task_id id);
+  /// A lane has passed its mark at `at`. Appends the tasks that have therefore ended.
+  void lane_reached(lane_index lane, position at, duration now, std::vector<void*>& ended);
+
+  /// Notes that the body of `running` waits for `awaited`, unless that could never end.
+  [[nodiscard]] bool try_block(task_id running, task_id awaited);
+
+  [[nodiscard]] const lane_set& lanes() const { return lanes_; }
+  [[nodiscard]] std::size_t pending() const { return graph_.size(); }
+  /// The oldest unfinished task on a busy lane.
+  [[nodiscard]] void* oldest_on(lane_index lane) const;
+
+ private:
+  /// Of a task's unfinished predecessors, the one that will end last.
+  struct anchor {
+    placement place;
+    bool is_far = false;  // So far off that no other lane should be made to wait for it
+  };
+
+  /// Independent tasks that will share a launch.
+  struct group {
+    std::uintptr_t code = 0;
+    anchor after;
+    std::int64_t work = 0;
+    std::vector<task_id> tasks;
+  };
+
+  struct lane_tasks {
+    std::deque<task_id> queued;
+    std::vector<task_id> parked;  // Ready, but not before this lane moves
+  };
+
+  void sort_released(plan& out);
+  bool plan_wave(plan& out);
+  void join_group(task_id id, const anchor& after, plan& out);
+  void place_groups(plan& out);
+  void place(std::span<const task_id> tasks, std::int64_t work, const anchor& after, plan& out);
+  void enqueue(std::span<const task_id> tasks, lane_index lane, cost_model::key key);
+  void unpark(lane_index lane);
+
+  [[nodiscard]] anchor anchor_of(task_id id) const;
+  [[nodiscard]] frontier needs_of(std::span<const task_id> tasks) const;
+  [[nodiscard]] lane_index choose_lane(const anchor& after, bool is_long);
+  [[nodiscard]] bool has_room() const;
+  lane_tasks& tasks_on(lane_index lane) { return on_lane_[static_cast<std::size_t>(lane)]; }
+
+  task_graph graph_;
+  lane_set lanes_;
+  std::vector<lane_tasks> on_lane_;
+  cost_model costs_;
+  ready_queue ready_;
+  std::array<group, tuning::open_groups> groups_;
+  std::size_t group_count_ = 0;
+  int steps_planned_ = 0;
+  duration now_{};
+  std::optional<std::minstd_rand> shuffle_;
+};
+
+}  // namespace sluice::detail::schedule

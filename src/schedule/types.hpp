@@ -1,0 +1,54 @@
+// The words that scheduling is done in. Nothing in this folder knows CUDA, threads or the clock.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace sluice::detail::schedule {
+
+using duration = std::chrono::nanoseconds;
+
+/// Names a task while it is unfinished. Afterwards it names nothing, although its slot is reused.
+struct task_id {
+  std::uint32_t slot = 0;
+  std::uint32_t generation = 0;
+
+  friend bool operator==(task_id, task_id) = default;
+};
+
+using lane_index = int;
+inline constexpr lane_index no_lane = -1;
+inline constexpr int most_lanes = 32;
+
+/// A count of steps on one lane. The first step is at position 1.
+using position = std::uint64_t;
+
+struct byte_range {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  friend bool operator==(byte_range, byte_range) = default;
+};
+
+enum class hazard : std::uint8_t {
+  read,
+  write,
+  observe,  ///< Comes after earlier readers and writers, and holds up nothing later
+};
+
+enum class executor : std::uint8_t {
+  device,  ///< Queued on a lane as soon as its predecessors are queued
+  stream,  ///< The same, but by another thread, which holds the lane until it is done queueing
+  host,    ///< Starts when its predecessors have finished, on no lane
+};
+
+/// All that the scheduler knows of a task, apart from its accesses.
+struct task_traits {
+  std::uintptr_t code = 0;   ///< The same for tasks that run the same code
+  std::int64_t work = 0;     ///< In any unit, as long as it is the same for the same code
+  std::uint32_t source = 0;  ///< The same for tasks from one thread
+  executor where = executor::device;
+  bool shareable = false;  ///< May share a launch with independent tasks of the same code
+};
+
+}  // namespace sluice::detail::schedule

@@ -1,0 +1,57 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# A test of a command's status and output. Further arguments before COMMAND go to its environment.
+function(sluice_expect name status pattern)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "COMMAND")
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/expect ${status} "${pattern}" ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120 ENVIRONMENT "${arg_UNPARSED_ARGUMENTS}")
+endfunction()
+
+add_library(test_kernels STATIC)
+sluice_portable_sources(test_kernels support/kernels.cpp)
+target_include_directories(test_kernels PUBLIC .)
+target_link_libraries(test_kernels PUBLIC sluice::sluice)
+sluice_warnings(test_kernels)
+
+sluice_executable(sluice_tests for_each_test.cpp)
+target_sources(sluice_tests PRIVATE
+  borrow_test.cpp
+  data_test.cpp
+  errors_test.cpp
+  fault_test.cpp
+  host_test.cpp
+  lifetime_test.cpp
+  ordering_test.cpp
+  random_test.cpp
+  schedule_test.cpp
+  support/harness.cpp)
+target_include_directories(sluice_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(sluice_tests PRIVATE test_kernels GTest::gtest_main)
+# Optimising the tests themselves would take longer than running them.
+target_compile_options(sluice_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Og -Wno-dangling-else>)
+if(SLUICE_CUDA)
+  target_sources(sluice_tests PRIVATE cuda_test.cu)
+  target_link_libraries(sluice_tests PRIVATE CUDA::cublas)
+endif()
+gtest_discover_tests(sluice_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+sluice_executable(scenarios process/scenarios.cpp)
+target_link_libraries(scenarios PRIVATE test_kernels)
+set(run $<TARGET_FILE:scenarios>)
+foreach(device cpu cuda)
+  set(needs_gpu "")
+  if(device STREQUAL cuda)
+    set(needs_gpu gpu)
+  endif()
+  foreach(scenario return exit exit_in_task statics fork idle)
+    sluice_expect(${device}/process.${scenario} 0 "^reached 1000$" SLUICE_DEVICE=${device} COMMAND ${run} ${scenario} ${needs_gpu})
+  endforeach()
+  sluice_expect(${device}/process.unseen 0 "^sluice: on_host at .* failed: no luck$" SLUICE_DEVICE=${device} COMMAND ${run} unseen ${needs_gpu})
+endforeach()
+sluice_expect(cuda/process.reset 0 "^reached 1000$" SLUICE_DEVICE=cuda:0 COMMAND ${run} reset gpu)
+sluice_expect(cuda/process.trap 0 "^reached 1000$" SLUICE_DEVICE=cuda COMMAND ${run} trap gpu)
+sluice_expect(cuda/device.is_the_default 0 "^on cuda$" SLUICE_DEVICE= COMMAND ${run} device gpu)
+sluice_expect(device.falls_back 0 "^sluice: no GPU[a-zA-Z ,]*.on cpu$" SLUICE_DEVICE= CUDA_VISIBLE_DEVICES=-1 COMMAND ${run} device)
+sluice_expect(device.unknown 1 "SLUICE_DEVICE is 'cuda:x'" SLUICE_DEVICE=cuda:x COMMAND ${run} device)
+sluice_expect(device.absent 1 "no GPU cuda:99" SLUICE_DEVICE=cuda:99 COMMAND ${run} device)

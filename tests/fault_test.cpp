@@ -1,0 +1,158 @@
+// Fails each call of the back end in turn.
+#include <numeric>
+
+#include "runtime/core.hpp"
+#include "support/counting_backend.hpp"
+#include "support/harness.hpp"
+#include "support/kernels.hpp"
+
+namespace sluice::test {
+namespace {
+
+enum class call : std::uint8_t {
+  allocate,
+  allocate_nothing,
+  classify,
+  copy_now,
+  stream,
+  launch,
+  run,
+  mark,
+  wait,
+  reached
+};
+
+struct fault {
+  call kind;
+  std::atomic<int> calls_before;
+  std::atomic<bool> has_struck = false;
+
+  bool strikes(call made) {
+    if (made != kind || calls_before-- != 0) return false;
+    has_struck = true;
+    return true;
+  }
+  void maybe_throw(call made) {
+    if (strikes(made)) throw error("injected");
+  }
+};
+
+class failing_backend final : public counting_backend, detail::backend_listener {
+ public:
+  failing_backend(std::unique_ptr<backend> inner, std::shared_ptr<backend_ledger> ledger, fault& planned)
+      : counting_backend(std::move(inner), std::move(ledger)), fault_(planned) {}
+
+  void start(backend_listener& listener) override {
+    listener_ = &listener;
+    counting_backend::start(*this);
+  }
+  void* allocate(memory_kind kind, index_t bytes) override {
+    fault_.maybe_throw(call::allocate);
+    return fault_.strikes(call::allocate_nothing) ? nullptr : counting_backend::allocate(kind, bytes);
+  }
+  memory_kind classify(const void* address, index_t bytes) override {
+    fault_.maybe_throw(call::classify);
+    return counting_backend::classify(address, bytes);
+  }
+  void copy_now(const detail::copy_arguments& copy, memory_kind to, memory_kind from) override {
+    fault_.maybe_throw(call::copy_now);
+    counting_backend::copy_now(copy, to, from);
+  }
+  void call_on_lane(detail::task& next) override {
+    fault_.maybe_throw(call::stream);
+    counting_backend::call_on_lane(next);
+  }
+  void call_beside_lane(detail::task& next, detail::stream_handle stream) override {
+    fault_.maybe_throw(call::stream);
+    counting_backend::call_beside_lane(next, stream);
+  }
+  void run(lane_index lane, std::span<detail::task* const> tasks) override {
+    fault_.maybe_throw(call::run);
+    counting_backend::run(lane, tasks);
+  }
+  void mark(lane_index lane, position at) override {
+    fault_.maybe_throw(call::mark);
+    counting_backend::mark(lane, at);
+  }
+  void wait(lane_index lane, lane_index other, position mark) override {
+    fault_.maybe_throw(call::wait);
+    counting_backend::wait(lane, other, mark);
+  }
+  position reached(lane_index lane) override {
+    fault_.maybe_throw(call::reached);
+    return counting_backend::reached(lane);
+  }
+
+ private:
+  bool admit(detail::task& next) override {
+    if (!listener_->admit(next)) return false;
+    if (!fault_.strikes(call::launch)) return true;
+    fail(next, "injected");
+    return false;
+  }
+  void fail(detail::task& failed, std::string_view cause) override { listener_->fail(failed, cause); }
+  void lane_moved() override { listener_->lane_moved(); }
+
+  fault& fault_;
+  backend_listener* listener_ = nullptr;
+};
+
+void run_program(const runtime& rt) {
+  for (const index_t size : {100, 100'000}) {
+    std::vector<int> memory = iota(size);
+    const auto lent = borrow(rt, memory);
+    const buffer<int> x(rt, iota(size));
+    const buffer<int> y(rt, size);
+    assign_plus(y, lent, 1);
+    on_host([](std::span<int> values) { values[0] += 5; }, x);
+    if (rt.device().is_cuda()) {
+      on_stream([](detail::stream_handle, int*) {}, x);
+      with_stream(nullptr, [](int*) {}, y);
+    }
+    for (const index_t half : {index_t{0}, size / 2}) add(x.slice(half, size / 2), 1);
+    assign_plus(lent, y, 1);
+    const auto total = total_of(rt, x);
+    add_up(y, total);
+    EXPECT_EQ(total.get(), size * (size + 1) + 5);
+    EXPECT_TRUE(y.to_vector() == iota(size, 1));
+    lent.wait();
+    EXPECT_TRUE(memory == iota(size, 2));
+  }
+}
+
+/// Says whether the fault struck.
+bool survives(target on, call kind, int calls_before) {
+  fault planned{.kind = kind, .calls_before = calls_before};
+  const auto ledger = std::make_shared<backend_ledger>();
+  {
+    // Shuffled, so that lanes wait for each other.
+    const runtime rt = detail::start_runtime(std::make_unique<failing_backend>(make_backend(on, 3), ledger, planned),
+                                             {.lanes = 3}, calls_before + 1);
+    const error_log quiet(rt);
+    try {
+      run_program(rt);
+    } catch (const error& thrown) {
+      EXPECT_NE(std::string(thrown.what()).find("injected"), std::string::npos) << thrown.what();
+      if (kind < call::run) run_program(rt);  // The others lose the device
+    }
+  }
+  EXPECT_TRUE(ledger->await_end());
+  EXPECT_EQ(ledger->bytes, 0);
+  return planned.has_struck;
+}
+
+BACKEND_TEST(faults, give_an_error_or_the_right_result_and_no_leak) {
+  constexpr int most_polls = 40;
+  int struck = 0;
+  for (const call kind : {call::allocate, call::allocate_nothing, call::classify, call::copy_now, call::stream,
+                          call::launch, call::run, call::mark, call::wait, call::reached}) {
+    for (int before = 0; kind != call::reached || before < most_polls; ++before, ++struck) {
+      SCOPED_TRACE(testing::Message() << "call " << static_cast<int>(kind) << ", after " << before);
+      if (!survives(on, kind, before)) break;
+    }
+  }
+  EXPECT_GT(struck, 40);
+}
+
+}  // namespace
+}  // namespace sluice::test

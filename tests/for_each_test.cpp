@@ -1,0 +1,178 @@
+#include <numeric>
+
+#include "support/gate.hpp"
+
+namespace sluice::test {
+namespace {
+
+using ints = std::vector<int>;
+
+BACKEND_TEST(for_each, visits_each_index_once) {
+  for (const index_t size : {0, 1, 255, 257, 65'536, 65'537, 9'000'011}) {
+    const buffer<int> x(rt, size);
+    sluice::for_each(size, [] SLUICE_FN(index_t i, view<int> v) { v[i] += static_cast<int>(i); }, x);
+    EXPECT_TRUE(x.to_vector() == iota(size)) << size;
+  }
+}
+
+BACKEND_TEST(for_each, takes_ranges_in_up_to_three_dimensions) {
+  const buffer<int> row(rt, 5);
+  sluice::for_each(range(-1, 2), [] SLUICE_FN(int i, int* v) { v[i + 2] = i + 10; }, row);
+  EXPECT_EQ(row.to_vector(), (ints{0, 9, 10, 11, 0}));
+
+  const buffer<int, 2> grid(rt, {3, 4});
+  sluice::for_each({{1, 3}, range(1, 3)}, [] SLUICE_FN(int i, int j, view<int, 2> v) { v(i, j) += 10 * i + j; }, grid);
+  EXPECT_EQ(grid.to_vector(), (ints{0, 0, 0, 0, 0, 11, 12, 0, 0, 21, 22, 0}));
+
+  const buffer<int, 3> cube(rt, {37, 41, 43});
+  sluice::for_each(
+      {37, 41, 43}, [] SLUICE_FN(int i, int j, int k, view<int, 3> v) { v(i, j, k) += (i * 41 + j) * 43 + k; }, cube);
+  sluice::for_each({37, 0, 43}, [] SLUICE_FN(int, int, int, view<int, 3> v) { v(0, 0, 0) = -1; }, cube);
+  EXPECT_EQ(cube.to_vector(), iota(cube.size()));
+}
+
+GPU_TEST(for_each, counts_past_32_bits) {
+  constexpr index_t rows = 70'001;
+  const scalar<index_t> last(rt);
+  const auto note = [] SLUICE_FN(index_t i, index_t j, index_t & found) {
+    if (i == rows - 1 && j >= rows - 2) atomic_add(found, i * rows + j);
+  };
+  sluice::for_each({rows, rows}, note, last);
+  EXPECT_EQ(last.get(), 2 * rows * rows - 3);
+}
+
+BACKEND_TEST(for_each, refuses_bad_ranges) {
+  const buffer<int> x(rt, 1);
+  const auto narrow = [] SLUICE_FN(int, int*, short) {};
+  const auto plane = [] SLUICE_FN(index_t, index_t, int*) {};
+  EXPECT_TRUE(throws([&] { sluice::for_each(-4, narrow, x, 1); }, {"for_each", "-4", line(__LINE__)}));
+  EXPECT_TRUE(throws([&] { sluice::for_each(range(5, 4), narrow, x, 1); }, {"from 5 to 4"}));
+  EXPECT_TRUE(throws([&] { sluice::for_each(index_t{1} << 32, narrow, x, 1); }, {"4294967295", "32-bit"}));
+  EXPECT_TRUE(throws([&] { sluice::for_each(1, narrow, x, 70'000); }, {"70000", "16-bit"}));
+  EXPECT_TRUE(throws([&] { sluice::for_each({index_t{1} << 32, index_t{1} << 32}, plane, x); }, {"overflows"}));
+}
+
+BACKEND_TEST(for_each, copies_arguments_and_captures_when_submitted) {
+  const scalar<int> total(rt);
+  const buffer<int> held_data(rt, 1);
+  gate held;
+  held.hold(held_data);
+  for (int step = 0; step < 100; ++step) {
+    sluice::for_each(
+        1, [step] SLUICE_FN(index_t, int& sum, const int& same) { sum += step + same; }, total, step, also(held_data));
+  }
+  held.open();
+  EXPECT_EQ(total.get(), 2 * 4950);
+}
+
+struct alignas(64) wide {
+  int values[300];
+};
+
+BACKEND_TEST(for_each, takes_large_and_aligned_arguments) {
+  const buffer<int> x(rt, 300);
+  wide table{};
+  std::iota(std::begin(table.values), std::end(table.values), 0);
+  for (int part = 0; part < 3; ++part) {
+    sluice::for_each(
+        100, [] SLUICE_FN(index_t i, int* out, const wide& from, int k) { out[i] = from.values[100 * k + i]; },
+        x.slice(100 * part, 100), table, part);
+  }
+  EXPECT_EQ(x.to_vector(), iota(300));
+}
+
+struct scale_any {
+  template <class To, class From, class Factor>
+  SLUICE_FN void operator()(index_t i, To to, From from, Factor& by) const {
+    to[i] = from[i] * by;
+  }
+};
+
+BACKEND_TEST(for_each, takes_a_templated_functor) {
+  const buffer<int> from(rt, iota(3));
+  const buffer<int> to(rt, 3);
+  sluice::for_each(3, scale_any{}, to, reads(from), reads(scalar<int>(rt, 5)));
+  EXPECT_EQ(to.to_vector(), (ints{0, 5, 10}));
+}
+
+struct fields {
+  const int* in;
+  int* out[2];
+  const int* offset;
+  int count;
+};
+
+BACKEND_TEST(for_each, infers_reads_from_const) {
+  const buffer<int> x(rt, iota(4));
+  const scalar<int> offset(rt, 100);
+  gate reader;
+  on_host(reader.passage(), also(reads(x)), also(reads(offset)));
+  const buffer<int> y(rt, 8);
+  sluice::for_each(
+      4, [] SLUICE_FN(index_t i, fields p) { p.out[0][i] = p.out[1][i] = p.in[i] + *p.offset + p.count; },
+      pack<fields>(x, y.slice(0, 4), y.slice(4, 4), offset, x.size()));
+  sluice::for_each(
+      4,
+      []
+      SLUICE_FN(index_t i, int* out, view<const int> a, int* b, const int& c, int d) { out[i] += a[i] + b[i] + c + d; },
+      y, x, reads(x), offset, offset);
+  EXPECT_EQ(y.to_vector(), (ints{304, 307, 310, 313, 104, 105, 106, 107}));
+  EXPECT_TRUE(reader.is_shut());
+}
+
+BACKEND_TEST(for_each, shares_launches_among_independent_tasks) {
+  constexpr int tasks = 1500;
+  const buffer<int> x(rt, tasks * (tasks + 1) / 2);
+  gate held;
+  held.hold(x);
+  for (int k = 0; k < tasks; ++k) add(x.slice(k * (k + 1) / 2, k + 1), k);
+  const runtime_stats before = rt.stats();
+  held.open();
+  ints expected;
+  for (int k = 0; k < tasks; ++k) expected.insert(expected.end(), static_cast<std::size_t>(k) + 1, k);
+  EXPECT_TRUE(x.to_vector() == expected);
+  EXPECT_GE(rt.stats().coalesced_tasks - before.coalesced_tasks, tasks);
+  EXPECT_LE(rt.stats().launches - before.launches, 4);
+}
+
+template <class T>
+struct exercise_atomics {
+  SLUICE_FN void operator()(index_t i, view<T> v) const {
+    const auto value = static_cast<T>(i);
+    atomic_add(v[0], 2);
+    atomic_sub(&v[0], 1);
+    atomic_min(v[1], value + 3);
+    atomic_max(v[2], value);
+    atomic_add(v[4], atomic_exchange(v[3], value));
+    if (atomic_compare_exchange(v[5], 9, 1) == 9) atomic_add(v[5], 1);
+    if constexpr (std::is_integral_v<T>) {
+      atomic_or(v[6], value);
+      atomic_xor(v[7], value);
+      atomic_and(v[8], value | 1);
+    }
+  }
+};
+
+template <class T>
+void check_atomics(const runtime& rt) {
+  const buffer<T> v(rt, std::vector<T>(9, 9));
+  sluice::for_each(2000, exercise_atomics<T>{}, v);
+  const std::vector<T> got = v.to_vector();
+  EXPECT_EQ((std::vector<T>{got[0], got[1], got[2], got[3] + got[4], got[5]}),
+            (std::vector<T>{2009, 3, 1999, 1'999'018, 2}));
+  if constexpr (std::is_integral_v<T>) {
+    EXPECT_EQ((std::vector<T>{got[6], got[7], got[8]}), (std::vector<T>{2047, 9, 1}));
+  }
+}
+
+BACKEND_TEST(atomics, work_for_every_number_type) {
+  check_atomics<int>(rt);
+  check_atomics<unsigned>(rt);
+  check_atomics<std::int64_t>(rt);
+  check_atomics<std::uint64_t>(rt);
+  check_atomics<float>(rt);
+  check_atomics<double>(rt);
+}
+
+}  // namespace
+}  // namespace sluice::test

@@ -1,0 +1,180 @@
+// Programs whose point is how the process starts or ends. The first argument names one; a second says
+// that it needs a GPU.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "support/kernels.hpp"
+
+namespace sluice::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int skipped = 77;
+
+void submit_slow_work(const buffer<int>& x) {
+  on_host([] { std::this_thread::sleep_for(50ms); }, also(x));
+  for (int i = 0; i < 1000; ++i) add(x, 1);
+  on_host([](const int* values) { std::printf("reached %d\n", values[0]); }, x);
+}
+
+// Made before CUDA starts, and so destroyed after Sluice's exit hook.
+struct {
+  std::unique_ptr<runtime> rt;
+  buffer<int> x;
+  std::vector<int> memory = std::vector<int>(10);
+  borrowed<int> lent;
+} early;
+
+void returns_with_work_in_flight() {
+  early.rt = std::make_unique<runtime>();
+  early.x = buffer<int>(*early.rt, 1000);
+  early.lent = borrow(*early.rt, early.memory);
+  add(early.lent, 1);
+  early.lent.wait();
+  submit_slow_work(early.x);
+}
+
+void exits_from_another_thread() {
+  submit_slow_work(buffer<int>(1000));
+  std::thread([] { std::exit(0); }).join();
+}
+
+void exits_from_a_task() {
+  const buffer<int> x(1000);
+  submit_slow_work(x);
+  on_host([] { std::exit(0); }, also(x));
+  add(x, 1);
+  std::this_thread::sleep_for(60s);
+}
+
+void uses_statics() {
+  static const struct user {
+    buffer<int> x = buffer<int>(10);
+    ~user() {
+      add(x, 1000);
+      std::printf("reached %d\n", x.to_vector()[0]);
+    }
+  } late;
+}
+
+void leaves_a_failure_unseen() {
+  static auto* const leaked = new buffer<int>(10);
+  on_host([](int*) { throw std::runtime_error("no luck"); }, *leaked);
+}
+
+void forks() {
+  std::optional x = buffer<int>(1000);
+  add(*x, 1000);
+  if (const pid_t child = fork(); child != 0) {
+    int status = 1;
+    waitpid(child, &status, 0);
+    std::printf("reached %d\n", status == 0 ? x->to_vector()[0] : -1);
+    return;
+  }
+  try {
+    add(*x, 1);
+  } catch (const error& refusal) {
+    x.reset();
+    std::exit(std::string(refusal.what()).find("fork") == std::string::npos ? 1 : 0);
+  }
+  std::exit(1);
+}
+
+void idles() {
+  const auto cpu_seconds = [] { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; };
+  const buffer<int> x(1000);
+  submit_slow_work(x);
+  default_runtime().wait();
+  std::this_thread::sleep_for(50ms);
+  const double before = cpu_seconds();
+  std::this_thread::sleep_for(500ms);
+  if (cpu_seconds() - before > 0.01) std::exit(1);
+}
+
+void names_its_device() { std::printf("on %s\n", default_runtime().device().is_cuda() ? "cuda" : "cpu"); }
+
+#ifdef __CUDACC__
+
+void resets_the_device() {
+  const runtime rt;
+  const buffer<int> x(rt, 1'000'000);
+  std::vector<int> memory(10);
+  const auto lent = borrow(rt, memory);
+  add(lent, 1);
+  lent.wait();
+  submit_slow_work(x);
+  rt.wait();
+  static const scalar<int> late(1);
+  late.wait();
+  if (cudaDeviceReset() != cudaSuccess) std::exit(1);
+}
+
+__global__ void trap_now() { __trap(); }
+
+void traps_while_threads_wait() {
+  const buffer<int> x(10);
+  std::atomic<int> waiting = 0;
+  std::atomic<int> told = 0;
+  on_host(
+      [&] {
+        while (waiting < 1000) std::this_thread::sleep_for(1ms);
+      },
+      also(x));
+  launch({1, 1}, trap_now, also(x));
+  std::vector<std::jthread> threads;
+  while (threads.size() < 1000) {
+    threads.emplace_back([&] {
+      try {
+        ++waiting;
+        (void)x.to_vector();
+      } catch (const error&) {
+        ++told;
+      }
+    });
+  }
+  threads.clear();
+  std::printf("reached %d\n", told.load());
+}
+
+#endif
+
+}  // namespace
+}  // namespace sluice::test
+
+int main(int argc, char** argv) try {
+  using namespace sluice::test;
+  const std::map<std::string, void (*)()> scenarios{
+      {"return", returns_with_work_in_flight},
+      {"exit", exits_from_another_thread},
+      {"exit_in_task", exits_from_a_task},
+      {"statics", uses_statics},
+      {"unseen", leaves_a_failure_unseen},
+      {"fork", forks},
+      {"idle", idles},
+      {"device", names_its_device},
+#ifdef __CUDACC__
+      {"reset", resets_the_device},
+      {"trap", traps_while_threads_wait},
+#endif
+  };
+  if (argc > 2 && sluice::device::cuda_count() == 0) {
+    std::puts("skipped: there is no GPU");
+    return skipped;
+  }
+  scenarios.at(argv[1])();
+  return 0;
+} catch (const std::exception& failure) {
+  std::puts(failure.what());
+  return 1;
+}

@@ -1,0 +1,164 @@
+// Seeded random programs against a serial reference. SLUICE_TEST_PROGRAMS sets how many.
+#include <algorithm>
+#include <mutex>
+#include <random>
+
+#include "runtime/core.hpp"
+#include "support/harness.hpp"
+#include "support/kernels.hpp"
+
+namespace sluice::test {
+namespace {
+
+/// An element of the reference: its value, or nothing if it is spoiled.
+using cell = std::optional<int>;
+
+struct array {
+  std::vector<int> memory;
+  borrowed<int> lent;  // After the memory, so that it ends first
+  buffer<int> data;
+  std::vector<cell> expected;
+};
+
+struct piece {
+  buffer<int> data;
+  std::span<cell> expected;
+
+  [[nodiscard]] bool is_sound() const { return std::find(expected.begin(), expected.end(), cell()) == expected.end(); }
+  void spoil() const { std::fill(expected.begin(), expected.end(), cell()); }
+  [[nodiscard]] bool overlaps(const piece& other) const {
+    return std::less<>()(expected.data(), other.expected.data() + other.expected.size()) &&
+           std::less<>()(other.expected.data(), expected.data() + expected.size());
+  }
+};
+
+/// A few arrays, and random steps on them. One thread at a time takes a step.
+class program {
+ public:
+  program(const runtime& rt, unsigned seed) : rt_(rt), random_(seed), size_(seed % 8 == 0 ? 90'000 : 200) {
+    for (auto& each : arrays_) renew(each);
+  }
+
+  void step() {
+    const std::scoped_lock lock(mutex_);
+    const std::size_t length = pick(4) == 0 ? size_ : pick(size_);
+    const piece to = pick_piece(length);
+    const piece from = pick_piece(length);
+    const auto salt = static_cast<int>(pick(1000));
+    const std::size_t choice = pick(100);
+    if (choice < 30) {
+      mix_step(to, from, salt, to.overlaps(from) || choice < 8);
+    } else if (choice < 55) {
+      assign_step(to, from, choice < 45 || to.overlaps(from) ? 0 : salt);
+    } else if (choice < 68) {
+      fill(to.data, salt);
+      std::fill(to.expected.begin(), to.expected.end(), salt);
+    } else if (choice < 69) {
+      on_host([](std::span<int>) { throw std::runtime_error("planned"); }, to.data);
+      to.spoil();
+    } else if (choice < 85) {
+      renew(arrays_.at(pick(arrays_.size())));
+    } else if (choice < 93) {
+      check(to);
+    } else {
+      hand_back(*arrays_.at(pick(arrays_.size())));
+    }
+  }
+
+  void check_all() {
+    for (auto& each : arrays_) check({.data = each->data, .expected = each->expected});
+  }
+
+ private:
+  std::size_t pick(std::size_t below) { return random_() % below; }
+
+  piece pick_piece(std::size_t length) {
+    array& in = *arrays_.at(pick(arrays_.size()));
+    const std::size_t offset = pick(size_ - length + 1);
+    return {.data = in.data.slice(offset, length), .expected = std::span(in.expected).subspan(offset, length)};
+  }
+
+  void renew(std::unique_ptr<array>& slot) {
+    auto made = std::make_unique<array>();
+    made->memory = iota(static_cast<index_t>(size_), static_cast<int>(pick(1000)));
+    made->expected.assign(made->memory.begin(), made->memory.end());
+    const std::size_t way = pick(3);
+    if (way == 0) made->lent = borrow(rt_, made->memory);
+    made->data = way == 0 ? made->lent : buffer<int>(rt_, made->memory);
+    if (way == 1 && slot) {
+      made->data = slot->data.clone();
+      made->expected = slot->expected;
+      if (const piece all{.data = made->data, .expected = made->expected}; !all.is_sound()) all.spoil();
+    }
+    slot = std::move(made);
+  }
+
+  static void mix_step(const piece& to, const piece& from, int salt, bool on_the_host) {
+    const auto in_order = [](std::span<int> out, std::span<const int> in, int with) {
+      for (std::size_t i = 0; i < out.size(); ++i) out[i] = mixed(out[i], in[i], with);
+    };
+    on_the_host ? on_host(in_order, to.data, from.data, salt) : mix(to.data, from.data, salt);
+    if (!to.is_sound() || !from.is_sound()) return to.spoil();
+    for (std::size_t i = 0; i < to.expected.size(); ++i) {
+      to.expected[i] = mixed(to.expected[i].value_or(0), from.expected[i].value_or(0), salt);
+    }
+  }
+
+  static void assign_step(const piece& to, const piece& from, int amount) {
+    amount == 0 ? copy(from.data, to.data) : assign_plus(to.data, from.data, amount);
+    if (to.expected.data() == from.expected.data()) return;
+    if (!from.is_sound()) return to.spoil();
+    const std::vector<cell> source(from.expected.begin(), from.expected.end());
+    std::transform(source.begin(), source.end(), to.expected.begin(), [&](cell each) {
+      return static_cast<int>(static_cast<unsigned>(each.value_or(0)) + static_cast<unsigned>(amount));
+    });
+  }
+
+  static void check(const piece& part) {
+    if (!part.is_sound()) {
+      ASSERT_TRUE(throws([&] { (void)part.data.to_vector(); }, {"planned"}));
+      return;
+    }
+    const std::vector<int> got = part.data.to_vector();
+    ASSERT_TRUE(std::equal(got.begin(), got.end(), part.expected.begin()));
+  }
+
+  void hand_back(array& owner) {
+    if (owner.lent.empty()) return;
+    const piece all{.data = owner.data, .expected = owner.expected};
+    ASSERT_EQ(static_cast<bool>(throws([&] { owner.lent.wait(); }, {"planned"})), !all.is_sound());
+    for (std::size_t i = 0; i < size_; ++i)
+      ASSERT_TRUE(!owner.expected[i] || owner.expected[i] == owner.memory[i]) << i;
+    if (const std::size_t i = pick(size_); owner.expected[i]) owner.expected[i] = owner.memory[i] = -1;
+  }
+
+  runtime rt_;
+  std::mutex mutex_;
+  std::mt19937 random_;
+  std::size_t size_;
+  std::array<std::unique_ptr<array>, 4> arrays_;
+};
+
+BACKEND_TEST(random_programs, give_the_serial_result) {
+  const char* wanted = std::getenv("SLUICE_TEST_PROGRAMS");
+  const unsigned programs = wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : 60;
+  for (unsigned seed = 1; seed <= programs && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    const runtime_options options{.lanes = 1 + static_cast<int>(seed % 5), .pending_limit = seed % 7 == 0 ? 5 : 1000};
+    const runtime own = detail::start_runtime(make_backend(on, options.lanes), options,
+                                              seed % 3 != 0 ? std::optional(seed) : std::nullopt);
+    const error_log planned(own);
+    {
+      std::array<program, 2> parts{program(own, seed), program(own, seed * 1001)};
+      on_threads(1 + static_cast<int>(seed % 4), [&](int thread) {
+        for (int i = 0; i < 100; ++i) parts.at(static_cast<std::size_t>(thread + i / 7) % 2).step();
+      });
+      for (program& each : parts) each.check_all();
+    }
+    own.wait();
+    EXPECT_EQ(own.stats().live_bytes, 0);
+  }
+}
+
+}  // namespace
+}  // namespace sluice::test

@@ -1,0 +1,185 @@
+#include <set>
+
+#include "runtime/interval_map.hpp"
+#include "support/plan_checker.hpp"
+
+namespace sluice::detail::schedule::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+touch reads(int memory, byte_range bytes = {.begin = 0, .end = 100}) {
+  return {.memory = memory, .bytes = bytes, .kind = hazard::read};
+}
+touch writes(int memory, byte_range bytes = {.begin = 0, .end = 100}) {
+  return {.memory = memory, .bytes = bytes, .kind = hazard::write};
+}
+
+constexpr task_traits quick{.code = 7};
+constexpr task_traits slow{.code = 8};
+
+/// Lets the scheduler learn how long the two kinds take.
+void teach(plan_checker& world) {
+  world.submit({writes(99)}, quick);
+  world.drain(4us);
+  world.submit({writes(99)}, slow);
+  world.drain(10ms);
+  world.launches = 0;
+}
+
+TEST(scheduler, keeps_a_chain_on_one_lane_with_no_wait) {
+  plan_checker world(4);
+  teach(world);
+  std::set<lane_index> used;
+  for (int i = 0; i < 100; ++i) {
+    const auto& next = world.submit({writes(0)}, quick);
+    world.plan_all();
+    used.insert(next.lane);
+  }
+  EXPECT_EQ(used, std::set<lane_index>{0});
+  EXPECT_EQ(world.waits, 0);
+}
+
+TEST(scheduler, lets_two_readers_of_one_buffer_overlap) {
+  plan_checker world(4);
+  teach(world);
+  world.submit({writes(0)}, quick);
+  const auto& first = world.submit({reads(0), writes(1)}, slow);
+  const auto& second = world.submit({reads(0), writes(2)}, slow);
+  const auto& join = world.submit({writes(0), reads(1), reads(2)}, quick);
+  world.plan_all();
+  EXPECT_NE(first.lane, second.lane);
+  EXPECT_TRUE(second.has_started);
+  world.drain();
+  EXPECT_TRUE(join.has_ended);
+  EXPECT_LE(world.waits, 2);
+}
+
+TEST(scheduler, merges_one_tasks_accesses) {
+  plan_checker world(2);
+  const auto& both = world.submit({reads(0), writes(0, {.begin = 10, .end = 20}), reads(0), writes(0)});
+  world.drain();
+  EXPECT_TRUE(both.has_ended);
+}
+
+TEST(scheduler, gives_like_small_tasks_one_launch_at_each_depth) {
+  plan_checker world(8);
+  for (int job = 0; job < 500; ++job) {
+    for (const std::uintptr_t code : {1U, 2U, 2U})
+      world.submit({writes(job)}, {.code = code, .work = 10, .shareable = true});
+  }
+  world.drain();
+  EXPECT_EQ(world.launches, 3);
+}
+
+TEST(scheduler, shares_no_launch_with_a_task_that_waits_for_a_long_one) {
+  plan_checker world(8);
+  teach(world);
+  const auto& blocker = world.submit({writes(0)}, slow);
+  world.plan_all();
+  const auto& behind = world.submit({writes(0)}, {.code = 1, .shareable = true});
+  const auto& innocent = world.submit({writes(1)}, {.code = 1, .shareable = true});
+  world.plan_all();
+  EXPECT_EQ(behind.lane, blocker.lane);
+  EXPECT_NE(innocent.lane, blocker.lane);
+  EXPECT_EQ(world.waits, 0);
+}
+
+TEST(scheduler, queues_about_a_millisecond_on_a_lane) {
+  plan_checker world(1);
+  teach(world);
+  for (int i = 0; i < 1000; ++i) world.submit({writes(0)}, quick);
+  world.plan_all();
+  EXPECT_EQ(world.launches, 1ms / 4us);
+}
+
+TEST(scheduler, lets_a_small_job_through_a_flood) {
+  for (const int chains : {2, 1000}) {
+    plan_checker world(2);
+    teach(world);
+    for (int i = 0; i < 1000; ++i) world.submit({writes(i % chains)}, slow);
+    const auto turn = [&] {
+      world.plan_all();
+      world.now += 10ms;
+      for (const lane_index lane : {0, 1}) world.advance(lane);
+    };
+    for (int i = 0; i < 30; ++i) turn();
+    const auto& small = world.submit({writes(5000)}, {.code = quick.code, .source = 1, .shareable = true});
+    for (int i = 0; i < 4; ++i) turn();
+    EXPECT_TRUE(small.has_ended) << chains;
+  }
+}
+
+TEST(scheduler, holds_nothing_behind_a_host_task_but_its_successors) {
+  plan_checker world(1);
+  world.submit({writes(0)}, {.where = executor::host});
+  const auto& successor = world.submit({reads(0)});
+  const auto& unrelated = world.submit({reads(1)});
+  world.plan_all();
+  EXPECT_FALSE(successor.has_started);
+  EXPECT_TRUE(unrelated.has_started);
+}
+
+TEST(scheduler, forgets_slices_whose_tasks_have_ended) {
+  plan_checker world(2);
+  for (std::int64_t i = 0; i < 4000; ++i) {
+    world.submit({writes(0, {.begin = 2 * i, .end = 2 * i + 1})});
+    if (i % 10 == 0) world.drain();
+  }
+  EXPECT_LT(world.memory(0).size(), 100);
+}
+
+TEST(scheduler, orders_every_conflicting_pair_of_a_random_program) {
+  for (std::uint32_t seed = 1; seed <= 300 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    std::minstd_rand random(seed);
+    const auto pick = [&](int below) { return static_cast<int>(random() / 16 % static_cast<unsigned>(below)); };
+    const int lanes = 1 + pick(6);
+    plan_checker world(lanes, seed % 2 == 0 ? std::optional(seed) : std::nullopt);
+    for (int i = 0; i < 200; ++i) {
+      const int kind = pick(10);
+      const executor where = kind == 0 ? executor::host : (kind == 1 ? executor::stream : executor::device);
+      std::vector<touch> touches;
+      for (int n = pick(4); n > 0; --n) {
+        const int begin = pick(12);
+        touches.push_back({.memory = pick(4),
+                           .bytes = {.begin = begin, .end = begin + pick(6)},
+                           .kind = static_cast<hazard>(pick(where == executor::host ? 3 : 2))});
+      }
+      world.submit(touches, {.code = static_cast<std::uintptr_t>(kind),
+                             .work = pick(100),
+                             .source = static_cast<std::uint32_t>(pick(3)),
+                             .where = where,
+                             .shareable = kind > 6});
+      if (pick(4) == 0) world.plan_all();
+      world.now += pick(20) == 0 ? 300us : 1us;
+      if (pick(3) == 0) world.advance(pick(lanes));
+      if (!world.calls.empty() && pick(3) == 0) world.end_call(*world.calls.front());
+    }
+    world.drain();
+  }
+}
+
+TEST(interval_map, agrees_with_an_array) {
+  std::minstd_rand random(1);  // NOLINT(cert-msc51-cpp): tests repeat
+  interval_map<int> runs;
+  std::array<int, 40> plain{};
+  for (int i = 0; i < 20'000; ++i) {
+    const auto one = static_cast<std::int64_t>(random() % 41);
+    const auto other = static_cast<std::int64_t>(random() % 41);
+    const byte_range bytes{.begin = std::min(one, other), .end = std::max(one, other)};
+    if (const auto value = static_cast<int>(random() % 4); value < 3) {
+      runs.assign(bytes, value);
+      std::fill(plain.begin() + bytes.begin, plain.begin() + bytes.end, value);
+    }
+    std::vector<int> seen;
+    runs.visit(bytes, [&](byte_range part, int value) {
+      ASSERT_TRUE(seen.empty() || seen.back() != value);
+      seen.insert(seen.end(), static_cast<std::size_t>(part.end - part.begin), value);
+    });
+    ASSERT_EQ(seen, std::vector(plain.begin() + bytes.begin, plain.begin() + bytes.end));
+  }
+}
+
+}  // namespace
+}  // namespace sluice::detail::schedule::test

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <bitset>
+#include <deque>
+#include <map>
+
+#include "schedule/scheduler.hpp"
+
+namespace sluice::detail::schedule::test {
+
+struct touch {
+  int memory;
+  byte_range bytes;
+  hazard kind;
+};
+
+/// Plays the runtime and the device for a scheduler, and checks each plan by its own reckoning:
+/// every conflicting pair is ordered, and no wait is needless.
+class plan_checker {
+ public:
+  struct job {
+    std::size_t number = 0;
+    task_id id;
+    task_traits traits;
+    std::vector<touch> touches;
+    lane_index lane = no_lane;
+    bool has_started = false;
+    bool has_ended = false;
+  };
+
+  explicit plan_checker(int lanes, std::optional<std::uint32_t> seed = {})
+      : scheduler_(lanes, seed), lanes_(static_cast<std::size_t>(lanes)) {}
+
+  job& submit(std::vector<touch> touches, task_traits traits = {.code = 1}) {
+    job& made = jobs_.emplace_back();
+    made.number = jobs_.size() - 1;
+    made.traits = traits;
+    made.touches = std::move(touches);
+    made.id = scheduler_.begin(traits, &made);
+    for (const touch& each : made.touches) scheduler_.access(made.id, memories_[each.memory], each.bytes, each.kind);
+    scheduler_.end(made.id);
+    return made;
+  }
+
+  /// Plans until there is nothing more to do now.
+  void plan_all() {
+    for (plan next; next.clear(), scheduler_.make_plan(now, next), !next.empty();) {
+      for (void* each : next.host_tasks) start(*static_cast<job*>(each), ended_);
+      for (const command& step : next.commands) carry_out(step, next);
+    }
+  }
+
+  /// Lets a lane pass its oldest mark. Says whether it had one.
+  bool advance(lane_index index) {
+    auto& marks = lane_at(index).marks;
+    if (marks.empty()) return false;
+    std::vector<void*> ended;
+    scheduler_.lane_reached(index, marks.begin()->first, now, ended);
+    ended_ |= marks.begin()->second;
+    marks.erase(marks.begin());
+    for (void* each : ended) {
+      EXPECT_TRUE(ended_[static_cast<job*>(each)->number]) << "a task was ended early";
+      EXPECT_FALSE(std::exchange(static_cast<job*>(each)->has_ended, true));
+    }
+    return true;
+  }
+
+  /// Ends a started host task, or returns the lane of a stream task.
+  void end_call(job& call) {
+    std::erase(calls, &call);
+    if (call.traits.where == executor::host) {
+      scheduler_.finish(call.id);
+      call.has_ended = ended_[call.number] = true;
+    } else {
+      lane_at(call.lane).is_lent = false;
+      lane_at(call.lane).follows.set(call.number);
+      scheduler_.lane_returned(call.id, call.lane, now);
+    }
+  }
+
+  /// Runs everything to its end, with `each` passing between a plan and its completion.
+  void drain(duration each = std::chrono::microseconds(5)) {
+    for (bool moved = true; moved;) {
+      plan_all();
+      now += each;
+      moved = !calls.empty();
+      while (!calls.empty()) end_call(*calls.back());
+      for (lane_index index = 0; index < std::ssize(lanes_); ++index) {
+        while (advance(index)) moved = true;
+      }
+    }
+    EXPECT_EQ(scheduler_.pending(), 0);
+  }
+
+  [[nodiscard]] const history& memory(int which) { return memories_[which]; }
+
+  duration now{};
+  std::vector<job*> calls;
+  int launches = 0;
+  int waits = 0;
+
+ private:
+  using job_set = std::bitset<4096>;
+
+  struct lane_state {
+    job_set follows;
+    std::map<position, job_set> marks;
+    bool is_lent = false;
+  };
+
+  lane_state& lane_at(lane_index index) { return lanes_.at(static_cast<std::size_t>(index)); }
+
+  static bool conflict(const job& first, const job& second) {
+    for (const touch& a : first.touches) {
+      for (const touch& b : second.touches) {
+        const bool meet =
+            a.memory == b.memory && std::max(a.bytes.begin, b.bytes.begin) < std::min(a.bytes.end, b.bytes.end);
+        if (meet && a.kind != hazard::observe && (a.kind == hazard::write || b.kind != hazard::read)) return true;
+      }
+    }
+    return false;
+  }
+
+  void start(job& next, const job_set& after) {
+    EXPECT_FALSE(std::exchange(next.has_started, true));
+    for (std::size_t earlier = 0; earlier < next.number; ++earlier) {
+      if (!after[earlier] && conflict(jobs_[earlier], next))
+        ADD_FAILURE() << next.number << " may overtake " << earlier;
+    }
+    if (next.traits.where != executor::device) calls.push_back(&next);
+  }
+
+  void carry_out(const command& step, const plan& whole) {
+    lane_state& lane = lane_at(step.lane);
+    ASSERT_FALSE(lane.is_lent);
+    if (step.what == command::kind::mark) {
+      lane.marks[step.at] = lane.follows;
+    } else if (step.what == command::kind::wait) {
+      const job_set& marked = lane_at(step.other).marks.at(step.at);
+      EXPECT_TRUE((marked & ~lane.follows & ~ended_).any()) << "a wait was implied already";
+      lane.follows |= marked;
+      ++waits;
+    } else {
+      const job_set before = lane.follows | ended_;
+      lane.is_lent = step.what == command::kind::lend;
+      for (void* each : whole.tasks_of(step)) {
+        job& next = *static_cast<job*>(each);
+        next.lane = step.lane;
+        start(next, before);
+        if (!lane.is_lent) lane.follows.set(next.number);
+      }
+      ++launches;
+    }
+  }
+
+  scheduler scheduler_;
+  std::deque<job> jobs_;
+  std::map<int, history> memories_;
+  std::vector<lane_state> lanes_;
+  job_set ended_;
+};
+
+}  // namespace sluice::detail::schedule::test

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace sluice::test {
+
+/// Passes every call on to another back end. Tests override what they want to change.
+class wrapped_backend : public detail::backend {
+ public:
+  using lane_index = detail::schedule::lane_index;
+  using position = detail::schedule::position;
+  using memory_kind = detail::memory_kind;
+
+  explicit wrapped_backend(std::unique_ptr<backend> inner) : inner_(std::move(inner)) {}
+
+  [[nodiscard]] detail::backend_traits traits() const override { return inner_->traits(); }
+  void start(detail::backend_listener& listener) override { inner_->start(listener); }
+  void stop() noexcept override { inner_->stop(); }
+  void* allocate(memory_kind kind, index_t bytes) override { return inner_->allocate(kind, bytes); }
+  void free(memory_kind kind, void* address, index_t bytes) noexcept override { inner_->free(kind, address, bytes); }
+  void trim() noexcept override { inner_->trim(); }
+  [[nodiscard]] bool is_intact() const noexcept override { return inner_->is_intact(); }
+  memory_kind classify(const void* address, index_t bytes) override { return inner_->classify(address, bytes); }
+  void copy_now(const detail::copy_arguments& copy, memory_kind to, memory_kind from) override {
+    inner_->copy_now(copy, to, from);
+  }
+  void call_on_lane(detail::task& call) override { inner_->call_on_lane(call); }
+  void call_beside_lane(detail::task& call, detail::stream_handle stream) override {
+    inner_->call_beside_lane(call, stream);
+  }
+  void run(lane_index lane, std::span<detail::task* const> tasks) override { inner_->run(lane, tasks); }
+  void mark(lane_index lane, position at) override { inner_->mark(lane, at); }
+  void wait(lane_index lane, lane_index other, position mark) override { inner_->wait(lane, other, mark); }
+  position reached(lane_index lane) override { return inner_->reached(lane); }
+  void settle() noexcept override { inner_->settle(); }
+  void count(runtime_stats& stats) const override { inner_->count(stats); }
+
+ private:
+  std::unique_ptr<backend> inner_;
+};
+
+}  // namespace sluice::test
