@@ -1,0 +1,18 @@
+find_package(benchmark REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+sluice_executable(sluice_bench jobs.cpp overhead.cpp)
+target_sources(sluice_bench PRIVATE main.cpp saxpy_cpu.cpp)
+target_link_libraries(sluice_bench PRIVATE benchmark::benchmark OpenMP::OpenMP_CXX)
+if(SLUICE_CUDA)
+  target_sources(sluice_bench PRIVATE jobs_cuda.cu saxpy_cuda.cu)
+endif()
+
+set(SLUICE_STF_INCLUDE_DIR "" CACHE PATH "Headers of CCCL 3.2 or later, to measure CUDASTF as well")
+if(SLUICE_CUDA AND SLUICE_STF_INCLUDE_DIR)
+  add_library(stf_jobs OBJECT jobs_stf.cu)
+  target_include_directories(stf_jobs BEFORE PRIVATE ${SLUICE_STF_INCLUDE_DIR})
+  target_compile_options(stf_jobs PRIVATE --expt-relaxed-constexpr -w)
+  target_link_libraries(stf_jobs PUBLIC sluice::sluice benchmark::benchmark CUDA::cuda_driver)
+  target_link_libraries(sluice_bench PRIVATE stf_jobs)
+endif()

@@ -85,7 +85,8 @@ cudaError_t launcher::launch_alone(task& next, cudaStream_t queue) {
     const auto& copy = *static_cast<const copy_arguments*>(next.arguments);
     return cudaMemcpyAsync(copy.to, copy.from, static_cast<std::size_t>(copy.bytes), cudaMemcpyDefault, queue);
   }
-  static const index_t waves = std::getenv("TMP_WAVES") ? std::atoi(std::getenv("TMP_WAVES")) : 32;
+  // Saxpy over 2^27 floats on an H100: 575 us with 1 wave, 562 with 32, 588 with a thread an item.
+  constexpr index_t waves = 32;
   const auto blocks = static_cast<unsigned>(std::min(blocks_for(next), waves * resident_blocks_));
   return cudaLaunchKernel(code_of(next).entry, blocks, block_threads, &next.arguments, 0, queue);
 }

@@ -1,0 +1,56 @@
+// Owned CUDA resources for the hand-written variants.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <memory>
+#include <stdexcept>
+
+namespace bench {
+
+inline void check(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+template <auto Destroy>
+struct destroy_with {
+  template <class Handle>
+  void operator()(Handle* handle) const {
+    Destroy(handle);
+  }
+};
+
+using stream = std::unique_ptr<CUstream_st, destroy_with<cudaStreamDestroy>>;
+using event = std::unique_ptr<CUevent_st, destroy_with<cudaEventDestroy>>;
+template <class T>
+using device_array = std::unique_ptr<T, destroy_with<cudaFree>>;
+template <class T>
+using pinned_array = std::unique_ptr<T, destroy_with<cudaFreeHost>>;
+
+inline stream make_stream() {
+  cudaStream_t made = nullptr;
+  check(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking));
+  return stream(made);
+}
+
+inline event make_event(unsigned flags = 0) {
+  cudaEvent_t made = nullptr;
+  check(cudaEventCreateWithFlags(&made, cudaEventDisableTiming | flags));
+  return event(made);
+}
+
+template <class T>
+device_array<T> make_device_array(std::size_t count) {
+  T* made = nullptr;
+  check(cudaMalloc(&made, count * sizeof(T)));
+  return device_array<T>(made);
+}
+
+template <class T>
+pinned_array<T> make_pinned_array(std::size_t count) {
+  T* made = nullptr;
+  check(cudaMallocHost(&made, count * sizeof(T)));
+  return pinned_array<T>(made);
+}
+
+}  // namespace bench
