@@ -1,0 +1,48 @@
+// Reads a table of numbers from a text file as people save it. docs/examples.md lists the forms.
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace example {
+
+/// Input that cannot be read, or that can be read in two ways.
+class table_error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+  table_error(std::size_t line, const std::string& cause)
+      : std::runtime_error("line " + std::to_string(line) + ": " + cause) {}
+};
+
+/// What the user says about a file that can be read in two ways. 0 leaves it to the reader.
+struct table_format {
+  char separator = 0;  ///< ',', ';', '\t', or ' ' for runs of spaces and tabs
+  char decimal = 0;    ///< '.' or ','
+};
+
+struct column {
+  std::string name;  ///< From the header, or else "column 3"
+  std::vector<double> values;
+};
+
+struct table {
+  std::vector<column> columns;      ///< The columns of numbers, all finite and of one length
+  std::vector<std::string> labels;  ///< The names of the columns left out, such as dates
+  std::vector<std::size_t> lines;   ///< Each row's line in the file, from 1
+
+  [[nodiscard]] std::size_t rows() const { return lines.size(); }
+
+  /// Throws a `table_error` that lists the columns if none has this name.
+  [[nodiscard]] const column& at(std::string_view name) const;
+};
+
+/// Returns at least one row and one column, or throws a `table_error` with the line and the cause.
+[[nodiscard]] table parse_table(std::string_view text, table_format format = {});
+
+/// The same for a file, whose path starts the message of any error.
+[[nodiscard]] table read_table(const std::string& path, table_format format = {});
+
+}  // namespace example
