@@ -1,0 +1,42 @@
+#include "correlate/options.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "common/table_flags.hpp"
+
+namespace correlate {
+
+std::optional<options> parse_options(int argc, const char* const* argv) {
+  constexpr int most_threads = 100'000;
+  constexpr int most_jobs = 1'000'000;
+  options chosen;
+
+  CLI::App app("Correlates the log returns of every pair of columns in a table of prices.", "correlate");
+  app.add_option("file", chosen.file, "A table with a column for each series; without it, prices are made up");
+  app.add_option("--threads", chosen.threads, "Threads that run jobs")
+      ->check(CLI::Range(1, most_threads))
+      ->capture_default_str();
+  app.add_option("--jobs-per-thread", chosen.jobs_per_thread, "Raised if some pair and window would get no job")
+      ->check(CLI::Range(1, most_jobs))
+      ->capture_default_str();
+  app.add_option("--windows", chosen.windows, "Returns in a rolling window; by default those of 10,20,60 that fit")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--columns", chosen.columns, "The columns to use, as in DAX,CAC; by default all that hold numbers")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  example::add_table_flags(app, chosen.format);
+  app.footer("SLUICE_DEVICE=cpu|cuda|cuda:N picks the device.");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& failure) {
+    throw std::invalid_argument(std::string(failure.what()) + " (--help lists the flags)");
+  }
+  return chosen;
+}
+
+}  // namespace correlate
