@@ -17,6 +17,7 @@ add_library(sluice STATIC
   runtime/record_pool.cpp
   runtime/recycler.cpp
   runtime/runtime.cpp
+  runtime/scratch.cpp
   runtime/site.cpp
   runtime/spoilage.cpp
   runtime/storage.cpp
@@ -39,7 +40,7 @@ target_include_directories(sluice
   PRIVATE .)
 target_compile_features(sluice PUBLIC cxx_std_20)
 # The standard is an option, since CMake knows no cuda_std_20 for nvcc before 3.25.2.
-target_compile_options(sluice PUBLIC "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-std=c++20;--extended-lambda>")
+target_compile_options(sluice PUBLIC "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-std=c++20;--extended-lambda;--expt-relaxed-constexpr>")
 target_link_libraries(sluice PUBLIC Threads::Threads)
 set_target_properties(sluice PROPERTIES POSITION_INDEPENDENT_CODE ON)
 sluice_warnings(sluice)
@@ -49,6 +50,7 @@ if(SLUICE_CUDA)
     cuda/byte_kernels.cu
     cuda/context.cpp
     cuda/cuda_backend.cpp
+    cuda/gangs.cpp
     cuda/lane.cpp
     cuda/launcher.cpp
     cuda/pinned_arena.cpp

@@ -7,6 +7,21 @@ namespace sluice {
 namespace detail {
 storage_ref begin_borrow(const site& at, core& owner, const void* address, index_t bytes, bool writable);
 void end_borrow(storage* memory) noexcept;
+
+template <class T>
+T* raw_pointer(T* pointer) {
+  return pointer;
+}
+template <class Fancy>
+auto raw_pointer(const Fancy& pointer) -> decltype(pointer.get()) {
+  return pointer.get();
+}
+
+template <class R>
+concept foreign_container = !contiguous<R> && requires(R& container) {
+  *detail::raw_pointer(container.data());
+  container.size();
+};
 }  // namespace detail
 
 /// The caller's memory, usable wherever a buffer is. Made by `borrow`.
@@ -71,6 +86,17 @@ template <detail::contiguous R>
   requires std::ranges::borrowed_range<R>
 [[nodiscard]] borrowed<detail::element_of<R>> borrow(R&& range, detail::origin where = detail::origin::here()) {
   return sluice::borrow(default_runtime(), std::forward<R>(range), where);
+}
+
+/// Lends a container that is no standard contiguous range, such as one of Thrust's vectors.
+template <detail::foreign_container R>
+[[nodiscard]] auto borrow(const runtime& rt, R& container, detail::origin where = detail::origin::here()) {
+  return sluice::borrow(rt, detail::raw_pointer(container.data()), container.size(), where);
+}
+
+template <detail::foreign_container R>
+[[nodiscard]] auto borrow(R& container, detail::origin where = detail::origin::here()) {
+  return sluice::borrow(default_runtime(), container, where);
 }
 
 }  // namespace sluice

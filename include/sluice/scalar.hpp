@@ -39,6 +39,7 @@ class scalar {
 
  private:
   friend detail::peer;
+  scalar(detail::peer /*key*/, detail::storage_ref unwritten) : memory_(std::move(unwritten)) {}
   [[nodiscard]] detail::region bytes() const { return {memory_.get(), 0, detail::size_of<T>}; }
 
   detail::storage_ref memory_;

@@ -26,7 +26,14 @@ index_t piece_for(index_t items, std::optional<double> item_ns) {
   return whole > 8 * vector_run ? divide_up(whole, vector_run) * vector_run : whole;
 }
 
+constinit thread_local cpu_lanes* lanes_served = nullptr;
+
 }  // namespace
+
+void share_out(index_t count, void (*piece)(const void*, index_t), const void* context) {
+  if (count > 1 && lanes_served != nullptr) return lanes_served->share_out(count, piece, context);
+  for (index_t i = 0; i < count; ++i) piece(context, i);
+}
 
 cpu_lanes::cpu_lanes(int lanes, backend_listener& listener)
     : listener_(listener), lanes_(static_cast<std::size_t>(lanes)) {
@@ -136,6 +143,7 @@ cpu_lanes::item_time& cpu_lanes::time_of(const kernel_code* code) {
 
 void cpu_lanes::serve() {
   const body_scope scope(nullptr, nullptr, false);
+  lanes_served = this;
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     if (open_pieces_ == 0) {
@@ -149,9 +157,43 @@ void cpu_lanes::serve() {
       --sleepers_;
       continue;
     }
-    turn_ = (turn_ + 1) % lanes_.size();
-    if (queue& lane = lanes_[turn_]; lane.is_running && lane.claimed < lane.items) run_piece(lock, lane);
+    turn_ = (turn_ + 1) % (lanes_.size() + 1);
+    if (turn_ == lanes_.size()) {
+      if (!errands_.empty()) run_piece(lock, *errands_.front());
+    } else if (queue& lane = lanes_[turn_]; lane.is_running && lane.claimed < lane.items) {
+      run_piece(lock, lane);
+    }
   }
+}
+
+void cpu_lanes::share_out(index_t count, void (*piece)(const void*, index_t), const void* context) {
+  errand shared{.piece = piece, .context = context, .count = count, .thrown = nullptr};
+  std::unique_lock lock(mutex_);
+  errands_.push_back(&shared);
+  open_pieces_ += count;
+  advance(lock, 1);
+  lock.lock();
+  while (shared.claimed < count) run_piece(lock, shared);
+  lock.unlock();
+  while (!spin_until(tuning::waiter_spin, [&] { return shared.finished == count; })) {
+    std::this_thread::sleep_for(tuning::waiter_spin);
+  }
+  if (shared.thrown) std::rethrow_exception(shared.thrown);
+}
+
+void cpu_lanes::run_piece(std::unique_lock<brief_mutex>& lock, errand& shared) {
+  const index_t mine = shared.claimed++;
+  if (shared.claimed == shared.count) std::erase(errands_, &shared);
+  --open_pieces_;
+  lock.unlock();
+  try {
+    shared.piece(shared.context, mine);
+  } catch (...) {
+    const std::scoped_lock guard(mutex_);
+    if (!shared.thrown) shared.thrown = std::current_exception();
+  }
+  ++shared.finished;
+  lock.lock();
 }
 
 void cpu_lanes::run_piece(std::unique_lock<brief_mutex>& lock, queue& lane) {

@@ -22,6 +22,9 @@ class cpu_lanes {
   [[nodiscard]] schedule::position reached(schedule::lane_index lane) const;
   void settle();
 
+  /// Runs the pieces of a body that one of the threads is in, with the help of the others.
+  void share_out(index_t count, void (*piece)(const void*, index_t), const void* context);
+
  private:
   struct part {
     task* of;
@@ -48,6 +51,15 @@ class cpu_lanes {
     index_t finished = 0;
   };
 
+  struct errand {
+    void (*piece)(const void*, index_t);
+    const void* context;
+    index_t count;
+    index_t claimed = 0;
+    std::atomic<index_t> finished = 0;
+    std::exception_ptr thrown;
+  };
+
   struct item_time {
     const kernel_code* code = nullptr;
     double nanoseconds = 0;
@@ -59,6 +71,7 @@ class cpu_lanes {
   bool start(queue& lane);
   void serve();
   void run_piece(std::unique_lock<brief_mutex>& lock, queue& lane);
+  void run_piece(std::unique_lock<brief_mutex>& lock, errand& shared);
   void run_items(std::vector<part>& parts, index_t first, index_t last);
   void stop();
   item_time& time_of(const kernel_code* code);
@@ -67,6 +80,7 @@ class cpu_lanes {
   brief_mutex mutex_;
   std::condition_variable_any has_work_;
   std::vector<queue> lanes_;
+  std::vector<errand*> errands_;  // Those with unclaimed pieces
   std::size_t turn_ = 0;
   std::atomic<index_t> open_pieces_ = 0;
   index_t spinners_ = 0;

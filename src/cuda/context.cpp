@@ -100,6 +100,12 @@ context::context(int ordinal) : ordinal_(ordinal) {
   check_driver(driver().set_current(before), "cuCtxSetCurrent");
 }
 
+int context::attribute(cudaDeviceAttr which) const {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, ordinal_), "cudaDeviceGetAttribute");
+  return value;
+}
+
 bool context::is_intact() const noexcept {
   if (is_cuda_unloading()) return false;
   unsigned long long now = 0;

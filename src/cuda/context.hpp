@@ -34,6 +34,7 @@ class context {
   explicit context(int ordinal);
 
   [[nodiscard]] int ordinal() const { return ordinal_; }
+  [[nodiscard]] int attribute(cudaDeviceAttr which) const;
   [[nodiscard]] unsigned long long id() const { return id_; }
 
   /// False after `cudaDeviceReset` and once the process is ending. Every handle is dead then.

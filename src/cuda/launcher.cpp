@@ -1,5 +1,7 @@
 #include "cuda/launcher.hpp"
 
+#include <nvtx3/nvToolsExt.h>
+
 #include <cstring>
 #include <sluice/detail/kernel.hpp>
 #include <string>
@@ -10,12 +12,6 @@
 namespace sluice::detail::cuda {
 
 namespace {
-
-int attribute(const context& gpu, cudaDeviceAttr which) {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, which, gpu.ordinal()), "cudaDeviceGetAttribute");
-  return value;
-}
 
 const kernel_code& code_of(const task& next) {
   if (next.op == operation::copy) return copy_kernel();
@@ -51,9 +47,10 @@ void report(task& failed, cudaError_t status, backend_listener& listener) {
 
 launcher::launcher(const context& gpu)
     : gpu_(gpu),
-      resident_blocks_(index_t{attribute(gpu, cudaDevAttrMultiProcessorCount)} *
-                       (attribute(gpu, cudaDevAttrMaxThreadsPerMultiProcessor) / block_threads)),
-      can_prefetch_(attribute(gpu, cudaDevAttrConcurrentManagedAccess) != 0) {}
+      gangs_(gpu),
+      resident_blocks_(index_t{gpu.attribute(cudaDevAttrMultiProcessorCount)} *
+                       (gpu.attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / block_threads)),
+      can_prefetch_(gpu.attribute(cudaDevAttrConcurrentManagedAccess) != 0) {}
 
 void launcher::prefetch(const task& next, cudaStream_t queue) const {
   for (const access& each : next.accesses()) {
@@ -71,16 +68,20 @@ void launcher::run(lane& on, std::span<task* const> tasks, backend_listener& lis
     prefetch(*each, on.handle());
     admitted_.push_back(each);
   }
+  if (admitted_.empty()) return;
+  nvtxRangePushA(admitted_.front()->at.call);
   char* table = admitted_.size() > 1 ? on.reserve_table(admitted_.size() * row_bytes(*admitted_.front())) : nullptr;
   const cudaError_t shared = table != nullptr ? launch_together(table, on.handle()) : cudaSuccess;
   for (task* each : admitted_) {
     const cudaError_t status = table != nullptr ? shared : launch_alone(*each, on.handle());
     if (status != cudaSuccess) report(*each, status, listener);
   }
+  nvtxRangePop();
 }
 
 cudaError_t launcher::launch_alone(task& next, cudaStream_t queue) {
   if (next.entry != nullptr) return launch_as_written(next, queue);
+  if (next.shape.gang > 1) return gangs_.launch(next, queue);
   if (next.op == operation::copy && !next.is_shareable) {
     const auto& copy = *static_cast<const copy_arguments*>(next.arguments);
     return cudaMemcpyAsync(copy.to, copy.from, static_cast<std::size_t>(copy.bytes), cudaMemcpyDefault, queue);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "cuda/gangs.hpp"
 #include "cuda/lane.hpp"
 #include "runtime/backend.hpp"
 
@@ -23,6 +24,7 @@ class launcher {
   cudaError_t launch_together(char* table, cudaStream_t queue);
 
   const context& gpu_;
+  gangs gangs_;
   index_t resident_blocks_ = 0;
   bool can_prefetch_ = false;
   std::vector<task*> admitted_;

@@ -1,4 +1,5 @@
 #include <sluice/detail/draft.hpp>
+#include <sluice/detail/kernel.hpp>
 
 #include "runtime/host_stage.hpp"
 #include "runtime/loan.hpp"
@@ -78,6 +79,11 @@ void draft::submit(waiter* caller) {
   tasks.post();
 }
 
+void draft::submit_gangs(const kernel_code& code, index_t blocks, int gang) {
+  task_->shape.gang = static_cast<unsigned>(gang);
+  submit_items(code, blocks * block_threads);
+}
+
 void draft::submit_items(const kernel_code& code, index_t items) {
   const bool on_gpu = core_->traits.device.is_cuda();
   if (on_gpu && code.entry == nullptr) {
@@ -85,7 +91,8 @@ void draft::submit_items(const kernel_code& code, index_t items) {
   }
   task_->code = &code;
   task_->items = items;
-  task_->is_shareable = items <= tuning::shareable_items && (!on_gpu || code.table_entry != nullptr);
+  task_->is_shareable =
+      items <= tuning::shareable_items && task_->shape.gang == 1 && (!on_gpu || code.table_entry != nullptr);
   items == 0 ? skip() : submit(nullptr);
 }
 

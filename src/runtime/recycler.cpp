@@ -46,6 +46,11 @@ void recycler::close(task& done, clock::time_point now) {
     if (--memory.pending_uses == 0 && memory.is_dropped) free(memory);
   }
   if (done.staging.address != nullptr) freed_[static_cast<std::size_t>(memory_kind::pinned)].push_back(done.staging);
+  if (done.scratch) {
+    for (const scratch_block& each : *done.scratch) {
+      freed_[static_cast<std::size_t>(memory_kind::device)].push_back(each.memory);
+    }
+  }
   if (done.extra != nullptr) done.extra->release();
   if (done.destroy_arguments == nullptr) {
     leave(done);

@@ -37,6 +37,8 @@ core& core_of(const region& data) {
   return data.memory != nullptr ? *data.memory->owner : peer::core_of(default_runtime());
 }
 
+bool is_gpu(const core& owner) { return owner.traits.device.is_cuda(); }
+
 storage_ref allocate(const site& at, core& owner, index_t bytes) {
   owner.check_process(at);
   void* address = bytes == 0 ? nullptr : owner.pool(memory_kind::device).allocate(at, bytes);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <sluice/detail/draft.hpp>
 #include <span>
+#include <vector>
 
 #include "runtime/sync.hpp"
 #include "schedule/types.hpp"
@@ -46,6 +47,12 @@ struct block {
   index_t bytes = 0;
 };
 
+/// Device memory that a stream call took while it ran.
+struct scratch_block {
+  block memory;
+  bool is_in_use = true;
+};
+
 /// The one record of every kind of work. It belongs to one thread at a time: the submitter, then
 /// the dispatcher, and for a while whichever thread runs it.
 struct alignas(cache_line) task {
@@ -76,6 +83,7 @@ struct alignas(cache_line) task {
   waiter* wakes = nullptr;
   allowance* extra = nullptr;
   block staging;  ///< Pinned memory to free when the task ends
+  std::unique_ptr<std::vector<scratch_block>> scratch;
   schedule::task_id id;
   std::uint32_t epoch = 0;
 

@@ -74,6 +74,15 @@ struct silent_traits<unpassed<A>> {
 template <class A>
 concept silent = requires { silent_traits<std::remove_cvref_t<A>>::uses; };
 
+template <class A>
+constexpr int silent_uses() {
+  if constexpr (silent<A>) {
+    return silent_traits<std::remove_cvref_t<A>>::uses;
+  } else {
+    return 0;
+  }
+}
+
 /// The arguments `A...`, as forwarding references deduce them, for a function whose first `Leading`
 /// parameters Sluice supplies itself.
 template <callee To, class Parameters, std::size_t Leading, class... A>
@@ -127,8 +136,7 @@ class argument_list {
 
   using each_passed = std::make_index_sequence<count_fits() ? passed : 0>;
 
-  static constexpr std::size_t most_uses =
-      1 + passed_uses(each_passed{}) + (0 + ... + (silent<A> && !std::same_as<A, no_argument> ? 1 : 0));
+  static constexpr std::size_t most_uses = 1 + passed_uses(each_passed{}) + (0 + ... + silent_uses<A>());
 
  public:
   static constexpr misfit fit = count_fits() ? first_misfit(each_passed{}) : misfit::count;
@@ -141,6 +149,8 @@ class argument_list {
   /// The bundle to store. Takes over the arguments that were temporaries.
   auto bind() { return bind(each_passed{}); }
   draft& task() { return draft_; }
+  /// The uses of the last arguments, if those are silent.
+  [[nodiscard]] const use* last_uses(std::size_t count) const { return uses_ + (most_uses - 1 - count); }
 
  private:
   template <std::size_t K, class Pass>

@@ -54,9 +54,24 @@ struct launch_shape {
   unsigned grid[3] = {1, 1, 1};
   unsigned block[3] = {1, 1, 1};
   unsigned shared_bytes = 0;
+  unsigned gang = 1;  ///< Blocks that must run at the same time
 };
 
 using call_body = void (*)(void* arguments, stream_handle stream);
+
+/// Device memory for the stream call that this thread is running. It lasts until the work that the
+/// call queues has ended; what is given back may be handed out again within the call.
+void* take_scratch(std::size_t bytes);
+void return_scratch(void* address) noexcept;
+
+/// Calls `piece(context, i)` for each `i` below `count`, on as many of the CPU back end's threads as
+/// are free, and returns when all have ended. For the body of a kernel.
+void share_out(index_t count, void (*piece)(const void* context, index_t i), const void* context);
+
+template <std::invocable<index_t> Piece>
+void share_out(index_t count, const Piece& piece) {
+  share_out(count, [](const void* context, index_t i) { (*static_cast<const Piece*>(context))(i); }, &piece);
+}
 
 /// A task while it is being made. Dropping it unsubmitted changes nothing.
 class draft {
@@ -66,6 +81,8 @@ class draft {
   draft(const draft&) = delete;
   draft& operator=(const draft&) = delete;
   ~draft();
+
+  [[nodiscard]] bool is_for_gpu() const { return is_gpu(*core_); }
 
   /// Makes `make()` the task's arguments, in place.
   template <class Make>
@@ -81,6 +98,9 @@ class draft {
   void submit_items(const kernel_code& code, index_t items);
   /// A kernel that needs exactly this shape.
   void submit_launch(const kernel_code& code, const void* entry, const launch_shape& shape);
+  /// A kernel of `blocks` blocks, which wait for each other in gangs of up to `gang`. It is given
+  /// clusters of exactly that size, or else as many blocks as can run at once.
+  void submit_gangs(const kernel_code& code, index_t blocks, int gang);
   void submit_call(call_body body);
   /// Runs `body` on this thread, with `stream` ordered as the task would be.
   void run_on(stream_handle stream, call_body body);

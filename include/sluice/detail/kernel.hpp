@@ -8,6 +8,9 @@ namespace sluice::detail {
 /// Threads in a block of every kernel made here.
 inline constexpr int block_threads = 256;
 
+/// The most blocks in a cluster that every GPU with clusters allows.
+inline constexpr int largest_cluster = 8;
+
 /// Larger arguments are not copied into a table, so their tasks do not share launches.
 inline constexpr std::size_t largest_table_row = 512;
 

@@ -61,6 +61,8 @@ struct peer {
 /// The runtime that owns `data`; the default one if `data` has no allocation.
 core& core_of(const region& data);
 
+bool is_gpu(const core& owner);
+
 storage_ref allocate(const site& at, core& owner, index_t bytes);
 storage_ref allocate_copy(const site& at, core& owner, const void* from, index_t bytes);
 storage_ref allocate_token(core& owner);

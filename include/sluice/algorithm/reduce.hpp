@@ -1,0 +1,137 @@
+// Reductions to one value. Each returns at once, with the result in a new scalar or in the one
+// passed last. Operators must be associative and commutative. The bits are the same at every run.
+#pragma once
+
+#include <sluice/detail/reduction.hpp>
+#include <sluice/operators.hpp>
+
+namespace sluice {
+
+namespace detail {
+
+template <class T>
+struct into_scalar {
+  scalar<T> target;
+};
+
+template <class T>
+struct silent_traits<into_scalar<T>> {
+  static constexpr int uses = 0;
+  static void collect(const into_scalar<T>& /*result*/, use_collector& /*pass*/) {}
+};
+
+/// Small integers add up as `int`.
+template <class T>
+using sum_of = std::conditional_t<std::is_integral_v<T> && sizeof(T) < sizeof(int), int, T>;
+
+template <class Predicate>
+struct one_if {
+  Predicate holds;
+
+  template <class T>
+  SLUICE_FN index_t operator()(const T& item) const {
+    return holds(item) ? 1 : 0;
+  }
+};
+
+inline namespace SLUICE_DETAIL_COMPILER {
+
+/// Reduces `f(i, items of x, items of others...)`.
+template <sequence X, reduction_rule Rule, class F, class... Others>
+scalar<result_of<Rule>> reduce_items(const site& at, X&& x, const Rule& rule, const F& f,
+                                     const result<scalar<result_of<Rule>>>& out, Others&&... others) {
+  refuse_temporary_borrows<X, Others...>();
+  (check_same_size(at, items_of(x).size(), others.size()), ...);
+  const auto target = out.given() ? *out.given() : out.take(at, core_among(items_of(x)));
+  reduce_runs<index_t>(at, 1, length_of(x), rule, region_of(target), starting_at{0}, f, items_of(x), others...);
+  return target;
+}
+
+template <class T, class Op, class F, class... A>
+scalar<T> reduce_indices(core* owner, const index_span& indices, T init, Op op, F&& f, A&&... args) {
+  const site at("transform_reduce", indices.where);
+  const length width = indices.checked(at);
+  result<scalar<T>> out;
+  [[maybe_unused]] const auto note = [&]<class Argument>([[maybe_unused]] const Argument& argument) {
+    if constexpr (requires { argument.target; } && silent<Argument>) out = argument.target;
+  };
+  (note(args), ...);
+  if (owner == nullptr && !out.given())
+    owner = width.count.memory != nullptr ? &core_of(width.count) : &core_among(args...);
+  const scalar<T> target = out.given() ? *out.given() : out.take(at, *owner);
+  reduce_runs<index_t>(at, 1, width, from_initial<T, Op>{std::move(op), init}, region_of(target),
+                       starting_at{indices.indices.first}, std::forward<F>(f), std::forward<A>(args)...);
+  return target;
+}
+
+}  // namespace SLUICE_DETAIL_COMPILER
+}  // namespace detail
+
+/// As the last argument of a `transform_reduce` over indices: where the result goes.
+template <class T>
+[[nodiscard]] detail::into_scalar<T> into(const scalar<T>& target) {
+  return {target};
+}
+
+inline namespace SLUICE_DETAIL_COMPILER {
+
+/// `init` and the elements, each converted to `T`, combined by `op`.
+template <detail::sequence X, detail::accumulator T, detail::function_like Op>
+scalar<T> reduce(X&& x, T init, Op op, detail::result_for<scalar<T>> out = {},
+                 detail::origin where = detail::origin::here()) {
+  return detail::reduce_items(detail::site("reduce", where), std::forward<X>(x), detail::from_initial<T, Op>{op, init},
+                              detail::at_index<detail::unchanged, detail::item_of<X>>{}, out);
+}
+
+template <detail::sequence X, class T = detail::sum_of<detail::item_of<X>>>
+scalar<T> sum(X&& x, detail::result_for<scalar<T>> out = {}, detail::origin where = detail::origin::here()) {
+  return detail::reduce_items(detail::site("sum", where), std::forward<X>(x),
+                              detail::from_initial<T, plus>{plus{}, T{}},
+                              detail::at_index<detail::unchanged, detail::item_of<X>>{}, out);
+}
+
+template <detail::sequence X, detail::function_like Predicate>
+scalar<index_t> count_if(X&& x, Predicate holds, detail::result<scalar<index_t>> out = {},
+                         detail::origin where = detail::origin::here()) {
+  using counter = detail::one_if<Predicate>;
+  return detail::reduce_items(detail::site("count_if", where), std::forward<X>(x),
+                              detail::from_initial<index_t, plus>{plus{}, 0},
+                              detail::at_index<counter, detail::item_of<X>>{counter{holds}}, out);
+}
+
+/// Reduces `f(element)`.
+template <detail::sequence X, detail::accumulator T, detail::function_like Op, detail::function_like F>
+  requires(!detail::data<F>)
+scalar<T> transform_reduce(X&& x, T init, Op op, F f, detail::result_for<scalar<T>> out = {},
+                           detail::origin where = detail::origin::here()) {
+  return detail::reduce_items(detail::site("transform_reduce", where), std::forward<X>(x),
+                              detail::from_initial<T, Op>{op, init}, detail::at_index<F, detail::item_of<X>>{f}, out);
+}
+
+/// Reduces `f(element of x, element of y)`.
+template <detail::sequence X, detail::buffer_data Y, detail::accumulator T, detail::function_like Op,
+          detail::function_like F>
+scalar<T> transform_reduce(X&& x, Y&& y, T init, Op op, F f, detail::result_for<scalar<T>> out = {},
+                           detail::origin where = detail::origin::here()) {
+  return detail::reduce_items(detail::site("transform_reduce", where), std::forward<X>(x),
+                              detail::from_initial<T, Op>{op, init},
+                              detail::at_index<F, detail::item_of<X>, detail::item_of<Y>>{f}, out, std::forward<Y>(y));
+}
+
+/// Reduces `f(i, args...)` over `n`, a `range`, or a `scalar<index_t>` that holds the count.
+/// Arguments bind as in `for_each`; the last may be `into(s)`.
+template <detail::accumulator T, detail::function_like Op, detail::function_like F, class... A>
+scalar<T> transform_reduce(const detail::index_span& indices, T init, Op op, F&& f, A&&... args) {
+  return detail::reduce_indices(nullptr, indices, init, op, std::forward<F>(f), std::forward<A>(args)...);
+}
+
+/// The same, for when no data says which runtime is meant.
+template <std::same_as<runtime> Runtime, detail::accumulator T, detail::function_like Op, detail::function_like F,
+          class... A>
+scalar<T> transform_reduce(const Runtime& rt, const detail::index_span& indices, T init, Op op, F&& f, A&&... args) {
+  return detail::reduce_indices(&detail::peer::core_of(rt), indices, init, op, std::forward<F>(f),
+                                std::forward<A>(args)...);
+}
+
+}  // namespace SLUICE_DETAIL_COMPILER
+}  // namespace sluice

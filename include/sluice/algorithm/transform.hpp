@@ -1,0 +1,174 @@
+// Element-wise tasks. Each returns at once.
+#pragma once
+
+#include <sluice/detail/sequence.hpp>
+#include <sluice/for_each.hpp>
+
+namespace sluice {
+
+namespace detail {
+
+/// A count on the device, with the caller's line.
+struct device_count {
+  region count;
+  origin where;
+
+  device_count(const scalar<index_t>& on_device, origin at = origin::here()) : count(region_of(on_device)), where(at) {}
+};
+
+template <class Bound, class T>
+struct on_element {
+  Bound function;
+  T* items;
+
+  SLUICE_FN void operator()(index_t i) const { function(items[i]); }
+};
+
+template <class F, class Out, class... T>
+struct store_mapped {
+  F function;
+
+  SLUICE_FN void operator()(index_t i, Out* out, const T*... items) const {
+    out[i] = static_cast<Out>(function(items[i]...));
+  }
+};
+
+template <class T>
+struct store_counting {
+  SLUICE_FN void operator()(index_t i, T* out, T start, T step) const {
+    out[i] = static_cast<T>(start + static_cast<T>(i) * step);
+  }
+};
+
+/// Whether a function of an element can change it.
+template <class F>
+constexpr bool may_write_first() {
+  if constexpr (std::same_as<parameters_of<F>, open_parameters>) {
+    return true;
+  } else {
+    return mutable_reference<typename parameters_of<F>::template at<0>>;
+  }
+}
+
+inline namespace SLUICE_DETAIL_COMPILER {
+
+/// A kernel body that calls `each(i)` for as many items as it then finds. It is planned as `shares`.
+template <class Each>
+struct each_of_length {
+  Each each;
+  device_length items;
+  index_t shares;
+
+  void on_cpu(index_t first, index_t last) const {
+    const index_t count = items.get();
+    const index_t share = divide_up(count, shares);
+    const Each local = each;
+    for (index_t i = first * share, end = least(count, last * share); i < end; ++i) local(i);
+  }
+
+#ifdef __CUDACC__
+  __device__ void on_gpu() const {
+    const index_t count = items.get();
+    const index_t stride = static_cast<index_t>(gridDim.x) * block_threads;
+#pragma unroll 1
+    for (index_t i = static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x; i < count; i += stride) each(i);
+  }
+#endif
+};
+
+template <class Each>
+void submit_each(draft& task, const length& items, const use& count, Each each) {
+  constexpr index_t enough_threads = 1 << 18;
+  const index_t shares = items.count.memory == nullptr ? items.bound : least(items.bound, enough_threads);
+  task.set_arguments([&] {
+    return each_of_length<Each>{std::move(each), device_length{items.bound, pointer_in<index_t>(count)}, shares};
+  });
+  task.submit_items(kernel<each_of_length<Each>>::code(), shares);
+}
+
+template <class F, class... A>
+void submit_indices(const site& at, const length& items, F&& f, A&&... args) {
+  const auto finish = [&](draft& task, auto function, const use* own) {
+    submit_each(task, items, own[0], std::move(function));
+  };
+  draft_bound<index_t>(at, own_uses<1>{reading(items.count)}, finish, std::forward<F>(f), std::forward<A>(args)...);
+}
+
+template <class X, class F, class... A>
+void submit_elements(const site& at, const X& x, intent mark, F&& f, A&&... args) {
+  using handle = std::remove_cvref_t<decltype(items_of(x))>;
+  using item = std::conditional_t<may_write_first<F>(), typename handle::element_type, const item_of<X>>;
+  const length items = length_of(x);
+  const use elements{.data = region_of(items_of(x)), .mode = mode_of(mark, std::is_const_v<item>)};
+  const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
+    submit_each(task, items, own[0], on_element<Bound, item>{std::move(function), pointer_in<item>(own[1])});
+  };
+  draft_bound<item&>(at, own_uses<2>{reading(items.count), elements}, finish, std::forward<F>(f),
+                     std::forward<A>(args)...);
+}
+
+template <class Out, class F, class X, class... Others>
+Out map_into(const site& at, const result<Out>& out, const F& f, X&& x, Others&&... others) {
+  refuse_temporary_borrows<X, Others...>();
+  (check_same_size(at, x.size(), others.size()), ...);
+  const Out target = out.take(at, core_among(x, out.given().value_or(Out())), shape_of(items_of(x)));
+  for (const region& input : {region_of(x), region_of(others)...}) check_apart(at, input, region_of(target), true);
+  submit_indices(at, length_of(x), store_mapped<F, value_of<Out>, item_of<X>, item_of<Others>...>{f}, discard(target),
+                 x, others...);
+  return target;
+}
+
+}  // namespace SLUICE_DETAIL_COMPILER
+}  // namespace detail
+
+inline namespace SLUICE_DETAIL_COMPILER {
+
+/// Calls `f(element, args...)` for each element. `f` reads it through a value or a const reference,
+/// and may change it through a reference; a templated `f` is taken to change it.
+template <detail::sequence X, detail::function_like F, SLUICE_DETAIL_TYPES>
+void for_each(X&& x, F&& f, SLUICE_DETAIL_PARAMETERS, detail::origin where = detail::origin::here()) {
+  detail::refuse_temporary_borrows<X>();
+  detail::submit_elements(detail::site("for_each", where), x, detail::intent::inferred, std::forward<F>(f),
+                          SLUICE_DETAIL_ARGUMENTS);
+}
+
+/// The same, of `reads(x)` or `discard(x)`.
+template <detail::buffer_data Handle, detail::intent Mark, detail::function_like F, SLUICE_DETAIL_TYPES>
+void for_each(const detail::marked<Handle, Mark>& x, F&& f, SLUICE_DETAIL_PARAMETERS,
+              detail::origin where = detail::origin::here()) {
+  detail::submit_elements(detail::site("for_each", where), x.handle, Mark, std::forward<F>(f), SLUICE_DETAIL_ARGUMENTS);
+}
+
+/// Calls `f(i, args...)` for each `i` below the value that a `scalar<index_t>` has at the task's turn.
+template <detail::function_like F, class... A>
+void for_each(const detail::device_count& count, F&& f, A&&... args) {
+  const detail::length items{.bound = detail::length::unbounded, .count = count.count};
+  detail::submit_indices(detail::site("for_each", count.where), items, std::forward<F>(f), std::forward<A>(args)...);
+}
+
+/// `f` of each element, in a new buffer of the same shape or in `out`, which may be `x` itself.
+template <detail::buffer_data X, detail::function_like F,
+          class Out = buffer<detail::mapped<F, detail::item_of<X>>, detail::handle_of<X>::rank>>
+  requires(!detail::data<F>)
+Out transform(X&& x, F f, detail::result_for<Out> out = {}, detail::origin where = detail::origin::here()) {
+  return detail::map_into(detail::site("transform", where), out, f, std::forward<X>(x));
+}
+
+/// `f` of each pair of elements.
+template <detail::buffer_data X, detail::buffer_data Y, detail::function_like F,
+          class Out = buffer<detail::mapped<F, detail::item_of<X>, detail::item_of<Y>>, detail::handle_of<X>::rank>>
+Out transform(X&& x, Y&& y, F f, detail::result_for<Out> out = {}, detail::origin where = detail::origin::here()) {
+  return detail::map_into(detail::site("transform", where), out, f, std::forward<X>(x), std::forward<Y>(y));
+}
+
+/// Sets element `i` to `start + i * step`.
+template <detail::buffer_data X, class T = detail::item_of<X>>
+  requires std::is_arithmetic_v<T>
+void iota(X&& x, std::type_identity_t<T> start = 0, std::type_identity_t<T> step = 1,
+          detail::origin where = detail::origin::here()) {
+  detail::submit_indices(detail::site("iota", where), detail::length_of(x), detail::store_counting<T>{},
+                         discard(std::forward<X>(x)), start, step);
+}
+
+}  // namespace SLUICE_DETAIL_COMPILER
+}  // namespace sluice

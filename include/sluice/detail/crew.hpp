@@ -1,0 +1,203 @@
+// Threads of one block that work on one thing together.
+#pragma once
+
+#include <bit>
+#include <sluice/detail/fold.hpp>
+#include <sluice/detail/kernel.hpp>
+
+#ifdef __CUDACC__
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+#include <cub/util_ptx.cuh>
+#endif
+
+namespace sluice::detail {
+
+inline constexpr int warp_threads = 32;
+
+/// How many threads should share each of `count` runs of about `width` items, within one block.
+inline int crew_size_for(index_t count, index_t width) {
+  constexpr index_t threads_to_fill_a_gpu = 1 << 17;
+  // With work for every thread, long shares spare exchanges. Without, short ones finish sooner.
+  const index_t share = count >= threads_to_fill_a_gpu * 16 / greatest(width, 1) ? 16 : 2;
+  const index_t wanted = greatest(width / share, 1);
+  const bool warps_fill_it = count >= threads_to_fill_a_gpu / 8 && width <= 8192;
+  if (wanted >= block_threads && !warps_fill_it) return block_threads;
+  return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(least(wanted, warp_threads))));
+}
+
+inline namespace SLUICE_DETAIL_COMPILER {
+
+/// A power of two of a warp's threads, or a whole block. On the CPU it is one thread. All members
+/// make the same calls.
+class crew {
+ public:
+  crew() = default;
+#ifdef __CUDACC__
+  __device__ explicit crew(int size) : rank_(static_cast<int>(threadIdx.x) & (size - 1)), size_(size) {
+    if (size < warp_threads) mask_ = ((1U << size) - 1) << first_lane();
+  }
+#endif
+
+  [[nodiscard]] SLUICE_FN int rank() const { return rank_; }
+  [[nodiscard]] SLUICE_FN int size() const { return size_; }
+  [[nodiscard]] SLUICE_FN bool is_leader() const { return rank_ == 0; }
+
+  /// Afterwards each member sees what the others wrote before.
+  SLUICE_FN void sync() const {
+#ifdef __CUDA_ARCH__
+    if (is_block()) {
+      __syncthreads();
+    } else if (size_ > 1) {
+      __syncwarp(mask_);
+    }
+#endif
+  }
+
+  /// Takes this member's share of the items from `first` up to `last`.
+  template <class T, class Load, class Op>
+  SLUICE_FN void fold(partial<T>& mine, index_t first, index_t last, const Load& load, const Op& op) const {
+    fold_into(mine, first + rank_, last, size_, load, op);
+  }
+
+  /// The leader gets the total. The members that have a value must be the first ones.
+  template <class T, class Op>
+  [[nodiscard]] SLUICE_FN partial<T> combine(partial<T> mine, [[maybe_unused]] const Op& op) const {
+#ifdef __CUDA_ARCH__
+    if (is_block()) {
+      using block_reduce = cub::BlockReduce<T, block_threads, cub::BLOCK_REDUCE_WARP_REDUCTIONS>;
+      __shared__ typename block_reduce::TempStorage shared;
+      const int valid = __syncthreads_count(mine.has);
+      const auto merge = [&](const T& a, const T& b) { return static_cast<T>(op(a, b)); };
+      if (valid > 0) mine.value = block_reduce(shared).Reduce(mine.value, merge, valid);
+    } else if (size_ > 1) {
+      const int valid = __popc(__ballot_sync(mask_, mine.has));
+      for (int distance = size_ / 2; distance > 0; distance /= 2) {
+        const T other = cub::ShuffleDown<warp_threads>(mine.value, distance, warp_threads - 1, mask_);
+        if (rank_ + distance < valid) mine.value = static_cast<T>(op(mine.value, other));
+      }
+    }
+#endif
+    return mine;
+  }
+
+  template <class T>
+  [[nodiscard]] SLUICE_FN T broadcast(T value, [[maybe_unused]] int from = 0) const {
+#ifdef __CUDA_ARCH__
+    if (is_block()) {
+      __shared__ cub::Uninitialized<T> shared;
+      __syncthreads();
+      if (rank_ == from) shared.Alias() = value;
+      __syncthreads();
+      return shared.Alias();
+    }
+    if (size_ > 1) return cub::ShuffleIndex<warp_threads>(value, first_lane() + from, mask_);
+#endif
+    return value;
+  }
+
+  /// What the members before this one hold, combined in order. `total` becomes what all hold.
+  template <class T, class Op>
+  [[nodiscard]] SLUICE_FN partial<T> before(partial<T> mine, partial<T>& total, [[maybe_unused]] const Op& op) const {
+    partial<T> earlier;
+#ifdef __CUDA_ARCH__
+    if (is_block()) {
+      using block_scan = cub::BlockScan<partial<T>, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
+      __shared__ typename block_scan::TempStorage shared;
+      __syncthreads();
+      block_scan(shared).ExclusiveScan(mine, earlier, partial<T>{}, on_partials<Op>{op}, total);
+      return earlier;
+    }
+    for (int distance = 1; distance < size_; distance *= 2) {
+      const partial<T> other = cub::ShuffleUp<warp_threads>(mine, distance, 0, mask_);
+      if (rank_ >= distance) mine = on_partials<Op>{op}(other, mine);
+    }
+    const partial<T> neighbour = cub::ShuffleUp<warp_threads>(mine, 1, 0, mask_);
+    if (rank_ > 0) earlier = neighbour;
+#endif
+    total = broadcast(mine, size_ - 1);
+    return earlier;
+  }
+
+ private:
+#ifdef __CUDACC__
+  [[nodiscard]] __device__ bool is_block() const { return size_ > warp_threads; }
+  [[nodiscard]] __device__ int first_lane() const { return static_cast<int>(threadIdx.x % warp_threads) - rank_; }
+#endif
+
+  int rank_ = 0;
+  int size_ = 1;
+  [[maybe_unused]] unsigned mask_ = ~0U;
+};
+
+/// Scans the items from `first` up to `last` in order, after `carry`, and returns the total. Loads
+/// each item once, and calls `store(i, before, through)` for it. `Group` has a crew's `before`.
+template <class Group, class T, class Load, class Op, class Store>
+SLUICE_FN partial<T> scan_with([[maybe_unused]] const Group& group, index_t first, index_t last, partial<T> carry,
+                               const Load& load, const Op& op, const Store& store) {
+  const auto step = [&](partial<T>& running, index_t i, const T& item) {
+    const partial<T> earlier = running;
+    running.take(item, op);
+    store(i, earlier, running.value);
+  };
+#ifdef __CUDA_ARCH__
+  constexpr int run = sizeof(T) <= 32 ? 4 : 1;
+  for (index_t start = first; start < last; start += index_t{run} * group.size()) {
+    const index_t mine = start + index_t{run} * group.rank();
+    T held[run];
+    partial<T> own;
+#pragma unroll
+    for (int k = 0; k < run; ++k) {
+      if (mine + k < last) held[k] = static_cast<T>(load(mine + k));
+    }
+#pragma unroll
+    for (int k = 0; k < run; ++k) {
+      if (mine + k < last) own.take(held[k], op);
+    }
+    partial<T> total;
+    partial<T> running = on_partials<Op>{op}(carry, group.before(own, total, op));
+#pragma unroll
+    for (int k = 0; k < run; ++k) {
+      if (mine + k < last) step(running, mine + k, held[k]);
+    }
+    carry = on_partials<Op>{op}(carry, total);
+  }
+#else
+  for (index_t i = first; i < last; ++i) step(carry, i, static_cast<T>(load(i)));
+#endif
+  return carry;
+}
+
+/// A kernel body that calls `work(crew, k)` for each `k` below `count`.
+template <class Work>
+struct each_crew {
+  Work work;
+  index_t count;
+  int size;
+
+  void on_cpu(index_t first, index_t last) const {
+    for (index_t k = first; k < last; ++k) work(crew(), k);
+  }
+
+#ifdef __CUDACC__
+  __device__ void on_gpu() const {
+    const crew mine(size);
+    const int shift = __ffs(size) - 1;
+    const index_t stride = (static_cast<index_t>(gridDim.x) * block_threads) >> shift;
+#pragma unroll 1
+    for (index_t k = (static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x) >> shift; k < count;
+         k += stride) {
+      work(mine, k);
+    }
+  }
+#endif
+};
+
+template <class Work>
+void submit_crews(draft& task, index_t count, int size, Work work) {
+  task.set_arguments([&] { return each_crew<Work>{std::move(work), count, size}; });
+  task.submit_items(kernel<each_crew<Work>>::code(), task.is_for_gpu() ? count * size : count);
+}
+
+}  // namespace SLUICE_DETAIL_COMPILER
+}  // namespace sluice::detail

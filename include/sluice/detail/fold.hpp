@@ -1,0 +1,88 @@
+// One thread's share of a reduction.
+#pragma once
+
+#include <concepts>
+#include <sluice/detail/region.hpp>
+
+namespace sluice::detail {
+
+/// What a reduction or scan can carry.
+template <class T>
+concept accumulator = element<T> && std::default_initializable<T> && std::copyable<T>;
+
+/// A value or none. Operators have no identity to pad with, and must see only real items.
+template <class T>
+struct partial {
+  T value{};
+  bool has = false;
+
+  template <class Op>
+  SLUICE_FN void take(const T& next, const Op& op) {
+    value = has ? static_cast<T>(op(value, next)) : next;
+    has = true;
+  }
+};
+
+/// An operator on values, as one on partials.
+template <class Op>
+struct on_partials {
+  const Op& op;
+
+  template <class T>
+  SLUICE_FN partial<T> operator()(partial<T> a, const partial<T>& b) const {
+    if (b.has) a.take(b.value, op);
+    return a;
+  }
+};
+
+SLUICE_FN constexpr index_t divide_up(index_t a, index_t b) { return (a + b - 1) / b; }
+SLUICE_FN constexpr index_t least(index_t a, index_t b) { return a < b ? a : b; }
+SLUICE_FN constexpr index_t greatest(index_t a, index_t b) { return a < b ? b : a; }
+
+/// Takes `load(i)` for `i` from `first` up to `last` in steps of `stride`, in an order that depends
+/// on these numbers alone.
+template <class T, class Load, class Op>
+SLUICE_FN void fold_into(partial<T>& total, index_t first, index_t last, int stride, const Load& load, const Op& op) {
+#ifdef __CUDA_ARCH__
+  // Eight loads are in flight before the first is needed, which is what fills the memory bus.
+  constexpr int batch = sizeof(T) <= 16 ? 8 : 2;
+  T held[batch];
+  index_t i = first;
+  for (; i + (batch - 1) * stride < last; i += batch * stride) {
+#pragma unroll
+    for (int k = 0; k < batch; ++k) held[k] = static_cast<T>(load(i + k * stride));
+#pragma unroll
+    for (int half = batch / 2; half > 0; half /= 2) {
+#pragma unroll
+      for (int k = 0; k < half; ++k) held[k] = static_cast<T>(op(held[k], held[k + half]));
+    }
+    total.take(held[0], op);
+  }
+  if (i >= last) return;
+  const auto left = static_cast<int>(last - i);
+#pragma unroll
+  for (int k = 0; k < batch - 1; ++k) {
+    if (k * stride < left) held[k] = static_cast<T>(load(i + k * stride));
+  }
+  total.take(held[0], op);
+#pragma unroll
+  for (int k = 1; k < batch - 1; ++k) {
+    if (k * stride < left) total.value = static_cast<T>(op(total.value, held[k]));
+  }
+#else
+  // Separate running totals let the compiler use vector instructions without reordering anything.
+  constexpr index_t totals = sizeof(T) <= 8 ? 16 : 2;
+  index_t i = first;
+  if (stride == 1 && last - first >= 2 * totals) {
+    T held[totals];
+    for (T& each : held) each = static_cast<T>(load(i++));
+    for (; i + totals <= last; i += totals) {
+      for (index_t k = 0; k < totals; ++k) held[k] = static_cast<T>(op(held[k], static_cast<T>(load(i + k))));
+    }
+    for (const T& each : held) total.take(each, op);
+  }
+  for (; i < last; i += stride) total.take(static_cast<T>(load(i)), op);
+#endif
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,182 @@
+// Reduces segments of any lengths, with bounded work for each warp.
+//
+// The items are cut into tiles, and the tiles into spans. First each tile, then each span, that lies
+// wholly inside a segment is reduced on its own. What is left for a segment is then under two tiles
+// of items, under two spans of tiles, and its spans.
+#pragma once
+
+#include <sluice/algorithm/transform.hpp>
+#include <sluice/atomic.hpp>
+#include <sluice/detail/call.hpp>
+#include <sluice/detail/reduction.hpp>
+#include <string>
+
+namespace sluice::detail {
+
+inline constexpr index_t tile_items = 2048;
+inline constexpr index_t span_tiles = 64;
+
+struct find_bad_offset {
+  SLUICE_FN void operator()(index_t k, const index_t* offsets, index_t items, index_t& first_bad) const {
+    if (offsets[k] < (k == 0 ? 0 : offsets[k - 1]) || offsets[k] > items) atomic_min(first_bad, k);
+  }
+};
+
+struct refuse_bad_offset {
+  void operator()(index_t& first_bad, index_t items) const {
+    if (first_bad == length::unbounded) return;
+    throw error("the offset at index " + std::to_string(first_bad) + " decreases, or lies outside the " +
+                std::to_string(items) + " items");
+  }
+};
+
+inline namespace SLUICE_DETAIL_COMPILER {
+
+/// Returns data that is spoiled if the offsets are bad, so that kernels which read it never run.
+template <class = void>
+scalar<index_t> check_offsets(const site& at, const buffer<const index_t>& offsets, index_t items) {
+  const scalar<index_t> first_bad = result<scalar<index_t>>().take(at, core_among(offsets));
+  const index_t none = length::unbounded;
+  fill_bytes(at, region_of(first_bad), &none, size_of<index_t>);
+  submit_indices(at, length_of(offsets), find_bad_offset{}, offsets, items, first_bad);
+  draft_call<callee::host_function, false, refuse_bad_offset>(at, submit_to_worker{}, refuse_bad_offset{}, first_bad,
+                                                              items);
+  return first_bad;
+}
+
+template <class Source, reduction_rule Rule>
+struct reduce_ragged {
+  using state = typename Rule::state;
+  enum class phase : std::uint8_t { tiles, spans, segments };
+
+  Source source;
+  Rule rule;
+  const index_t* offsets;
+  index_t segments;
+  state* tiles;
+  state* spans;
+  result_of<Rule>* results;
+  int short_crew;  ///< Threads for a segment that is short enough
+  phase now;
+
+  /// The crew is a warp. In the last phase on a GPU, `k` counts warps' worth of short crews.
+  SLUICE_FN void operator()(const crew& all, index_t k) const {
+    if (now != phase::segments) return reduce_whole(all, k);
+#ifdef __CUDA_ARCH__
+    constexpr index_t most_for_a_thread = 32;
+    const crew few(short_crew);
+    const index_t first = k * (warp_threads / short_crew);
+    const index_t mine = first + all.rank() / short_crew;
+    const index_t begin = mine < segments ? offsets[mine] : 0;
+    const index_t end = mine < segments ? offsets[mine + 1] : 0;
+    const bool is_long = end - begin > most_for_a_thread * short_crew;
+    partial<state> total;
+    if (!is_long) few.fold(total, begin, end, [&](index_t i) { return source(mine, i); }, rule.op);
+    __syncwarp();
+    total = few.combine(total, rule.op);
+    for (unsigned left = __ballot_sync(~0U, is_long && few.is_leader()); left != 0; left &= left - 1) {
+      const int lane = __ffs(left) - 1;
+      const index_t segment = first + lane / short_crew;
+      const state whole =
+          all.broadcast(reduce_segment(all, segment, all.broadcast(begin, lane), all.broadcast(end, lane)).value);
+      if (all.rank() == lane) total = {whole, true};
+    }
+    if (mine < segments && few.is_leader()) results[mine] = rule.finish(total);
+#else
+    results[k] = rule.finish(reduce_segment(all, k, offsets[k], offsets[k + 1]));
+#endif
+  }
+
+  /// The last segment that starts at or before `item`, or 0.
+  [[nodiscard]] SLUICE_FN index_t segment_at([[maybe_unused]] const crew& all, index_t item) const {
+    index_t low = 0;
+    for (index_t count = segments; count > 1;) {
+#ifdef __CUDA_ARCH__
+      const index_t step = divide_up(count, warp_threads);
+      const index_t probe = step * all.rank();
+      const index_t skipped =
+          step * __popc(__ballot_sync(~0U, probe > 0 && probe < count && offsets[low + probe] <= item));
+#else
+      const index_t step = divide_up(count, 2);
+      const index_t skipped = offsets[low + step] <= item ? step : 0;
+#endif
+      low += skipped;
+      count = least(step, count - skipped);
+    }
+    return low;
+  }
+
+  SLUICE_FN void reduce_whole(const crew& all, index_t k) const {
+    const index_t items = now == phase::tiles ? tile_items : tile_items * span_tiles;
+    const index_t segment = segment_at(all, k * items);
+    if (offsets[segment] > k * items || offsets[segment + 1] < (k + 1) * items) return;
+    partial<state> total;
+    if (now == phase::tiles) {
+      all.fold(total, k * items, (k + 1) * items, [&](index_t i) { return source(segment, i); }, rule.op);
+    } else {
+      fold_totals(all, total, tiles, k * span_tiles, (k + 1) * span_tiles);
+    }
+    total = all.combine(total, rule.op);
+    if (all.is_leader()) (now == phase::tiles ? tiles : spans)[k] = total.value;
+  }
+
+  SLUICE_FN void fold_totals(const crew& all, partial<state>& total, const state* from, index_t first,
+                             index_t last) const {
+    for (index_t i = first + all.rank(); i < last; i += all.size()) total.take(from[i], rule.op);
+  }
+
+  [[nodiscard]] SLUICE_FN partial<state> reduce_segment(const crew& all, index_t segment, index_t begin,
+                                                        index_t end) const {
+    const index_t first_tile = divide_up(begin, tile_items);
+    const index_t last_tile = end / tile_items;
+    const bool has_tiles = first_tile < last_tile;
+    partial<state> total;
+    for (int side = 0; side < (has_tiles ? 2 : 1); ++side) {
+      all.fold(
+          total, side == 0 ? begin : last_tile * tile_items, side == 0 && has_tiles ? first_tile * tile_items : end,
+          [&](index_t i) { return source(segment, i); }, rule.op);
+    }
+    if (has_tiles) {
+      const index_t first_span = divide_up(first_tile, span_tiles);
+      const index_t last_span = last_tile / span_tiles;
+      const bool has_spans = first_span < last_span;
+      fold_totals(all, total, tiles, first_tile, has_spans ? first_span * span_tiles : last_tile);
+      if (has_spans) fold_totals(all, total, tiles, last_span * span_tiles, last_tile);
+      fold_totals(all, total, spans, first_span, last_span);
+    }
+    return all.combine(total, rule.op);
+  }
+};
+
+/// Writes a result for each segment of `x`. `f(segment, i, items of x)` gives the items.
+template <reduction_rule Rule, class F, class X>
+void reduce_segments(const site& at, const X& x, const buffer<const index_t>& offsets, const Rule& rule,
+                     const region& results, const F& f) {
+  using state = typename Rule::state;
+  const index_t segments = offsets.size() - 1;
+  if (segments <= 0) return;
+  const scalar<index_t> verdict = check_offsets(at, offsets, x.size());
+  const index_t tile_count = x.size() / tile_items;
+  const workspace tiles(at, core_of(results), tile_count, size_of<state>);
+  const workspace spans(at, core_of(results), tile_count / span_tiles, size_of<state>);
+  const auto mean = static_cast<std::uint64_t>(x.size() / segments);
+  const auto short_crew = static_cast<int>(least(warp_threads, static_cast<index_t>(std::bit_floor(mean / 16 + 1))));
+
+  for (const int step : {0, 1, 2}) {
+    const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
+      using work = reduce_ragged<Bound, Rule>;
+      const index_t last_count = task.is_for_gpu() ? divide_up(segments, warp_threads / short_crew) : segments;
+      submit_crews(task, std::array{tile_count, tile_count / span_tiles, last_count}.at(static_cast<std::size_t>(step)),
+                   warp_threads,
+                   work{std::move(function), rule, pointer_in<index_t>(own[1]), segments, pointer_in<state>(own[2]),
+                        pointer_in<state>(own[3]), pointer_in<result_of<Rule>>(own[4]), short_crew,
+                        static_cast<typename work::phase>(step)});
+    };
+    const own_uses<5> own{reading(region_of(verdict)), reading(region_of(offsets)), updating(tiles.all()),
+                          updating(spans.all()), overwriting(step == 2 ? results : region())};
+    draft_bound<index_t, index_t>(at, own, finish, f, x);
+  }
+}
+
+}  // namespace SLUICE_DETAIL_COMPILER
+}  // namespace sluice::detail
