@@ -118,8 +118,16 @@ GPU_TEST(on_stream, holds_only_its_own_lane) {
 
   const runtime narrow = make_runtime(on, {.lanes = 1});
   const buffer<int> x(narrow, 1);
-  on_stream([&](cudaStream_t, int*) { (void)buffer<int>(narrow, 1).to_vector(); }, x);
-  EXPECT_TRUE(throws([&] { x.wait(); }, {"never end", "every lane"}));
+  on_stream(
+      [&](cudaStream_t stream, int* to) {
+        const buffer<int> inner(narrow, iota(5));
+        with_stream(
+            nullptr,
+            [&](const int*) { add_slowly<<<1, 1, 0, stream>>>(to, static_cast<int>(total_of(narrow, inner).get())); },
+            inner);
+      },
+      x);
+  EXPECT_EQ(x.to_vector()[0], 10);
 }
 
 GPU_TEST(with_stream, joins_a_stream_that_may_then_die) {

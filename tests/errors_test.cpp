@@ -1,4 +1,7 @@
 // Compiled without nvcc, also in a build with CUDA.
+#include <atomic>
+#include <thread>
+
 #include "support/gate.hpp"
 
 namespace sluice::test {
@@ -58,6 +61,27 @@ BACKEND_TEST(failure, that_nobody_sees_reaches_the_handler_once) {
   ASSERT_EQ(log.texts().size(), 3);
   EXPECT_NE(log.texts()[0].find("no std::exception"), std::string::npos);
   EXPECT_NE(log.texts()[2].find(line(spoil_line)), std::string::npos);
+}
+
+BACKEND_TEST(failure, in_an_endless_stream_starves_no_wait_and_is_handled_one_at_a_time) {
+  using namespace std::chrono_literals;
+  std::atomic<int> handling = 0;
+  std::atomic<int> handled = 0;
+  rt.on_error([&](const error& /*failure*/) {
+    EXPECT_EQ(++handling, 1);
+    std::this_thread::sleep_for(200us);
+    --handling;
+    ++handled;
+  });
+  {
+    const std::jthread fails([&](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); std::this_thread::sleep_for(100us))
+        on_host([] { throw 1; }, also(reads(token(rt))));
+    });
+    while (handled < 10) std::this_thread::yield();
+    rt.wait();
+  }
+  rt.wait();
 }
 
 BACKEND_TEST(failure, is_thrown_once_by_the_runtimes_wait) {

@@ -1,6 +1,7 @@
 #include <atomic>
 #include <latch>
 #include <numeric>
+#include <thread>
 
 #include "support/gate.hpp"
 
@@ -125,12 +126,92 @@ BACKEND_TEST(on_host, keeps_tasks_off_a_borrow_whose_end_could_not_wait) {
   const error_log log(rt);
   const buffer<int> x(rt, 4);
   ints memory(4);
-  on_host([&] { assign_plus(borrow(rt, memory).slice(0, 4), x, 1); }, also(x));
+  int seen_at_end = 0;
+  on_host(
+      [&] {
+        {
+          const auto lent = borrow(rt, memory);
+          std::latch started(1);
+          on_host(
+              [&](std::span<int> values) {
+                started.count_down();
+                std::this_thread::sleep_for(std::chrono::milliseconds(20));
+                values[0] = 9;
+              },
+              lent);
+          assign_plus(lent, x, 1);
+          started.wait();
+        }
+        seen_at_end = memory[0];
+      },
+      also(x));
   x.wait();
   rt.wait();
-  EXPECT_EQ(memory, ints(4));
+  EXPECT_EQ(seen_at_end, 9);
+  EXPECT_EQ(memory, (ints{9, 0, 0, 0}));
   ASSERT_EQ(log.texts().size(), 1);
   EXPECT_NE(log.texts()[0].find("never end"), std::string::npos);
+}
+
+BACKEND_TEST(on_host, passes_a_flood_of_other_host_tasks) {
+  constexpr int flood = 5000;
+  std::atomic<int> ended = 0;
+  std::atomic<bool> is_slow = true;
+  for (int i = 0; i < flood; ++i) {
+    on_host(
+        [&] {
+          if (is_slow) std::this_thread::sleep_for(std::chrono::microseconds(500));
+          ++ended;
+        },
+        also(token(rt)));
+  }
+  const int before = ended;
+  const scalar<int> ahead_of_it(rt);
+  on_host([&](int& count) { count = ended - before; }, ahead_of_it);
+  EXPECT_LT(ahead_of_it.get(), std::max(flood - before, 1000) / 2);
+  is_slow = false;
+  rt.wait();
+}
+
+void count_down(const runtime& rt, int& left) {
+  if (--left > 0) on_host([&] { count_down(rt, left); }, also(token(rt)));
+}
+
+BACKEND_TEST(on_host, has_its_own_tasks_awaited_by_the_runtime) {
+  int left = 100;
+  count_down(rt, left);
+  rt.wait();
+  EXPECT_EQ(left, 0);
+}
+
+BACKEND_TEST(on_host, is_throttled_but_never_by_itself) {
+  const runtime small = make_runtime(on, {.pending_limit = 100});
+  const buffer<int> x(small, 1);
+  const buffer<int> own(small, 1);
+  on_host(
+      [&] {
+        for (int i = 0; i < 40'000; ++i) add(x, 1);
+        EXPECT_LT(small.stats().pending_tasks, 20'000);
+        for (int i = 0; i < 300; ++i) {
+          add(own, 1);
+          (void)small.stats();
+        }
+      },
+      also(own));
+  small.wait();
+  EXPECT_EQ(x.to_vector()[0] + own.to_vector()[0], 40'300);
+}
+
+BACKEND_TEST(on_host, has_a_closure_that_may_block_as_it_is_destroyed) {
+  const token both(rt);
+  gate held;
+  on_host(held.passage(), also(both));
+  std::latch second_is_gone(1);
+  on_host([first = std::shared_ptr<void>(nullptr, [&](void*) { second_is_gone.wait(); })] {}, also(reads(both)));
+  on_host([second = std::shared_ptr<void>(nullptr, [&](void*) { second_is_gone.count_down(); })] {}, also(reads(both)));
+  held.open();
+  rt.wait();
+  EXPECT_TRUE(second_is_gone.try_wait());
 }
 
 }  // namespace

@@ -123,6 +123,15 @@ GATED_TEST(memory, a_request_waits_for_a_pending_free_and_only_for_that) {
   EXPECT_EQ(total_of(small, second).get(), 0);
 }
 
+BACKEND_TEST(memory, a_request_waits_for_a_finished_tasks_last_handle) {
+  const runtime small = make_runtime(on, {.memory_limit = 3 * mib});
+  for (int round = 0; round < 100; ++round) {
+    const buffer<char> x(small, 2 * mib, no_init);
+    on_host([last = x] {}, also(x));
+    ASSERT_NO_THROW(x.wait());
+  }
+}
+
 BACKEND_TEST(memory, stays_bounded_when_temporaries_are_dropped_faster_than_they_are_used) {
   const buffer<int> x(rt, mib);
   for (int step = 0; step < 300; ++step) {

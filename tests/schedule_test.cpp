@@ -160,6 +160,43 @@ TEST(scheduler, orders_every_conflicting_pair_of_a_random_program) {
   }
 }
 
+TEST(scheduler, orders_many_readers_of_a_whole_between_many_writers_of_slices) {
+  constexpr std::int64_t slices = 100;
+  for (std::uint32_t seed = 1; seed <= 20 && !HasFailure(); ++seed) {
+    std::minstd_rand random(seed);
+    plan_checker world(3, seed);
+    const auto slice = [](std::int64_t at) { return writes(0, {.begin = at, .end = at + 1}); };
+    for (int round = 0; round < 5; ++round) {
+      for (std::int64_t at = 0; at < slices; ++at) world.submit({slice(at)});
+      for (int i = 0; i < 40; ++i) {
+        const std::array all{reads(0), reads(0), reads(0, {.begin = 10, .end = 90}), slice(i)};
+        std::vector<touch> touches{all.at(random() % 16 == 0 ? 3 : 0)};
+        while (random() % 8 == 0) touches.push_back(all.at(random() % all.size()));
+        world.submit(touches);
+        if (seed % 2 == 0 && i % 8 == 0) world.plan_all();
+        world.advance(static_cast<lane_index>(random() % 3));
+      }
+    }
+    world.drain();
+  }
+}
+
+TEST(history, keeps_edges_linear_where_slices_are_written_and_the_whole_is_read) {
+  constexpr std::int64_t count = 500;
+  task_graph graph;
+  history memory;
+  std::size_t edges = 0;
+  for (const hazard kind : {hazard::write, hazard::read, hazard::write}) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      const task_id next = graph.add({}, &graph);
+      memory.access(graph, next, kind == hazard::read ? byte_range{.end = count} : byte_range{.begin = i, .end = i + 1},
+                    kind);
+      edges += graph[next].predecessors.size();
+    }
+  }
+  EXPECT_LE(edges, 6 * count);
+}
+
 TEST(interval_map, agrees_with_an_array) {
   std::minstd_rand random(1);  // NOLINT(cert-msc51-cpp): tests repeat
   interval_map<int> runs;

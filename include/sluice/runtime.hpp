@@ -84,8 +84,8 @@ class runtime {
   runtime& operator=(const runtime& other) noexcept;
   ~runtime();
 
-  /// Waits for every task submitted so far, and destroys their functions and arguments. Throws the
-  /// oldest failure that still spoils data and that no wait has thrown yet.
+  /// Waits for every task submitted so far and for those that these submit, and destroys their
+  /// functions and arguments. Throws the oldest failure that still spoils data and that no wait has thrown yet.
   void wait() const;
 
   /// Counts all that was submitted before the call, without waiting for it.
@@ -98,7 +98,7 @@ class runtime {
   [[nodiscard]] sluice::device device() const;
 
   /// Replaces what happens to a failure that no wait has thrown and none can throw any more. By
-  /// default it is printed to standard error. `handler` runs on a worker, or at exit.
+  /// default it is printed to standard error. `handler` runs on a worker or at exit, one call at a time.
   template <std::invocable<const error&> F>
   void on_error(F handler) const {
     set_handler({.state = new F(std::move(handler)),

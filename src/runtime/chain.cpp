@@ -108,7 +108,9 @@ task& chain::add_fill(const region& to, const fill_arguments& pattern, const reg
 
 void chain::wake_at_end(waiter& sleeper) {
   for (const running_body* body = this_thread().running; body != nullptr; body = body->outer) {
-    if (body->owner == &owner_ && sleeper.inside == nullptr) sleeper.inside = body->of;
+    if (body->owner != &owner_ || body->of == nullptr) continue;
+    if (sleeper.inside == nullptr) sleeper.inside = body->of;
+    if (body->of->lane != schedule::no_lane) sleeper.lanes.push_back(body->of->lane);
   }
   last_->wakes = &sleeper;
   last_->is_nested = sleeper.inside != nullptr;
@@ -117,7 +119,10 @@ void chain::wake_at_end(waiter& sleeper) {
 void chain::post() noexcept {
   if (first_ == nullptr) return;
   if (extra_ != nullptr) last_->extra = std::exchange(extra_, nullptr);
-  for (const task* next = first_; next != nullptr; next = next->next) {
+  const running_body* body = this_thread().running;
+  const task* parent = body != nullptr && body->owner == &owner_ ? body->of : nullptr;
+  for (task* next = first_; next != nullptr; next = next->next) {
+    if (parent != nullptr) next->epoch = parent->epoch;
     for (const access& each : next->accesses()) {
       if (each.writes()) each.memory->writes_submitted.fetch_add(1, std::memory_order_relaxed);
     }

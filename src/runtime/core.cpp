@@ -37,6 +37,7 @@ void core::deliver(const std::vector<std::string>& reports) noexcept {
   std::unique_lock lock(handler_mutex_);
   const std::shared_ptr<error_handler> handler = handler_;
   lock.unlock();
+  const body_scope scope(this, nullptr);
   for (const std::string& text : reports) {
     try {
       if (handler) {

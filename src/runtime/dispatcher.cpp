@@ -115,18 +115,32 @@ void dispatcher::accept(task& next) {
 
 void dispatcher::check_nested_wait(task& next) {
   waiter& body = *next.wakes;
-  const int lanes_needed = holds_lane(*body.inside) ? 1 : 0;
-  if (blocked_lanes_ + lanes_needed >= scheduler_.lanes().size()) {
-    body.failure = "the wait could never end: every lane is held by a stream call that waits";
-  } else if (!scheduler_.try_block(body.inside->id, next.id)) {
-    body.failure = "the wait could never end: its data depends on the task that waits, " + describe(body.inside->at);
-  } else {
-    blocked_lanes_ += lanes_needed;
-    return;
-  }
+  for (const lane_index lane : body.lanes) scheduler_.suspend_loan(lane);
+  if (scheduler_.try_block(body.inside->id, next.id)) return;
+  body.failure = "the wait could never end: its data depends on the task that waits, " + describe(body.inside->at);
   body.was_refused = true;
   next.is_cancelled = true;
-  wakeups_.add(*std::exchange(next.wakes, nullptr));
+  body.throws ? wake(next) : abandon_borrow(next);
+}
+
+// A borrow is ending, and its memory may be freed. Tasks that have not started on it never will,
+// and the destructor waits for the others.
+void dispatcher::abandon_borrow(task& refused) {
+  storage& memory = *refused.accesses().front().memory;
+  waiter& body = *std::exchange(refused.wakes, nullptr);
+  core_.failures.abandon(memory, "a borrow ended with tasks pending, as " + body.failure);
+  task& last = *make_task(refused.at, operation::signal);
+  last.wakes = &body;
+  last.is_nested = true;
+  recycler_.open(last);
+  last.id = scheduler_.begin(traits_of(last), &last);
+  for (void* each : scheduler_.under_way_before(refused.id, body.inside->id)) {
+    const task& started = *static_cast<task*>(each);
+    const auto uses_it = [&](const access& used) { return used.memory == &memory; };
+    if (std::ranges::any_of(started.accesses(), uses_it)) scheduler_.follow(last.id, started.id);
+  }
+  static_cast<void>(scheduler_.try_block(body.inside->id, last.id));
+  scheduler_.end(last.id);
 }
 
 void dispatcher::take_back(task& done) {
@@ -269,7 +283,9 @@ void dispatcher::work(task& next) {
 
 void dispatcher::wake(task& of) {
   if (of.wakes == nullptr) return;
-  if (of.is_nested && holds_lane(*of.wakes->inside)) --blocked_lanes_;
+  if (of.is_nested) {
+    for (const lane_index lane : of.wakes->lanes) scheduler_.resume_loan(lane);
+  }
   wakeups_.add(*std::exchange(of.wakes, nullptr));
 }
 

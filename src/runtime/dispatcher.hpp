@@ -29,6 +29,7 @@ class dispatcher final : backend_listener {
   bool read_letters();
   void accept(task& next);
   void check_nested_wait(task& next);
+  void abandon_borrow(task& refused);
   void take_back(task& done);
   void answer(request& question);
 
@@ -58,7 +59,6 @@ class dispatcher final : backend_listener {
   bool is_lost_ = false;
   bool is_closed_ = false;
   waiter* closer_ = nullptr;
-  int blocked_lanes_ = 0;  // Lent to bodies that are waiting
 
   // Scratch, kept for its capacity.
   std::vector<letter> letters_;

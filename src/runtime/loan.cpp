@@ -171,10 +171,6 @@ void loan::end() noexcept {
     waiter sleeper;
     sleeper.throws = false;
     hand_back_locked(lock, {"the end of a borrow", {}}, part_of(&lent_, {.begin = 0, .end = lent_.bytes}), sleeper);
-    if (sleeper.was_refused) {
-      lent_.owner->failures.abandon(lent_, "a borrow ended with tasks pending, as " + sleeper.failure);
-      lent_.owner->letters.nudge();
-    }
   }
   mirror_ = {};
   if (lent_.bytes != 0) borrows().remove(lent_.address, lent_.bytes, writable_);

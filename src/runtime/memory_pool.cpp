@@ -8,14 +8,20 @@ namespace sluice::detail {
 
 void* memory_pool::allocate(const site& at, index_t bytes) {
   // A task's body may be what the pending frees are waiting for.
-  const auto patience = this_thread().running != nullptr ? std::optional(4 * tuning::doomed_patience) : std::nullopt;
+  const auto patience = this_thread().running != nullptr ? std::optional(4 * tuning::patience) : std::nullopt;
+  int naps = 0;
   for (bool may_retry = bytes <= limit_; may_retry;) {
+    const bool may_drop = handles_may_drop_;
     const std::uint64_t seen = frees_;
     // `give_back` lowers the live bytes first, so this never overstates what will stay.
     const index_t doomed = doomed_;
     const index_t staying = live_ - doomed;
     if (void* address = blaming(at, [&] { return attempt(bytes); })) return address;
     may_retry = doomed > 0 && staying <= limit_ - bytes && await_free(seen, patience);
+    if (constexpr auto nap = std::chrono::milliseconds(1); !may_retry && may_drop && ++naps < tuning::patience / nap) {
+      await_free(seen, nap);
+      may_retry = true;
+    }
   }
   reject(at, "out of memory: {} bytes were asked for, with {} of {} in use", {bytes, live(), limit_});
 }
@@ -49,7 +55,7 @@ void memory_pool::pace(index_t bytes) {
   if (doomed_ <= tolerated) return;
   taken += bytes;
   if (taken <= tuning::doomed_allowance) return;
-  const auto deadline = clock::now() + tuning::doomed_patience;
+  const auto deadline = clock::now() + tuning::patience;
   for (std::uint64_t seen = frees_; doomed_ > tolerated; seen = frees_) {
     if (!await_free(seen, deadline - clock::now())) break;
   }

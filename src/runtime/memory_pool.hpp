@@ -21,6 +21,8 @@ class memory_pool {
   void doom(index_t bytes) {
     if (is_counted()) doomed_ += bytes;
   }
+  /// Whether closures of finished tasks, which may hold last handles, are about to be destroyed.
+  void expect_drops(bool are_coming) { handles_may_drop_ = are_coming; }
   void give_back(std::span<const block> blocks);
   void trim();
 
@@ -42,6 +44,7 @@ class memory_pool {
   alignas(cache_line) std::atomic<index_t> live_ = 0;
   std::atomic<index_t> doomed_ = 0;
   std::atomic<std::uint64_t> frees_ = 0;
+  std::atomic<bool> handles_may_drop_ = false;
   std::atomic<int> sleepers_ = 0;
   std::mutex mutex_;
   std::condition_variable freed_;

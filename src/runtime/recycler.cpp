@@ -14,17 +14,18 @@ struct errands {
   static void run(void* arguments, stream_handle /*stream*/) {
     const auto& self = *static_cast<errands*>(arguments);
     for (task* each : self.closures) each->end_arguments();
-    self.owner->deliver(self.reports);
+    if (!self.reports.empty()) self.owner->deliver(self.reports);
   }
 };
 
-}  // namespace
-
-void recycler::enter(task& next, std::uint32_t in_epoch) {
-  next.epoch = in_epoch;
-  ++epochs_[in_epoch - first_epoch_].open;
-  ++open_tasks_;
+task* make_chore(errands work) {
+  task* chore = make_task({}, operation::chore);
+  chore->body = &errands::run;
+  chore->emplace_arguments(std::move(work));
+  return chore;
 }
+
+}  // namespace
 
 void recycler::leave(task& done) {
   --epochs_[done.epoch - first_epoch_].open;
@@ -33,7 +34,9 @@ void recycler::leave(task& done) {
 }
 
 void recycler::open(task& next) {
-  enter(next, first_epoch_ + static_cast<std::uint32_t>(epochs_.size()) - 1);
+  if (next.epoch == 0) next.epoch = first_epoch_ + epochs_.size() - 1;
+  ++epochs_[next.epoch - first_epoch_].open;
+  ++open_tasks_;
   for (const access& each : next.accesses()) ++each.memory->pending_uses;
 }
 
@@ -54,10 +57,13 @@ void recycler::close(task& done, clock::time_point now) {
   if (done.extra != nullptr) done.extra->release();
   if (done.destroy_arguments == nullptr) {
     leave(done);
-    return;
+  } else if (done.code != nullptr) {
+    if (kernel_closures_.empty()) oldest_closure_ = now;
+    kernel_closures_.push_back(&done);
+  } else {
+    call_closures_.push_back(&done);
+    if (live_call_closures_++ == 0) core_.pool(memory_kind::device).expect_drops(true);
   }
-  if (closures_.empty()) oldest_closure_ = now;
-  closures_.push_back(&done);
 }
 
 void recycler::drop(storage& memory) {
@@ -80,9 +86,15 @@ void recycler::await_all(waiter& drained) {
 }
 
 void recycler::end_chore(task& chore) {
-  for (task* each : static_cast<errands*>(chore.arguments)->closures) leave(*each);
+  const auto& work = *static_cast<errands*>(chore.arguments);
+  for (task* each : work.closures) {
+    if (each->code == nullptr && --live_call_closures_ == 0) core_.pool(memory_kind::device).expect_drops(false);
+    leave(*each);
+  }
+  if (work.closures.empty()) ++deliveries_ended_;
   chore.end_arguments();
-  leave(chore);
+  recycle(&chore);
+  --chores_;
 }
 
 void recycler::flush(clock::time_point now, bool is_idle, std::vector<task*>& chores, wake_list& wakeups) {
@@ -93,24 +105,36 @@ void recycler::flush(clock::time_point now, bool is_idle, std::vector<task*>& ch
   }
   if (freed_storages_ != 0) core_.storages -= std::exchange(freed_storages_, 0);
 
-  const bool closures_are_due =
-      !closures_.empty() && (is_idle || epochs_.size() > 1 || closures_.size() >= tuning::closures_per_chore ||
-                             now - oldest_closure_ >= tuning::closure_delay);
-  if (closures_are_due || core_.failures.has_reports()) {
-    task& chore = *make_task({}, operation::chore);
-    chore.body = &errands::run;
-    chore.emplace_arguments(
-        errands{.owner = &core_, .closures = std::exchange(closures_, {}), .reports = core_.failures.take_reports()});
-    // Closures keep their own epochs open. Reports hold up every drain that is waiting.
-    const bool has_reports = !static_cast<errands*>(chore.arguments)->reports.empty();
-    enter(chore, first_epoch_ + (has_reports ? 0 : static_cast<std::uint32_t>(epochs_.size()) - 1));
-    chores.push_back(&chore);
+  const std::size_t had = chores.size();
+  hand_out_closures(now, is_idle, chores);
+  // One delivery at a time, so that the handler never runs beside itself.
+  if (deliveries_begun_ == deliveries_ended_ && core_.failures.has_reports()) {
+    ++deliveries_begun_;
+    chores.push_back(make_chore({.owner = &core_, .closures = {}, .reports = core_.failures.take_reports()}));
   }
+  chores_ += static_cast<index_t>(chores.size() - had);
+  end_drains(wakeups);
+}
 
+void recycler::hand_out_closures(clock::time_point now, bool is_idle, std::vector<task*>& chores) {
+  // A call's closure may own anything, and block as it is destroyed, so each goes alone.
+  for (task* each : call_closures_) chores.push_back(make_chore({.owner = &core_, .closures = {each}, .reports = {}}));
+  call_closures_.clear();
+  if (kernel_closures_.empty()) return;
+  if (is_idle || epochs_.size() > 1 || kernel_closures_.size() >= tuning::closures_per_chore ||
+      now - oldest_closure_ >= tuning::closure_delay) {
+    chores.push_back(make_chore({.owner = &core_, .closures = std::exchange(kernel_closures_, {}), .reports = {}}));
+  }
+}
+
+void recycler::end_drains(wake_list& wakeups) {
   for (; epochs_.size() > 1 && epochs_.front().open == 0; epochs_.pop_front(), ++first_epoch_) {
-    waiter& drained = *epochs_.front().drained;
-    if (drained.throws) drained.failure = core_.failures.take_unseen();
-    wakeups.add(drained);
+    epoch& oldest = epochs_.front();
+    if (!oldest.last_delivery) oldest.last_delivery = deliveries_begun_ + (core_.failures.has_reports() ? 1 : 0);
+    // The exit may have taken the reports that were to be delivered next.
+    if (deliveries_ended_ < std::min(*oldest.last_delivery, deliveries_begun_)) return;
+    if (oldest.drained->throws) oldest.drained->failure = core_.failures.take_unseen();
+    wakeups.add(*oldest.drained);
   }
 }
 

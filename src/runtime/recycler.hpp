@@ -26,24 +26,31 @@ class recycler {
   void flush(clock::time_point now, bool is_idle, std::vector<task*>& chores, wake_list& wakeups);
 
   [[nodiscard]] index_t open_tasks() const { return open_tasks_; }
-  [[nodiscard]] bool is_empty() const { return open_tasks_ == 0; }
+  [[nodiscard]] bool is_empty() const { return open_tasks_ == 0 && chores_ == 0; }
 
  private:
   /// The tasks between two drains.
   struct epoch {
     index_t open = 0;
     waiter* drained = nullptr;
+    std::optional<std::uint64_t> last_delivery;  // The one that has this epoch's failures
   };
 
-  void enter(task& next, std::uint32_t in_epoch);
+  void hand_out_closures(clock::time_point now, bool is_idle, std::vector<task*>& chores);
+  void end_drains(wake_list& wakeups);
   void leave(task& done);
   void free(storage& memory);
 
   core& core_;
   std::deque<epoch> epochs_;
-  std::uint32_t first_epoch_ = 0;
+  std::uint64_t first_epoch_ = 1;
   index_t open_tasks_ = 0;
-  std::vector<task*> closures_;
+  std::vector<task*> kernel_closures_;
+  std::vector<task*> call_closures_;
+  index_t live_call_closures_ = 0;
+  index_t chores_ = 0;
+  std::uint64_t deliveries_begun_ = 0;
+  std::uint64_t deliveries_ended_ = 0;
   clock::time_point oldest_closure_;
   std::array<std::vector<block>, 3> freed_;
   index_t freed_storages_ = 0;

@@ -85,7 +85,8 @@ struct alignas(cache_line) task {
   block staging;  ///< Pinned memory to free when the task ends
   std::unique_ptr<std::vector<scratch_block>> scratch;
   schedule::task_id id;
-  std::uint32_t epoch = 0;
+  /// Which drains wait for it. A task that a body submits has that body's, and the rest none yet.
+  std::uint64_t epoch = 0;
 
   launch_shape shape;
   site at;

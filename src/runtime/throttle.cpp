@@ -1,5 +1,7 @@
 #include "runtime/throttle.hpp"
 
+#include <algorithm>
+
 #include "runtime/this_thread.hpp"
 #include "runtime/tuning.hpp"
 
@@ -22,21 +24,29 @@ void allowance::release() {
 
 allowance* throttle::enter_crowded() {
   thread_state& self = this_thread();
-  // The pending tasks may all be waiting for the body that this thread runs.
-  if (self.running != nullptr) return nullptr;
+  // The pending tasks may all be waiting for the body that this thread runs. So a body sleeps only
+  // while its tasks keep ending, and otherwise goes on for twice as long as the last time.
+  const auto patience = self.running != nullptr ? std::optional<clock::duration>(tuning::patience) : std::nullopt;
   if (self.extra_tasks == nullptr) self.extra_tasks = new allowance;
   allowance& mine = *self.extra_tasks;
   for (;;) {
     const std::uint32_t seen = mine.word.load();
     if (references_in(seen) <= tuning::task_allowance) break;
+    if (patience && mine.free_passes > 0) {
+      --mine.free_passes;
+      return nullptr;
+    }
     std::unique_lock lock(mutex_);
     if (!crowded_) return nullptr;
     sleepers_.push_back(&mine);
     lock.unlock();
-    futex_wait(mine.word, seen);
+    futex_wait(mine.word, seen, patience);
+    if (patience && mine.word == seen)
+      mine.free_passes = mine.last_grant = std::max<index_t>(tuning::task_allowance, 2 * mine.last_grant);
     lock.lock();
     std::erase(sleepers_, &mine);
   }
+  mine.free_passes = mine.last_grant = 0;
   ++mine.word;
   return &mine;
 }

@@ -12,6 +12,9 @@ struct allowance {
   /// In the low half, a reference for the thread and one for each such task. In the high half, a
   /// count of wake-ups. The thread sleeps on the word, so that it misses a change of neither.
   std::atomic<std::uint32_t> word = 1;
+  // For the thread alone, while it runs a task's body.
+  index_t free_passes = 0;
+  index_t last_grant = 0;
 
   void release();
 };

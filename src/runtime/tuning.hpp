@@ -22,11 +22,13 @@ inline constexpr index_t block_alignment = 256;
 inline constexpr index_t pinned_limit = 256 * mib;
 inline constexpr std::size_t cached_large_blocks = 1024;
 
+/// How long a thread waits for something that it may itself be holding up.
+inline constexpr auto patience = 250ms;
+
 /// While dropped data holds more than `doomed_limit`, a thread may take `doomed_allowance` of new
-/// memory and then waits for frees, but no longer than `doomed_patience`: it may be their blocker.
+/// memory and then waits for frees, with `patience`.
 inline constexpr index_t doomed_limit = 256 * mib;
 inline constexpr index_t doomed_allowance = 16 * mib;
-inline constexpr auto doomed_patience = 250ms;
 
 /// Tasks that a thread may have pending beyond the runtime's limit.
 inline constexpr int task_allowance = 64;

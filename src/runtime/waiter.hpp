@@ -17,6 +17,7 @@ class waiter {
   void wait();
 
   task* inside = nullptr;    ///< The task whose body is waiting, if any
+  std::vector<int> lanes;    ///< Those that this thread has been lent
   bool throws = true;        ///< If not, a failure that it meets goes to the handler
   bool was_refused = false;  ///< The wait could never have ended, and nothing was waited for
   std::string failure;       ///< Empty if all went well

@@ -2,9 +2,18 @@
 
 #include <system_error>
 
+#include "runtime/task.hpp"
 #include "runtime/tuning.hpp"
 
 namespace sluice::detail {
+
+namespace {
+// Each function of each thread is a source, so that Sluice's copies pass a thread's own host tasks.
+std::uint32_t source_of(const task& next) {
+  return static_cast<std::uint32_t>(
+      ((reinterpret_cast<std::uintptr_t>(next.body) + next.source) * 0x9E3779B97F4A7C15U) >> 32U);
+}
+}  // namespace
 
 worker_pool::worker_pool(std::function<void(task&)> run) : run_(std::move(run)) {
   threads_.emplace_back([this] { serve(); });
@@ -21,7 +30,10 @@ worker_pool::~worker_pool() {
 
 void worker_pool::push(std::span<task* const> tasks) {
   std::unique_lock lock(mutex_);
-  queue_.insert(queue_.end(), tasks.begin(), tasks.end());
+  for (task* each : tasks) {
+    queue_.count_pending(source_of(*each), 1);
+    queue_.push(each, source_of(*each));
+  }
   queued_ = queue_.size();
   const std::size_t wanted = std::min(busy_ + queue_.size(), static_cast<std::size_t>(usable_cores()));
   const bool must_wake = !has_spinner_;
@@ -63,7 +75,8 @@ void worker_pool::serve() {
     has_work_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
     if (queue_.empty()) return;
     task* next = queue_.front();
-    queue_.pop_front();
+    queue_.pop();
+    queue_.count_pending(source_of(*next), -1);
     queued_ = queue_.size();
     ++busy_;
     ++started_;

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <condition_variable>
-#include <deque>
 #include <functional>
 #include <span>
 #include <vector>
 
 #include "runtime/sync.hpp"
+#include "schedule/fair_queue.hpp"
 
 namespace sluice::detail {
 
@@ -36,7 +36,7 @@ class worker_pool {
   std::function<void(task&)> run_;
   std::mutex mutex_;
   std::condition_variable has_work_;
-  std::deque<task*> queue_;
+  schedule::fair_queue<task*> queue_;
   std::atomic<std::size_t> queued_ = 0;
   std::size_t busy_ = 0;
   std::uint64_t started_ = 0;

@@ -36,8 +36,43 @@ void history::access(task_graph& graph, task_id task, byte_range bytes, hazard k
     runs_ = std::make_unique<run_set>();
     runs_->by_begin.emplace(only_range_.begin, run{.end = only_range_.end, .by = only_users_});
   }
-  access_runs(graph, task, bytes, kind);
+  constexpr std::size_t many_runs = 64;
+  if (kind == hazard::read && bytes == runs_->wide.bytes) return read_wide_again(graph, task);
+  if (kind != hazard::read) end_wide_reads(graph, task);
+  if (access_runs(graph, task, bytes, kind) >= many_runs && kind == hazard::read) {
+    end_wide_reads(graph, task);
+    runs_->wide.bytes = bytes;
+    runs_->wide.first = task;
+  }
   if (runs_->by_begin.size() > runs_->prune_at) prune_runs(graph);
+}
+
+void history::read_wide_again(task_graph& graph, task_id task) {
+  wide_reads& wide = runs_->wide;
+  if (task == wide.first) return;
+  if (wide.writers == task_id{}) {
+    wide.writers = graph.add_join();
+    access_runs(graph, wide.writers, wide.bytes, hazard::read);
+    graph.seal(wide.writers);
+  }
+  graph.add_edge(wide.writers, task);
+  wide.later.access(graph, task, hazard::read);
+}
+
+// `task` is still being added, and must not come to follow a join that follows it.
+void history::end_wide_reads(task_graph& graph, task_id task) {
+  wide_reads& wide = runs_->wide;
+  if (wide.first == task_id{}) return;
+  if (wide.later.prune(graph)) {
+    const task_id readers = graph.add_join();
+    for (const task_id each : wide.later.readers) {
+      if (each != task) graph.add_edge(each, readers);
+    }
+    if (*(wide.later.readers.end() - 1) == task) access_runs(graph, task, wide.bytes, hazard::read);
+    access_runs(graph, readers, wide.bytes, hazard::read);
+    graph.seal(readers);
+  }
+  wide = {};
 }
 
 history::run_map::iterator history::split(std::int64_t at) {
@@ -51,11 +86,12 @@ history::run_map::iterator history::split(std::int64_t at) {
   return second_half;
 }
 
-void history::access_runs(task_graph& graph, task_id task, byte_range bytes, hazard kind) {
+std::size_t history::access_runs(task_graph& graph, task_id task, byte_range bytes, hazard kind) {
+  std::size_t met = 0;
   run_map& runs = runs_->by_begin;
   auto next = split(bytes.begin);
   auto previous = runs.end();
-  for (std::int64_t at = bytes.begin; at < bytes.end;) {
+  for (std::int64_t at = bytes.begin; at < bytes.end; ++met) {
     if (next == runs.end() || next->first > at) {
       const std::int64_t gap_end = next == runs.end() ? bytes.end : std::min(next->first, bytes.end);
       next = runs.emplace_hint(next, at, run{.end = gap_end, .by = {}});
@@ -73,6 +109,7 @@ void history::access_runs(task_graph& graph, task_id task, byte_range bytes, haz
       previous = next++;
     }
   }
+  return met;
 }
 
 void history::prune_runs(const task_graph& graph) {

@@ -34,12 +34,26 @@ class history {
 
   using run_map = std::map<std::int64_t, run>;
 
+  /// Reads of one range that spans many runs, with no write since the first of them. If each were
+  /// entered in every run, n writers of slices and n readers of the whole would make n * n edges.
+  /// Instead the later ones follow one join of the writers, and are joined in turn when a write comes.
+  struct wide_reads {
+    byte_range bytes;
+    task_id first;
+    task_id writers;
+    users later;
+  };
+
   struct run_set {
     run_map by_begin;
     std::size_t prune_at = 0;
+    wide_reads wide;
   };
 
-  void access_runs(task_graph& graph, task_id task, byte_range bytes, hazard kind);
+  /// Returns how many runs it met.
+  std::size_t access_runs(task_graph& graph, task_id task, byte_range bytes, hazard kind);
+  void read_wide_again(task_graph& graph, task_id task);
+  void end_wide_reads(task_graph& graph, task_id task);
   run_map::iterator split(std::int64_t at);
   void prune_runs(const task_graph& graph);
 

@@ -23,8 +23,8 @@ class lane_set {
   [[nodiscard]] position done(lane_index l) const { return lane(l).done; }
   [[nodiscard]] position marked(lane_index l) const { return lane(l).marked; }
   [[nodiscard]] bool is_busy(lane_index l) const { return done(l) < tail(l); }
-  [[nodiscard]] bool is_lent(lane_index l) const { return lane(l).lent; }
-  void set_lent(lane_index l, bool lent) { lane(l).lent = lent; }
+  [[nodiscard]] bool is_lent(lane_index l) const { return lane(l).borrowers > 0; }
+  void count_borrowers(lane_index l, int change) { lane(l).borrowers += change; }
 
   /// The estimated time until all that is queued has ended.
   [[nodiscard]] duration backlog(lane_index l) const { return lane(l).queued_time - lane(l).done_time; }
@@ -60,7 +60,7 @@ class lane_set {
     duration queued_time{};
     duration done_time{};
     duration running_since{};
-    bool lent = false;
+    int borrowers = 0;
     std::deque<frontier> marks;
     std::deque<queued_step> steps;
   };

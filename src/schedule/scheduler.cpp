@@ -30,9 +30,22 @@ void* scheduler::oldest_on(lane_index lane) const {
 void scheduler::lane_returned(task_id id, lane_index lane, duration now) {
   now_ = now;
   const task_traits& traits = graph_[id].traits;
-  lanes_.set_lent(lane, false);
   enqueue({&id, 1}, lane, cost_model::key_of(traits.code, traits.work, false));
+  suspend_loan(lane);
+}
+
+void scheduler::suspend_loan(lane_index lane) {
+  lanes_.count_borrowers(lane, -1);
   unpark(lane);
+}
+
+std::vector<void*> scheduler::under_way_before(task_id id, task_id running) const {
+  std::vector<void*> found;
+  for (const task_id each : graph_.ancestry(id)) {
+    const task_graph::node& task = graph_[each];
+    if (task.has_started && !graph_.depends_on(each, running)) found.push_back(task.payload);
+  }
+  return found;
 }
 
 void scheduler::lane_reached(lane_index lane, position at, duration now, std::vector<void*>& ended) {
@@ -61,7 +74,7 @@ void scheduler::make_plan(duration now, plan& out) {
   now_ = now;
   steps_planned_ = 0;
   sort_released(out);
-  for (bool more = true; more && ready_.size() > 0;) {
+  for (bool more = true; more && !ready_.empty();) {
     more = plan_wave(out);
     place_groups(out);
     sort_released(out);
@@ -70,10 +83,15 @@ void scheduler::make_plan(duration now, plan& out) {
 }
 
 void scheduler::sort_released(plan& out) {
-  for (const task_id id : graph_.released()) {
+  // Ending a join releases more.
+  for (std::size_t next = 0; next < graph_.released().size(); ++next) {
+    const task_id id = graph_.released()[next];
     const task_graph::node& task = graph_[id];
-    if (task.traits.where == executor::host) {
+    if (task.payload == nullptr) {
+      graph_.finish(id);
+    } else if (task.traits.where == executor::host) {
       out.host_tasks.push_back(task.payload);
+      graph_[id].has_started = true;
     } else {
       ready_.push(id, task.traits.source);
     }
@@ -85,7 +103,7 @@ void scheduler::sort_released(plan& out) {
 // Their successors make up the next wave.
 bool scheduler::plan_wave(plan& out) {
   bool room = has_room();
-  while (ready_.size() > 0) {
+  while (!ready_.empty()) {
     if (steps_planned_ >= tuning::steps_per_plan) return false;
     if (shuffle_) ready_.shuffle((*shuffle_)());
     const task_id id = ready_.front();
@@ -206,10 +224,13 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
                           .lane = lane,
                           .first_task = out.lane_tasks.size(),
                           .task_count = tasks.size()});
-  for (const task_id id : tasks) out.lane_tasks.push_back(graph_[id].payload);
+  for (const task_id id : tasks) {
+    out.lane_tasks.push_back(graph_[id].payload);
+    graph_[id].has_started = true;
+  }
   ++steps_planned_;
   if (lends) {
-    lanes_.set_lent(lane, true);
+    lanes_.count_borrowers(lane, 1);
     return;
   }
   enqueue(tasks, lane, key);

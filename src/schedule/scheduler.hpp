@@ -3,9 +3,9 @@
 #include <optional>
 #include <random>
 
+#include "schedule/fair_queue.hpp"
 #include "schedule/history.hpp"
 #include "schedule/lane_set.hpp"
-#include "schedule/ready_queue.hpp"
 
 namespace sluice::detail::schedule {
 
@@ -19,6 +19,7 @@ class scheduler {
   /// A task is added by `begin`, an `access` for each range, and `end`.
   task_id begin(const task_traits& traits, void* payload);
   void access(task_id id, history& memory, byte_range bytes, hazard kind) { memory.access(graph_, id, bytes, kind); }
+  void follow(task_id id, task_id before) { graph_.add_edge(before, id); }
   void end(task_id id) { graph_.seal(id); }
 
   /// Appends the next commands to `out`.
@@ -33,6 +34,11 @@ class scheduler {
 
   /// Notes that the body of `running` waits for `awaited`, unless that could never end.
   [[nodiscard]] bool try_block(task_id running, task_id awaited);
+  /// The tasks that `id` follows which have started, and can end while `running` does not.
+  [[nodiscard]] std::vector<void*> under_way_before(task_id id, task_id running) const;
+  /// A body that waits queues nothing, so others may use its lane meanwhile: its wait may need one.
+  void suspend_loan(lane_index lane);
+  void resume_loan(lane_index lane) { lanes_.count_borrowers(lane, 1); }
 
   [[nodiscard]] const lane_set& lanes() const { return lanes_; }
   [[nodiscard]] std::size_t pending() const { return graph_.size(); }
@@ -77,7 +83,7 @@ class scheduler {
   lane_set lanes_;
   std::vector<lane_tasks> on_lane_;
   cost_model costs_;
-  ready_queue ready_;
+  fair_queue<task_id> ready_;
   std::array<group, tuning::open_groups> groups_;
   std::size_t group_count_ = 0;
   int steps_planned_ = 0;

@@ -15,6 +15,7 @@ task_id task_graph::add(const task_traits& traits, void* payload) {
   made.payload = payload;
   made.traits = traits;
   made.unmet = 1;
+  made.has_started = false;
   made.place.lane = no_lane;
   made.awaited = {};
   return {.slot = slot, .generation = made.generation};
@@ -57,19 +58,24 @@ void task_graph::finish(task_id id) {
   vacant_.push_back(id.slot);
 }
 
-bool task_graph::depends_on(task_id id, task_id other) const {
-  std::vector<task_id> open{id};
+std::vector<task_id> task_graph::ancestry(task_id id) const {
+  std::vector<task_id> found;
   std::unordered_set<std::uint32_t> seen;
-  while (!open.empty()) {
+  for (std::vector<task_id> open{id}; !open.empty();) {
     const task_id next = open.back();
     open.pop_back();
     if (!is_unfinished(next) || !seen.insert(next.slot).second) continue;
-    if (next == other) return true;
+    found.push_back(next);
     const node& step = nodes_[next.slot];
     open.insert(open.end(), step.predecessors.begin(), step.predecessors.end());
     open.push_back(step.awaited);
   }
-  return false;
+  return found;
+}
+
+bool task_graph::depends_on(task_id id, task_id other) const {
+  const std::vector<task_id> all = ancestry(id);
+  return std::find(all.begin(), all.end(), other) != all.end();
 }
 
 }  // namespace sluice::detail::schedule

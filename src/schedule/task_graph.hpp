@@ -26,6 +26,7 @@ class task_graph {
     task_traits traits;
     std::uint32_t generation = 1;
     std::uint32_t unmet = 0;
+    bool has_started = false;  // It was handed out in a plan
     placement place;
     task_id last_successor;  // Edges to a task are added together, so this finds repeats
     task_id awaited;         // The task that this one's body is blocked on
@@ -35,6 +36,8 @@ class task_graph {
 
   /// A new task, which cannot become ready before `seal`.
   task_id add(const task_traits& traits, void* payload);
+  /// The same for a task with no payload, which only stands for its predecessors.
+  task_id add_join() { return add({.where = executor::host}, nullptr); }
   /// Does nothing if `before` has finished, is `after`, or has this edge already.
   void add_edge(task_id before, task_id after);
   void seal(task_id id);
@@ -42,7 +45,8 @@ class task_graph {
   void queued(task_id id, const placement& place);
   void finish(task_id id);
 
-  /// Whether `id` cannot finish before `other` does.
+  /// `id` and the unfinished tasks that it cannot finish before.
+  [[nodiscard]] std::vector<task_id> ancestry(task_id id) const;
   [[nodiscard]] bool depends_on(task_id id, task_id other) const;
 
   [[nodiscard]] bool is_unfinished(task_id id) const {

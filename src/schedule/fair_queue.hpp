@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdint>
 #include <deque>
-
-#include "schedule/types.hpp"
 
 namespace sluice::detail::schedule {
 
-/// Tasks that could be queued now. They are kept apart by how many tasks their thread has pending,
-/// and the levels take turns, so that a flood from one thread does not hold up another's small job.
-class ready_queue {
+/// Tasks that could start now. They are kept apart by how many tasks their source has pending, and
+/// the levels take turns, so that a flood from one source does not hold up another's small job.
+template <std::copyable Task>
+class fair_queue {
  public:
   void count_pending(std::uint32_t source, int change) { pending_[source % pending_.size()] += change; }
 
-  void push(task_id id, std::uint32_t source) {
+  void push(Task id, std::uint32_t source) {
     const auto pending = static_cast<unsigned>(pending_[source % pending_.size()]);
     const auto level = static_cast<std::size_t>(std::bit_width(pending / 16) + 2) / 3;
     levels_[std::min(level, levels_.size() - 1)].push_back(id);
@@ -23,9 +23,10 @@ class ready_queue {
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
 
   /// The task whose turn it is. It stays so until it is popped.
-  task_id front() {
+  Task front() {
     while (levels_[turn_].empty()) turn_ = (turn_ + 1) % levels_.size();
     return levels_[turn_].front();
   }
@@ -43,8 +44,8 @@ class ready_queue {
   }
 
  private:
-  std::array<std::deque<task_id>, 5> levels_;
-  std::array<int, 4096> pending_{};  // Threads that share an entry only share a level
+  std::array<std::deque<Task>, 5> levels_;
+  std::array<int, 4096> pending_{};  // Sources that share an entry only share a level
   std::size_t turn_ = 0;
   std::size_t size_ = 0;
 };
