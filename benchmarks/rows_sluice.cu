@@ -91,18 +91,18 @@ void copy_if(benchmark::State& state) {
 const registrar rows([] {
   using benchmark::State;
   for (const int width : {1 << 24, 1 << 21, 1 << 18, 1 << 12, 128, 8}) {
-    const std::string size = "/" + std::to_string(width);
-    add_on_gpu("logsumexp" + size + "/sluice", [=](State& state) {
+    const std::string size = std::to_string(width);
+    add_on_gpu("logsumexp/" + size + "/sluice", [=](State& state) {
       logsumexp(state, sluice::segments::uniform(all_items / width, width), uniform_offsets(width));
     });
-    add_on_gpu("logsumexp" + size + "/flat_sum", flat_sum);
-    add_on_gpu("logsumexp" + size + "/cub_segmented",
+    add_on_gpu("logsumexp/" + size + "/flat_sum", flat_sum);
+    add_on_gpu("logsumexp/" + size + "/cub_segmented",
                [=](State& state) { cub_segmented(state, uniform_offsets(width)); });
-    add_on_gpu("team" + size + "/sluice", [=](State& state) { with_teams(state, width); });
-    add_on_gpu("team" + size + "/flat_sum", flat_sum);
+    add_on_gpu("team/" + size + "/sluice", [=](State& state) { with_teams(state, width); });
+    add_on_gpu("team/" + size + "/flat_sum", flat_sum);
     // With more rows, the launches overflow the device's queue.
     if (width >= 1 << 18)
-      add_on_gpu("team" + size + "/dynamic_parallelism", [=](State& state) { dynamic_parallelism(state, width); });
+      add_on_gpu("team/" + size + "/dynamic_parallelism", [=](State& state) { dynamic_parallelism(state, width); });
   }
   add_on_gpu("ragged/skewed/sluice", [](State& state) {
     const std::vector<index_t> offsets = skewed_offsets();

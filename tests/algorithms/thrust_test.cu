@@ -8,7 +8,6 @@
 #include "support/gate.hpp"
 
 namespace sluice::test {
-namespace {
 
 template <class T>
 struct managed_allocator {
@@ -20,8 +19,10 @@ struct managed_allocator {
     return memory;
   }
   void deallocate(T* memory, std::size_t /*count*/) { cudaFree(memory); }
-  friend bool operator==(managed_allocator, managed_allocator) = default;
+  bool operator==(const managed_allocator&) const = default;
 };
+
+namespace {
 
 template <class Container>
 void check_container(const runtime& rt) {

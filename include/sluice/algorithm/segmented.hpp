@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 #include <sluice/detail/ragged.hpp>
 #include <sluice/operators.hpp>
 
@@ -64,6 +65,22 @@ struct in_segment {
   }
 };
 
+/// `exp` of a number up to 0. The error of a GPU's fast form grows only where the result is too small
+/// to matter beside 1.
+template <std::floating_point T>
+SLUICE_FN T exp_of_gap(T gap) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::same_as<T, float>) {
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(gap) : "f"(gap * std::numbers::log2e_v<float>));
+    return gap;
+  } else {
+    return std::exp(gap);
+  }
+#else
+  return std::exp(gap);
+#endif
+}
+
 /// A sum of exponentials, held as `sum * exp(largest)` so that it never overflows.
 template <std::floating_point T>
 struct log_sum_exp {
@@ -80,12 +97,7 @@ struct log_sum_exp {
     SLUICE_FN state operator()(const state& a, const state& b) const {
       // Equal infinities would give NaN. A NaN item does, and that ends up in the sum.
       const T gap = a.largest == b.largest ? 0 : -std::abs(a.largest - b.largest);
-#ifdef __CUDA_ARCH__
-      // The fast form's error grows only where the result is too small to matter.
-      const T scale = std::same_as<T, float> ? __expf(gap) : std::exp(gap);
-#else
-      const T scale = std::exp(gap);
-#endif
+      const T scale = exp_of_gap(gap);
       const bool a_leads = a.largest > b.largest;
       return {a_leads ? a.largest : b.largest, (a_leads ? a.sum : b.sum) + (a_leads ? b.sum : a.sum) * scale};
     }

@@ -18,9 +18,11 @@ inline constexpr int warp_threads = 32;
 /// How many threads should share each of `count` runs of about `width` items, within one block.
 inline int crew_size_for(index_t count, index_t width) {
   constexpr index_t threads_to_fill_a_gpu = 1 << 17;
-  // With work for every thread, long shares spare exchanges. Without, short ones finish sooner.
-  const index_t share = count >= threads_to_fill_a_gpu * 16 / greatest(width, 1) ? 16 : 2;
-  const index_t wanted = greatest(width / share, 1);
+  // With work for every thread, long shares spare exchanges, but fewer than four threads use too
+  // little of each cache line that they ask for. Without, short shares finish sooner.
+  const bool fills_it = count >= threads_to_fill_a_gpu * 16 / greatest(width, 1);
+  const index_t sparing = greatest(width / (width >= 256 ? 32 : 16), least(4, width / 8));
+  const index_t wanted = greatest(fills_it ? sparing : width / 2, 1);
   const bool warps_fill_it = count >= threads_to_fill_a_gpu / 8 && width <= 8192;
   if (wanted >= block_threads && !warps_fill_it) return block_threads;
   return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(least(wanted, warp_threads))));
@@ -35,8 +37,10 @@ class crew {
   crew() = default;
 #ifdef __CUDACC__
   __device__ explicit crew(int size) : rank_(static_cast<int>(threadIdx.x) & (size - 1)), size_(size) {
-    if (size < warp_threads) mask_ = ((1U << size) - 1) << first_lane();
+    if (size < warp_threads) mask_ = own_ = ((1U << size) - 1) << first_lane();
   }
+  /// For crews that all make the same calls: a warp then exchanges values once, not once for each.
+  __device__ crew(int size, unsigned lanes_in_step) : crew(size) { mask_ = lanes_in_step; }
 #endif
 
   [[nodiscard]] SLUICE_FN int rank() const { return rank_; }
@@ -71,10 +75,10 @@ class crew {
       const auto merge = [&](const T& a, const T& b) { return static_cast<T>(op(a, b)); };
       if (valid > 0) mine.value = block_reduce(shared).Reduce(mine.value, merge, valid);
     } else if (size_ > 1) {
-      const int valid = __popc(__ballot_sync(mask_, mine.has));
+      const int valid = __popc(__ballot_sync(mask_, mine.has) & own_);
       for (int distance = size_ / 2; distance > 0; distance /= 2) {
         const T other = cub::ShuffleDown<warp_threads>(mine.value, distance, warp_threads - 1, mask_);
-        if (rank_ + distance < valid) mine.value = static_cast<T>(op(mine.value, other));
+        if (rank_ < distance && rank_ + distance < valid) mine.value = static_cast<T>(op(mine.value, other));
       }
     }
 #endif
@@ -127,6 +131,7 @@ class crew {
 
   int rank_ = 0;
   int size_ = 1;
+  [[maybe_unused]] unsigned own_ = ~0U;
   [[maybe_unused]] unsigned mask_ = ~0U;
 };
 
@@ -168,7 +173,8 @@ SLUICE_FN partial<T> scan_with([[maybe_unused]] const Group& group, index_t firs
   return carry;
 }
 
-/// A kernel body that calls `work(crew, k)` for each `k` below `count`.
+/// A kernel body that calls `work(crew, k)` for each `k` below `count`. Crews that are part of a warp
+/// must all make the same calls.
 template <class Work>
 struct each_crew {
   Work work;
@@ -181,13 +187,15 @@ struct each_crew {
 
 #ifdef __CUDACC__
   __device__ void on_gpu() const {
-    const crew mine(size);
-    const int shift = __ffs(size) - 1;
+    int known = size;
+    if constexpr (requires { Work::crew_size; }) known = Work::crew_size;  // Sheds the code for other sizes
+    const int shift = __ffs(known) - 1;
     const index_t stride = (static_cast<index_t>(gridDim.x) * block_threads) >> shift;
 #pragma unroll 1
-    for (index_t k = (static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x) >> shift; k < count;
-         k += stride) {
-      work(mine, k);
+    for (index_t k = (static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x) >> shift;; k += stride) {
+      const unsigned busy = __ballot_sync(~0U, k < count);
+      if (busy == 0) return;
+      if (k < count) work(crew(known, busy), k);
     }
   }
 #endif

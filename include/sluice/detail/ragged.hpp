@@ -44,10 +44,11 @@ scalar<index_t> check_offsets(const site& at, const buffer<const index_t>& offse
   return first_bad;
 }
 
-template <class Source, reduction_rule Rule>
+/// Wholes and segments are two kernels, as each needs fewer registers alone.
+template <class Source, reduction_rule Rule, bool Wholes>
 struct reduce_ragged {
   using state = typename Rule::state;
-  enum class phase : std::uint8_t { tiles, spans, segments };
+  static constexpr int crew_size = warp_threads;
 
   Source source;
   Rule rule;
@@ -57,35 +58,57 @@ struct reduce_ragged {
   state* spans;
   result_of<Rule>* results;
   int short_crew;  ///< Threads for a segment that is short enough
-  phase now;
+  int per_warp;    ///< Segments, at most one for each thread
+  bool of_spans;
 
-  /// The crew is a warp. In the last phase on a GPU, `k` counts warps' worth of short crews.
   SLUICE_FN void operator()(const crew& all, index_t k) const {
-    if (now != phase::segments) return reduce_whole(all, k);
+    if constexpr (Wholes) {
+      reduce_whole(all, k);
+    } else {
 #ifdef __CUDA_ARCH__
-    constexpr index_t most_for_a_thread = 32;
-    const crew few(short_crew);
-    const index_t first = k * (warp_threads / short_crew);
-    const index_t mine = first + all.rank() / short_crew;
-    const index_t begin = mine < segments ? offsets[mine] : 0;
-    const index_t end = mine < segments ? offsets[mine + 1] : 0;
-    const bool is_long = end - begin > most_for_a_thread * short_crew;
-    partial<state> total;
-    if (!is_long) few.fold(total, begin, end, [&](index_t i) { return source(mine, i); }, rule.op);
-    __syncwarp();
-    total = few.combine(total, rule.op);
-    for (unsigned left = __ballot_sync(~0U, is_long && few.is_leader()); left != 0; left &= left - 1) {
-      const int lane = __ffs(left) - 1;
-      const index_t segment = first + lane / short_crew;
-      const state whole =
-          all.broadcast(reduce_segment(all, segment, all.broadcast(begin, lane), all.broadcast(end, lane)).value);
-      if (all.rank() == lane) total = {whole, true};
-    }
-    if (mine < segments && few.is_leader()) results[mine] = rule.finish(total);
+      reduce_in_warp(all, k * per_warp);
 #else
-    results[k] = rule.finish(reduce_segment(all, k, offsets[k], offsets[k + 1]));
+      results[k] = rule.finish(reduce_segment(all, k, offsets[k], offsets[k + 1]));
 #endif
+    }
   }
+
+#ifdef __CUDA_ARCH__
+  /// Each thread fetches the bounds of one segment and writes its result. In between, short crews
+  /// take the short segments side by side, and then the whole warp takes the long ones in turn.
+  __device__ void reduce_in_warp(const crew& all, index_t first) const {
+    constexpr int most_for_a_thread = 32;
+    const bool has_one = all.rank() < per_warp && first + all.rank() < segments;
+    const index_t begin = has_one ? offsets[first + all.rank()] : 0;
+    const index_t end = has_one ? offsets[first + all.rank() + 1] : 0;
+    const bool is_long = end - begin > most_for_a_thread * short_crew;
+    const int short_length = is_long ? 0 : static_cast<int>(end - begin);
+    partial<state> own{{}, end > begin};
+
+    const crew few(short_crew, ~0U);
+    const int shift = __ffs(short_crew) - 1;
+    const int crews = warp_threads >> shift;
+    for (int round = 0; round < per_warp; round += crews) {
+      const int lane = round + (all.rank() >> shift);
+      const index_t start = all.broadcast(begin, lane);
+      const int length = all.broadcast(short_length, lane);
+      partial<state> total;
+      few.fold(total, start, start + length, [&](index_t i) { return source(first + lane, i); }, rule.op);
+      total = few.combine(total, rule.op);
+      const int place = all.rank() - round;
+      const state mine = all.broadcast(total.value, (place << shift) & (warp_threads - 1));
+      if (place >= 0 && place < crews) own.value = mine;
+    }
+
+    for (unsigned left = __ballot_sync(~0U, is_long); left != 0; left &= left - 1) {
+      const int lane = __ffs(left) - 1;
+      const state whole =
+          all.broadcast(reduce_segment(all, first + lane, all.broadcast(begin, lane), all.broadcast(end, lane)).value);
+      if (all.rank() == lane) own.value = whole;
+    }
+    if (has_one) results[first + all.rank()] = rule.finish(own);
+  }
+#endif
 
   /// The last segment that starts at or before `item`, or 0.
   [[nodiscard]] SLUICE_FN index_t segment_at([[maybe_unused]] const crew& all, index_t item) const {
@@ -107,17 +130,17 @@ struct reduce_ragged {
   }
 
   SLUICE_FN void reduce_whole(const crew& all, index_t k) const {
-    const index_t items = now == phase::tiles ? tile_items : tile_items * span_tiles;
+    const index_t items = of_spans ? tile_items * span_tiles : tile_items;
     const index_t segment = segment_at(all, k * items);
     if (offsets[segment] > k * items || offsets[segment + 1] < (k + 1) * items) return;
     partial<state> total;
-    if (now == phase::tiles) {
+    if (!of_spans) {
       all.fold(total, k * items, (k + 1) * items, [&](index_t i) { return source(segment, i); }, rule.op);
     } else {
       fold_totals(all, total, tiles, k * span_tiles, (k + 1) * span_tiles);
     }
     total = all.combine(total, rule.op);
-    if (all.is_leader()) (now == phase::tiles ? tiles : spans)[k] = total.value;
+    if (all.is_leader()) (of_spans ? spans : tiles)[k] = total.value;
   }
 
   SLUICE_FN void fold_totals(const crew& all, partial<state>& total, const state* from, index_t first,
@@ -159,23 +182,28 @@ void reduce_segments(const site& at, const X& x, const buffer<const index_t>& of
   const index_t tile_count = x.size() / tile_items;
   const workspace tiles(at, core_of(results), tile_count, size_of<state>);
   const workspace spans(at, core_of(results), tile_count / span_tiles, size_of<state>);
-  const auto mean = static_cast<std::uint64_t>(x.size() / segments);
-  const auto short_crew = static_cast<int>(least(warp_threads, static_cast<index_t>(std::bit_floor(mean / 16 + 1))));
+  // A short crew's threads get about 32 items each, and a warp a few thousand in all.
+  const auto power_of_two = [](index_t wanted, index_t lowest) {
+    return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(least(warp_threads, greatest(wanted, lowest)))));
+  };
+  const index_t mean = x.size() / segments + 1;
+  const int short_crew = power_of_two(mean / 32, 1);
+  const int per_warp = power_of_two(least(8192 / mean, segments / 4096), warp_threads / short_crew);
 
-  for (const int step : {0, 1, 2}) {
+  const auto submit = [&]<bool Wholes>(std::bool_constant<Wholes> /*which*/, index_t count, bool of_spans) {
     const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
-      using work = reduce_ragged<Bound, Rule>;
-      const index_t last_count = task.is_for_gpu() ? divide_up(segments, warp_threads / short_crew) : segments;
-      submit_crews(task, std::array{tile_count, tile_count / span_tiles, last_count}.at(static_cast<std::size_t>(step)),
-                   warp_threads,
-                   work{std::move(function), rule, pointer_in<index_t>(own[1]), segments, pointer_in<state>(own[2]),
-                        pointer_in<state>(own[3]), pointer_in<result_of<Rule>>(own[4]), short_crew,
-                        static_cast<typename work::phase>(step)});
+      submit_crews(task, !Wholes && task.is_for_gpu() ? divide_up(count, per_warp) : count, warp_threads,
+                   reduce_ragged<Bound, Rule, Wholes>{
+                       std::move(function), rule, pointer_in<index_t>(own[1]), segments, pointer_in<state>(own[2]),
+                       pointer_in<state>(own[3]), pointer_in<result_of<Rule>>(own[4]), short_crew, per_warp, of_spans});
     };
     const own_uses<5> own{reading(region_of(verdict)), reading(region_of(offsets)), updating(tiles.all()),
-                          updating(spans.all()), overwriting(step == 2 ? results : region())};
+                          updating(spans.all()), overwriting(Wholes ? region() : results)};
     draft_bound<index_t, index_t>(at, own, finish, f, x);
-  }
+  };
+  submit(std::true_type{}, tile_count, false);
+  submit(std::true_type{}, tile_count / span_tiles, true);
+  submit(std::false_type{}, segments, false);
 }
 
 }  // namespace SLUICE_DETAIL_COMPILER

@@ -14,6 +14,7 @@ struct scan_tiles {
   using state = typename Job::state;
   enum class phase : std::uint8_t { totals, carries, items };
   static constexpr index_t tile = 4096;
+  static constexpr int crew_size = block_threads;
 
   Job job;
   index_t items;
