@@ -14,3 +14,26 @@ sluice_executable(correlate correlate/main.cpp)
 # CLI11 stays with the C++ compiler, as nvcc is slow on it.
 target_sources(correlate PRIVATE correlate/options.cpp correlate/report.cpp)
 target_link_libraries(correlate PRIVATE correlate_jobs CLI11::CLI11)
+
+# All but the flags, so that the tests can run the same fits.
+add_library(mixture_fit STATIC
+  mixture/input.cpp mixture/picture.cpp mixture/report.cpp mixture/start.cpp mixture/svg.cpp)
+sluice_portable_sources(mixture_fit mixture/em.cpp)
+if(SLUICE_CUDA)
+  target_sources(mixture_fit PRIVATE mixture/em_thrust.cu)
+else()
+  target_sources(mixture_fit PRIVATE mixture/no_thrust.cpp)
+endif()
+target_link_libraries(mixture_fit PUBLIC example_common sluice::sluice)
+sluice_warnings(mixture_fit)
+
+sluice_executable(mixture mixture/main.cpp)
+target_sources(mixture PRIVATE mixture/options.cpp)
+target_link_libraries(mixture PRIVATE mixture_fit CLI11::CLI11)
+
+add_custom_target(demo
+  COMMAND correlate
+  COMMAND ${CMAKE_COMMAND} -E echo
+  COMMAND mixture --points 1000000 --picture ${PROJECT_BINARY_DIR}/mixture.svg
+  COMMENT "Running the examples on made-up data" USES_TERMINAL VERBATIM)
+add_dependencies(demo correlate mixture)

@@ -1,0 +1,17 @@
+// Expectation-maximisation. Starts and results are in the scaled units of `points`.
+#pragma once
+
+#include <sluice/runtime.hpp>
+
+#include "mixture/model.hpp"
+
+namespace mixture {
+
+/// Waits for the device once in every `rule.check_every` iterations.
+[[nodiscard]] fit fit_with_sluice(const sluice::runtime& rt, const points& data, const model& start,
+                                  const stopping_rule& rule);
+
+/// Exactly `iterations` of the same arithmetic, in blocking Thrust calls. Throws in a build without CUDA.
+[[nodiscard]] fit fit_with_thrust(sluice::device gpu, const points& data, const model& start, int iterations);
+
+}  // namespace mixture
