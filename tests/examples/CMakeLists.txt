@@ -1,5 +1,5 @@
-add_executable(example_tests correlate_test.cpp table_test.cpp)
-target_link_libraries(example_tests PRIVATE correlate_jobs GTest::gtest_main)
+add_executable(example_tests correlate_test.cpp mixture_test.cpp table_test.cpp)
+target_link_libraries(example_tests PRIVATE correlate_jobs mixture_fit GTest::gtest_main)
 target_compile_options(example_tests PRIVATE -Og)
 sluice_warnings(example_tests)
 gtest_discover_tests(example_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
@@ -35,3 +35,39 @@ correlate_refuses(short_window "1 is not between 2" --windows 1)
 correlate_refuses(no_threads "--threads" --threads 0)
 correlate_refuses(unknown_mark "--decimal" --decimal dot)
 correlate_refuses(unknown_flag "--fast" --fast)
+
+set(mixture $<TARGET_FILE:mixture>)
+
+sluice_expect(mixture.old_faithful 0
+  "Log-likelihood -1130.264 after [0-9]+ iterations..Component 1, weight 0.355873.*eruptions +2.036388 .*waiting +54.478516 .*Component 2, weight 0.644127.*eruptions +4.289662 .*waiting +79.968115 "
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with_data faithful.csv ${mixture} --picture faithful.svg)
+sluice_expect(mixture.known_answers 0
+  "weight 0.500000.* 1.000000 +1.000000 .* 2.000000 .* 4.000000.*weight 0.500000.* 101.000000 +1.000000 +1.000000.* 52.000000 +1.000000 +2.000000"
+  COMMAND ${mixture} --picture known.svg ${tables}/two_groups.csv)
+sluice_expect(mixture.made_up_points 0 "5000 rows of 3 columns.*Component 4.*Device: c.*Sluice: [0-9]+ iterations.*Picture: made_up.svg"
+  COMMAND ${mixture} --points 5000 --dimensions 3 --picture made_up.svg)
+sluice_expect(mixture.one_column 0 "3 rows of 1 column.*A +2.333333 +1.555556"
+  COMMAND ${mixture} --columns A --components 1 --picture one_column.svg ${tables}/constant.csv)
+sluice_expect(mixture.degenerate 0 "Degenerate"
+  COMMAND ${mixture} --columns A --components 3 --picture degenerate.svg ${tables}/constant.csv)
+sluice_expect(mixture.stops_early 0 "after 13 iterations, not converged"
+  COMMAND ${mixture} --points 500 --tolerance 0 --max-iterations 13 --picture early.svg)
+sluice_expect(mixture.help 0 "--compare-thrust" COMMAND ${mixture} --help)
+sluice_expect(mixture.refuses_thrust_on_the_cpu 1 "needs a GPU" SLUICE_DEVICE=cpu COMMAND ${mixture} --compare-thrust)
+
+function(mixture_refuses name pattern)
+  sluice_expect(mixture.refuses_${name} 1 "mixture: .*${pattern}" COMMAND ${mixture} ${ARGN})
+endfunction()
+mixture_refuses(constant_column "constant.csv: 'B' never changes" ${tables}/constant.csv)
+mixture_refuses(too_few_rows "4 components need as many different rows, found 3" --columns A --components 4 ${tables}/constant.csv)
+mixture_refuses(one_row "needs 2 rows, found 1" --points 1)
+mixture_refuses(repeated_column "'A' twice" --columns A,A ${tables}/constant.csv)
+mixture_refuses(absent_file "absent.csv: No such file" ${tables}/absent.csv)
+mixture_refuses(points_and_file "excludes" --points 10 ${tables}/constant.csv)
+mixture_refuses(no_components "--components" --components 0)
+mixture_refuses(negative_points "--points" --points -5)
+mixture_refuses(nine_dimensions "--dimensions" --dimensions 9)
+mixture_refuses(bad_tolerance "--tolerance" --tolerance nan)
+mixture_refuses(unwritable_picture "cannot write absent/fit.svg: No such file" --points 100 --picture absent/fit.svg)
+configure_file(tables/two_groups.csv own_picture.csv COPYONLY)
+mixture_refuses(picture_over_table "would overwrite" --picture ./own_picture.csv own_picture.csv)
