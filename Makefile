@@ -1,0 +1,38 @@
+# Short cuts over CMake's presets. Each installs the system packages that it lacks.
+#
+#   make demo    builds and runs the examples
+#   make test    builds everything and runs the tests; CTEST_FLAGS go to ctest
+#   make bench   builds and runs the benchmarks; BENCH_FLAGS go to sluice_bench
+#
+# PRESET names a preset; by default it is cuda if there is nvcc 13 or later, else cpu.
+# CMAKE_FLAGS go to the configure step.
+
+NVCC := $(shell scripts/find-nvcc)
+PRESET ?= $(if $(NVCC),cuda,cpu)
+BUILD := scripts/build $(PRESET)
+
+.PHONY: demo test bench clean
+.NOTPARALLEL:
+
+demo:
+	@scripts/install-packages g++ cmake libcli11-dev
+	@$(BUILD) -DSLUICE_BUILD_TESTS=OFF -DSLUICE_BUILD_BENCHMARKS=OFF $(CMAKE_FLAGS)
+	@cmake --build --preset $(PRESET) --target demo
+
+test:
+	@scripts/install-packages g++ cmake libcli11-dev libgtest-dev libbenchmark-dev
+	@$(BUILD) $(CMAKE_FLAGS)
+	ctest --preset $(PRESET) $(CTEST_FLAGS)
+
+bench:
+	@scripts/install-packages g++ cmake libbenchmark-dev
+	@$(BUILD) -DSLUICE_BUILD_TESTS=OFF -DSLUICE_BUILD_EXAMPLES=OFF $(CMAKE_FLAGS)
+	build/$(PRESET)/benchmarks/sluice_bench $(BENCH_FLAGS)
+ifneq ($(NVCC),)
+	@PATH="$(dir $(NVCC)):$$PATH" benchmarks/compile_time/measure
+else
+	@echo "compile/one_task: skipped: it needs nvcc"
+endif
+
+clean:
+	rm -rf build
