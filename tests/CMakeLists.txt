@@ -4,7 +4,7 @@ include(GoogleTest)
 # A test of a command's status and output. Further arguments before COMMAND go to its environment.
 function(sluice_expect name status pattern)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "COMMAND")
-  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/expect ${status} "${pattern}" ${arg_COMMAND})
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect ${status} "${pattern}" ${arg_COMMAND})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120 ENVIRONMENT "${arg_UNPARSED_ARGUMENTS}")
 endfunction()
 
@@ -55,3 +55,12 @@ sluice_expect(cuda/device.is_the_default 0 "^on cuda$" SLUICE_DEVICE= COMMAND ${
 sluice_expect(device.falls_back 0 "^sluice: no GPU[a-zA-Z ,]*.on cpu$" SLUICE_DEVICE= CUDA_VISIBLE_DEVICES=-1 COMMAND ${run} device)
 sluice_expect(device.unknown 1 "SLUICE_DEVICE is 'cuda:x'" SLUICE_DEVICE=cuda:x COMMAND ${run} device)
 sluice_expect(device.absent 1 "no GPU cuda:99" SLUICE_DEVICE=cuda:99 COMMAND ${run} device)
+
+# Checks a file and writes nothing. Tests that run it are labelled `compiler`.
+set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include)
+
+add_subdirectory(docs)
+add_subdirectory(headers)
+add_subdirectory(misuse)
+add_subdirectory(examples)
+add_subdirectory(algorithms)

@@ -1,0 +1,29 @@
+set(cases ${CMAKE_CURRENT_SOURCE_DIR}/cases.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${cases})
+
+add_test(NAME misuse/control COMMAND ${check_syntax} ${cases})
+set_tests_properties(misuse/control PROPERTIES LABELS compiler)
+
+file(STRINGS ${cases} lines REGEX "^#ifdef ")
+foreach(line IN LISTS lines)
+  if(NOT line MATCHES "^#ifdef ([A-Z_]+) +// (.+)$")
+    message(FATAL_ERROR "A case of misuse names no message: ${line}")
+  endif()
+  string(TOLOWER misuse/${CMAKE_MATCH_1} name)
+  add_test(NAME ${name}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/refuse "${CMAKE_MATCH_2}" ${check_syntax} -D${CMAKE_MATCH_1} ${cases})
+  set_tests_properties(${name} PROPERTIES LABELS compiler)
+endforeach()
+
+add_executable(beside_std beside_std.cpp)
+target_link_libraries(beside_std PRIVATE sluice::sluice GTest::gtest_main)
+target_compile_options(beside_std PRIVATE -O0)
+sluice_warnings(beside_std)
+gtest_discover_tests(beside_std DISCOVERY_MODE PRE_TEST)
+
+if(SLUICE_CUDA)
+  sluice_executable(beside_thrust beside_thrust.cu)
+  sluice_expect(lookup.finds_thrust 0 "^thrust 12, sluice 18$" SLUICE_DEVICE=cpu COMMAND $<TARGET_FILE:beside_thrust>)
+else()
+  sluice_expect(lookup.finds_thrust 0 "" COMMAND sh -c "echo 'skipped: it needs nvcc' && exit 77")
+endif()

@@ -1,0 +1,184 @@
+// Misuse that must not compile. Each `#ifdef` is a test: with its macro defined there must be one error, which
+// matches the comment. With none defined the file is the control: every mistake is put right, and it must compile.
+#include <sluice/sluice.hpp>
+
+namespace sluice::test {
+namespace {
+
+struct parameters {
+  float* values;
+  int count;
+};
+
+void kernel(float* /*values*/, int /*count*/) {}
+void function(index_t /*i*/, float* /*values*/) {}
+constexpr auto writes = [](index_t, view<float>) {};
+
+void cases(const buffer<float>& x, const buffer<const float>& fixed, buffer<int>& whole, std::vector<int>& host) {
+  auto lent = borrow(host);
+
+#ifdef TOO_FEW_ARGUMENTS  // another number of arguments
+  for_each(1, writes);
+#else
+  for_each(1, writes, x);
+#endif
+
+#ifdef TOO_MANY_ARGUMENTS  // another number of arguments
+  launch({1, 1}, kernel, x, 1, 2);
+#else
+  launch({1, 1}, kernel, x, 1);
+#endif
+
+#ifdef OTHER_ELEMENT_TYPE  // data does not fit its parameter
+  for_each(1, writes, whole);
+#else
+  for_each(1, writes, whole.as<float>());
+#endif
+
+#ifdef OTHER_RANK  // data does not fit its parameter
+  for_each(1, writes, x.reshape(1, 1));
+#else
+  for_each(1, writes, x.reshape(1));
+#endif
+
+#ifdef SPAN_ON_THE_DEVICE  // data does not fit its parameter
+  for_each(1, [](index_t, std::span<float>) {}, x);
+#else
+  on_host([](std::span<float>) {}, x);
+#endif
+
+#ifdef WRITE_TO_READ_ONLY  // read-only data needs a const parameter
+  for_each(1, writes, fixed);
+#else
+  for_each(1, writes, reads(fixed));
+#endif
+
+#ifdef DISCARD_FOR_A_READER  // needs a parameter that can write
+  for_each(1, [](index_t, view<const float>) {}, discard(x));
+#else
+  for_each(1, writes, discard(x));
+#endif
+
+#ifdef DISCARD_OF_READ_ONLY  // read-only data cannot be discarded
+  on_host([] {}, also(discard(fixed)));
+#else
+  on_host([] {}, also(discard(x)));
+#endif
+
+#ifdef VALUE_TO_REFERENCE  // cannot bind to a reference
+  on_host([](int&) {}, host.front());
+#else
+  on_host([](int&) {}, scalar<int>(host.front()));
+#endif
+
+#ifdef VALUE_OF_OTHER_TYPE  // does not convert to its parameter
+  launch({1, 1}, kernel, x, "one");
+#else
+  launch({1, 1}, kernel, x, x.size());
+#endif
+
+#ifdef VECTOR_TO_A_KERNEL  // owns host memory cannot go to a kernel
+  for_each(1, [](index_t, const std::vector<int>&) {}, host);
+#else
+  on_host([](const std::vector<int>&) {}, host);
+#endif
+
+#ifdef PACK_OUT_OF_ORDER  // arguments of pack do not fit
+  on_host([](parameters) {}, pack<parameters>(1, x));
+#else
+  on_host([](parameters) {}, pack<parameters>(x, 1));
+#endif
+
+#ifdef MUTABLE_FUNCTION  // cannot be called with these arguments
+  for_each(1, [sum = index_t{0}](index_t i) mutable { sum += i; });
+#else
+  for_each(1, [](index_t i, index_t& sum) { atomic_add(sum, i); }, scalar<index_t>());
+#endif
+
+#ifdef NO_STREAM_PARAMETER  // cannot be called with these arguments
+  on_stream([](int, float*) {}, x);
+#else
+  on_stream([](CUstream_st*, float*) {}, x);
+#endif
+
+#ifdef FUNCTION_POINTER  // takes a lambda or functor
+  for_each(1, function, x);
+#else
+  for_each(1, [](index_t i, float* p) { function(i, p); }, x);
+#endif
+
+#ifdef COPY_TO_READ_ONLY  // copy cannot write to read-only data
+  copy(x, fixed);
+#else
+  copy(fixed, x);
+#endif
+
+#ifdef COPY_ACROSS_TYPES  // copy needs the same element type
+  copy(whole, x);
+#else
+  copy(whole.as<float>(), x);
+#endif
+
+#ifdef FILL_OF_READ_ONLY  // fill cannot write to read-only data
+  fill(fixed, 1);
+#else
+  fill(x, 1);
+#endif
+
+#ifdef SUBSCRIPT  // no match for 'operator|not provide a subscript operator
+  (void)x[0];
+#else
+  (void)x.to_vector()[0];
+#endif
+
+#ifdef DATA_POINTER  // no member named 'data'
+  (void)x.data();
+#else
+  (void)x.size();
+#endif
+
+#ifdef TEMPORARY_BORROW  // a temporary borrow is no task argument
+  on_host([](int*) {}, borrow(host));
+#else
+  on_host([](int*) {}, lent);
+#endif
+
+#ifdef TEMPORARY_BORROW_IN_A_MARK  // a temporary borrow is no task argument
+  on_host([](int*) {}, discard(borrow(host)));
+#else
+  on_host([](int*) {}, discard(lent));
+#endif
+
+#ifdef TEMPORARY_BORROW_IN_A_COPY  // a temporary borrow is no task argument
+  copy(whole, borrow(host));
+#else
+  copy(whole, lent);
+#endif
+
+#ifdef BORROW_OF_A_TEMPORARY  // no matching function for call to 'borrow
+  (void)borrow(std::vector<int>(1));
+#else
+  (void)borrow(std::span(host));
+#endif
+
+#ifdef BUFFER_FROM_A_TEMPORARY_BORROW  // deleted (function|constructor)
+  const buffer<int> handle = borrow(host);
+#else
+  const buffer<int> handle = lent;
+#endif
+
+#ifdef BUFFER_ASSIGNED_A_TEMPORARY_BORROW  // deleted (function|operator)
+  whole = borrow(host);
+#else
+  whole = handle;
+#endif
+
+#ifdef COPY_OF_A_BORROW  // deleted (function|constructor)
+  const borrowed<int> owner = lent;
+#else
+  const borrowed<int> owner = std::move(lent);
+#endif
+}
+
+}  // namespace
+}  // namespace sluice::test
