@@ -49,6 +49,8 @@ foreach(device cpu cuda)
   endforeach()
   sluice_expect(${device}/process.unseen 0 "^sluice: on_host at .* failed: no luck$" SLUICE_DEVICE=${device} COMMAND ${run} unseen ${needs_gpu})
 endforeach()
+# In the child of a fork, the leak checker misses the parent's threads and says so.
+set_property(TEST cpu/process.fork APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 sluice_expect(cuda/process.reset 0 "^reached 1000$" SLUICE_DEVICE=cuda:0 COMMAND ${run} reset gpu)
 sluice_expect(cuda/process.trap 0 "^reached 1000$" SLUICE_DEVICE=cuda COMMAND ${run} trap gpu)
 sluice_expect(cuda/device.is_the_default 0 "^on cuda$" SLUICE_DEVICE= COMMAND ${run} device gpu)

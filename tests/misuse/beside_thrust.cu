@@ -9,13 +9,12 @@
 #include <cstdio>
 #include <sluice/sluice.hpp>
 
-using namespace sluice;
-using namespace thrust;
-
 namespace {
 
 // The elements are Sluice's, so that its functions are candidates inside Thrust as well.
-index_t by_thrust() {
+sluice::index_t by_thrust() {
+  using namespace sluice;
+  using namespace thrust;
   using part = view<int>;
   int values[12] = {};
   part from[4];
@@ -29,6 +28,8 @@ index_t by_thrust() {
 }
 
 int by_sluice() {
+  using namespace sluice;
+  using namespace thrust;
   const buffer<int> x(3);
   buffer<int> y(3);
   buffer<int> z;
