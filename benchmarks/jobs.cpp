@@ -17,7 +17,9 @@ void run_jobs(benchmark::State& state, int threads, int batch, const job& one) {
     pool.emplace_back([&, thread] {
       std::vector<float> host(job_items, static_cast<float>(thread));
       int expected = thread;
-      for (line.arrive_and_wait(); jobs_each > 0; line.arrive_and_wait()) {
+      for (;;) {
+        line.arrive_and_wait();
+        if (jobs_each == 0) return;
         for (int k = 0; k < jobs_each; ++k) one(thread, host);
         expected += job_kernels * jobs_each;
         line.arrive_and_wait();

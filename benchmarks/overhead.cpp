@@ -24,6 +24,7 @@ void submit(benchmark::State& state, int live, bool as_slices) {
   const std::vector<int> ones(static_cast<std::size_t>(live * items), 1);
   const sluice::buffer<int> whole(ones);
   std::vector<sluice::buffer<int>> data;
+  data.reserve(static_cast<std::size_t>(live));
   for (int k = 0; k < live; ++k)
     data.push_back(as_slices ? whole.slice(k * items, items) : whole.slice(0, items).clone());
   std::size_t next = 0;

@@ -47,7 +47,7 @@ BACKEND_TEST(borrow, gives_host_tasks_the_memory_itself) {
 GATED_TEST(borrow, hands_back_one_slice_while_another_is_busy) {
   ints memory(100);
   const auto x = borrow(rt, memory);
-  gate held(on);
+  const gate held(on);
   held.hold(x.slice(0, 50));
   add(x.slice(50, 50), 2);
   x.slice(50, 50).wait();
@@ -59,7 +59,7 @@ BACKEND_TEST(borrow, expires_its_slices) {
   ints memory(10);
   std::optional x = borrow(rt, memory);
   const buffer<int> part = x->slice(2, 3);
-  std::optional moved = std::move(*x);
+  auto moved = std::make_unique<borrowed<int>>(std::move(*x));
   x.reset();
   add(part, 1);
   moved.reset();

@@ -111,7 +111,7 @@ GPU_TEST(on_stream, fails_on_an_exception_or_a_cuda_error) {
 }
 
 GPU_TEST(on_stream, holds_only_its_own_lane) {
-  gate held;
+  const gate held;
   on_stream([pass = held.passage()](cudaStream_t) { pass(); }, also(token(rt)));
   EXPECT_EQ(total_of(rt, buffer<int>(rt, iota(5))).get(), 10);
   EXPECT_TRUE(held.is_shut());
@@ -157,7 +157,7 @@ GPU_TEST(with_stream, joins_a_stream_that_may_then_die) {
 
 GPU_TEST(with_stream, waits_for_issue_and_not_for_results) {
   const buffer<int> x(rt, 1);
-  gate held(target::cuda_slow);
+  const gate held(target::cuda_slow);
   held.hold(x);
   with_stream(cudaStreamPerThread, [](int*) {}, x);
   EXPECT_TRUE(held.is_shut());

@@ -103,7 +103,7 @@ BACKEND_TEST(buffer, of_two_runtimes_cannot_meet_in_a_task) {
 
 GATED_TEST(scalar, is_ready_only_when_its_writers_have_ended) {
   const buffer<int> x(rt, iota(101));
-  gate held(on);
+  const gate held(on);
   held.hold(x);
   const scalar<std::int64_t> total = total_of(rt, x);
   EXPECT_FALSE(total.ready());
@@ -134,7 +134,7 @@ BACKEND_TEST(token, orders_what_has_no_memory) {
 
 BACKEND_TEST(token, lets_readers_overlap) {
   const token file(rt);
-  gate first;
+  const gate first;
   on_host(first.passage(), also(reads(file)));
   const scalar<int> second(rt);
   on_host([](int& ran) { ran = 1; }, second, reads(file));

@@ -55,7 +55,7 @@ BACKEND_TEST(for_each, refuses_bad_ranges) {
 BACKEND_TEST(for_each, copies_arguments_and_captures_when_submitted) {
   const scalar<int> total(rt);
   const buffer<int> held_data(rt, 1);
-  gate held;
+  const gate held;
   held.hold(held_data);
   for (int step = 0; step < 100; ++step) {
     sluice::for_each(
@@ -105,7 +105,7 @@ struct fields {
 BACKEND_TEST(for_each, infers_reads_from_const) {
   const buffer<int> x(rt, iota(4));
   const scalar<int> offset(rt, 100);
-  gate reader;
+  const gate reader;
   on_host(reader.passage(), also(reads(x)), also(reads(offset)));
   const buffer<int> y(rt, 8);
   sluice::for_each(
@@ -123,7 +123,7 @@ BACKEND_TEST(for_each, infers_reads_from_const) {
 BACKEND_TEST(for_each, shares_launches_among_independent_tasks) {
   constexpr int tasks = 1500;
   const buffer<int> x(rt, tasks * (tasks + 1) / 2);
-  gate held;
+  const gate held;
   held.hold(x);
   for (int k = 0; k < tasks; ++k) add(x.slice(k * (k + 1) / 2, k + 1), k);
   const runtime_stats before = rt.stats();
@@ -140,7 +140,7 @@ struct exercise_atomics {
   SLUICE_FN void operator()(index_t i, view<T> v) const {
     const auto value = static_cast<T>(i);
     atomic_add(v[0], 2);
-    atomic_sub(&v[0], 1);
+    atomic_sub(v.data(), 1);
     atomic_min(v[1], value + 3);
     atomic_max(v[2], value);
     atomic_add(v[4], atomic_exchange(v[3], value));

@@ -204,7 +204,7 @@ BACKEND_TEST(on_host, is_throttled_but_never_by_itself) {
 
 BACKEND_TEST(on_host, has_a_closure_that_may_block_as_it_is_destroyed) {
   const token both(rt);
-  gate held;
+  const gate held;
   on_host(held.passage(), also(both));
   std::latch second_is_gone(1);
   on_host([first = std::shared_ptr<void>(nullptr, [&](void*) { second_is_gone.wait(); })] {}, also(reads(both)));

@@ -15,7 +15,7 @@ constexpr index_t mib = 1 << 20;
 GATED_TEST(lifetime, a_dropped_buffer_outlives_its_readers) {
   buffer<int> x(rt, mib, no_init);
   fill(x, 7);
-  gate held(on);
+  const gate held(on);
   held.hold(x);
   const std::array sums{total_of(rt, x), total_of(rt, x), total_of(rt, x)};
   x = {};
@@ -38,7 +38,7 @@ GATED_TEST(lifetime, a_runtime_a_buffer_and_a_result_may_die_in_any_order) {
         detail::start_runtime(std::make_unique<counting_backend>(make_backend(on, 4), ledger), {.lanes = 4});
     const error_log log(*own);
     std::optional x = buffer<int>(*own, iota(1001));
-    gate held(on);
+    const gate held(on);
     held.hold(*x);
     std::optional result = total_of(*own, *x);
     const auto destroy = [&](int which) { which == 0 ? own.reset() : (which == 1 ? x.reset() : result.reset()); };
@@ -109,7 +109,7 @@ BACKEND_TEST(memory, too_large_a_request_is_one_error) {
 GATED_TEST(memory, a_request_waits_for_a_pending_free_and_only_for_that) {
   const runtime small = make_runtime(on, {.memory_limit = 12 * mib});
   buffer<int> first(small, 2 * mib);
-  gate held(on);
+  const gate held(on);
   held.hold(first);
   EXPECT_TRUE(throws([&] { buffer<int>(small, 2 * mib); }, {"out of memory", std::to_string(8 * mib)}));
   first = {};
@@ -133,13 +133,13 @@ BACKEND_TEST(memory, a_request_waits_for_a_finished_tasks_last_handle) {
 }
 
 BACKEND_TEST(memory, stays_bounded_when_temporaries_are_dropped_faster_than_they_are_used) {
-  const buffer<int> x(rt, mib);
+  const buffer<int> x(rt, mib / 64);
   for (int step = 0; step < 300; ++step) {
-    const buffer<int> temporary(rt, mib, no_init);
+    const buffer<int> temporary = buffer<int>(rt, mib, no_init).slice(0, x.size());
     assign_plus(temporary, x, 1);
     copy(temporary, x);
   }
-  EXPECT_EQ(x.slice(mib - 1, 1).to_vector()[0], 300);
+  EXPECT_EQ(x.to_vector().back(), 300);
   EXPECT_LE(rt.stats().reserved_bytes, 600 * mib);
 }
 

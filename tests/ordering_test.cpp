@@ -11,7 +11,7 @@ using ints = std::vector<int>;
 BACKEND_TEST(ordering, a_device_task_sees_what_a_held_host_task_writes_to_pageable_memory) {
   ints memory(1000);
   const auto x = borrow(rt, memory);
-  gate held;
+  const gate held;
   on_host(
       [pass = held.passage()](std::span<int> values) {
         pass();
@@ -43,7 +43,7 @@ GATED_TEST(ordering, a_held_download_holds_up_no_other_chain) {
     ints memory(static_cast<std::size_t>(size));
     const auto out = borrow(rt, memory);
     const buffer<int> x(rt, iota(size));
-    gate held(on);
+    const gate held(on);
     held.hold(x);
     copy(x, out);
     const buffer<int> other(rt, iota(size));
@@ -58,7 +58,7 @@ GATED_TEST(ordering, a_held_download_holds_up_no_other_chain) {
 
 GATED_TEST(ordering, disjoint_slices_are_independent_and_overlapping_ones_are_not) {
   const buffer<int> x(rt, 30);
-  gate held(on);
+  const gate held(on);
   held.hold(x.slice(0, 10));
   add(x.slice(10, 10), 1);
   EXPECT_EQ(x.slice(10, 20).to_vector()[0], 1);
@@ -73,7 +73,7 @@ GATED_TEST(ordering, disjoint_slices_are_independent_and_overlapping_ones_are_no
 
 BACKEND_TEST(ordering, a_wait_for_a_held_reader_holds_up_no_other_reader) {
   const buffer<int> x(rt, iota(5));
-  gate reader;
+  const gate reader;
   on_host(reader.passage(), also(reads(x)));
   const index_t before = rt.stats().tasks;
   const std::jthread waits([&] {
@@ -104,7 +104,7 @@ BACKEND_TEST(ordering, follows_happens_before_across_threads) {
 BACKEND_TEST(limits, a_thread_that_is_too_far_ahead_sleeps_and_shuts_out_no_other) {
   const runtime small = make_runtime(on, {.pending_limit = 100});
   const buffer<int> x(small, 1);
-  gate held;
+  const gate held;
   held.hold(x);
   std::atomic<int> submitted = 0;
   const std::jthread floods([&] {
@@ -120,6 +120,21 @@ BACKEND_TEST(limits, a_thread_that_is_too_far_ahead_sleeps_and_shuts_out_no_othe
   held.open();
   while (submitted < 2000) std::this_thread::yield();
   EXPECT_EQ(x.to_vector()[0], 2000);
+}
+
+BACKEND_TEST(limits, a_sleeper_gets_the_room_that_its_blocked_tasks_leave) {
+  const runtime small = make_runtime(on, {.pending_limit = 10});
+  const buffer<int> blocked(small, 1);
+  const buffer<int> moving(small, 1);
+  const gate held;
+  held.hold(blocked);
+  for (int i = 0; i < 60; ++i) {
+    add(blocked, 1);
+    (void)small.stats();
+  }
+  for (int i = 0; i < 500; ++i) add(moving, 1);
+  EXPECT_EQ(moving.to_vector()[0], 500);
+  EXPECT_TRUE(held.is_shut());
 }
 
 BACKEND_TEST(limits, a_long_run_keeps_its_resources_flat) {

@@ -129,32 +129,40 @@ TEST(scheduler, forgets_slices_whose_tasks_have_ended) {
   EXPECT_LT(world.memory(0).size(), 100);
 }
 
+int below(std::minstd_rand& random, int limit) {
+  return static_cast<int>(random() / 16 % static_cast<unsigned>(limit));
+}
+
+void submit_at_random(plan_checker& world, std::minstd_rand& random) {
+  const auto pick = [&](int limit) { return below(random, limit); };
+  const int kind = pick(10);
+  const executor where = kind == 0 ? executor::host : (kind == 1 ? executor::stream : executor::device);
+  std::vector<touch> touches;
+  for (int n = pick(4); n > 0; --n) {
+    const int begin = pick(12);
+    touches.push_back({.memory = pick(4),
+                       .bytes = {.begin = begin, .end = begin + pick(6)},
+                       .kind = static_cast<hazard>(pick(where == executor::host ? 3 : 2))});
+  }
+  world.submit(touches, {.code = static_cast<std::uintptr_t>(kind),
+                         .work = pick(100),
+                         .source = static_cast<std::uint32_t>(pick(3)),
+                         .where = where,
+                         .shareable = kind > 6});
+}
+
 TEST(scheduler, orders_every_conflicting_pair_of_a_random_program) {
   for (std::uint32_t seed = 1; seed <= 300 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     std::minstd_rand random(seed);
-    const auto pick = [&](int below) { return static_cast<int>(random() / 16 % static_cast<unsigned>(below)); };
-    const int lanes = 1 + pick(6);
+    const int lanes = 1 + below(random, 6);
     plan_checker world(lanes, seed % 2 == 0 ? std::optional(seed) : std::nullopt);
     for (int i = 0; i < 200; ++i) {
-      const int kind = pick(10);
-      const executor where = kind == 0 ? executor::host : (kind == 1 ? executor::stream : executor::device);
-      std::vector<touch> touches;
-      for (int n = pick(4); n > 0; --n) {
-        const int begin = pick(12);
-        touches.push_back({.memory = pick(4),
-                           .bytes = {.begin = begin, .end = begin + pick(6)},
-                           .kind = static_cast<hazard>(pick(where == executor::host ? 3 : 2))});
-      }
-      world.submit(touches, {.code = static_cast<std::uintptr_t>(kind),
-                             .work = pick(100),
-                             .source = static_cast<std::uint32_t>(pick(3)),
-                             .where = where,
-                             .shareable = kind > 6});
-      if (pick(4) == 0) world.plan_all();
-      world.now += pick(20) == 0 ? 300us : 1us;
-      if (pick(3) == 0) world.advance(pick(lanes));
-      if (!world.calls.empty() && pick(3) == 0) world.end_call(*world.calls.front());
+      submit_at_random(world, random);
+      if (below(random, 4) == 0) world.plan_all();
+      world.now += below(random, 20) == 0 ? 300us : 1us;
+      if (below(random, 3) == 0) world.advance(below(random, lanes));
+      if (!world.calls.empty() && below(random, 3) == 0) world.end_call(*world.calls.front());
     }
     world.drain();
   }

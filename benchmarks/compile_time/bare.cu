@@ -1,4 +1,6 @@
+namespace {
 __global__ void add_one(float* x) { x[threadIdx.x] += 1; }
+}  // namespace
 
 int main() {
   float* x = nullptr;

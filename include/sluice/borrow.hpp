@@ -47,6 +47,7 @@ class borrowed : public buffer<T> {
     buffer<T>::swap(other);
     std::swap(loan_, other.loan_);
   }
+  friend void swap(borrowed& a, borrowed& b) noexcept { a.swap(b); }
 
  private:
   friend detail::peer;

@@ -155,6 +155,7 @@ class buffer {
     std::swap(offset_, other.offset_);
     std::swap(extents_, other.extents_);
   }
+  friend void swap(buffer& a, buffer& b) noexcept { a.swap(b); }
 
  private:
   friend detail::peer;

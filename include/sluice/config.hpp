@@ -18,6 +18,16 @@
 #define SLUICE_DETAIL_COMPILER host_only
 #endif
 
+// nvcc only warns when a functor lacks SLUICE_FN, and then leaves the call out of the kernel.
+// Between these two, which surround every call of a user's device code, that is an error.
+#ifdef __NVCC__
+#define SLUICE_DETAIL_DEVICE_CALLS_BEGIN _Pragma("nv_diagnostic push") _Pragma("nv_diag_error 20011, 20014")
+#define SLUICE_DETAIL_DEVICE_CALLS_END _Pragma("nv_diagnostic pop")
+#else
+#define SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+#define SLUICE_DETAIL_DEVICE_CALLS_END
+#endif
+
 namespace sluice {
 
 /// Every size, offset and index.

@@ -4,6 +4,8 @@
 #include <sluice/detail/kernel.hpp>
 #include <sluice/range.hpp>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice {
 
 namespace detail {
@@ -26,6 +28,10 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
 
   [[nodiscard]] SLUICE_FN index_t length(int d) const { return ranges[d].last - ranges[d].first; }
 
+  // A function may take a narrower index: `check_index` has seen to it that the values fit.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
   /// Calls the function for column `last` of the `row`th run along the last dimension.
   template <class Index>
   SLUICE_FN void visit([[maybe_unused]] Index row, index_t last, const T&... values) const {
@@ -39,6 +45,7 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
                last, as_argument(values)...);
     }
   }
+#pragma GCC diagnostic pop
 
   void on_cpu(index_t first, index_t last) const {
     if constexpr (std::is_trivially_copyable_v<F>) {
@@ -67,7 +74,7 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
     const index_t stride = static_cast<index_t>(gridDim.x) * block_threads;
 #pragma unroll 1
     for (index_t item = static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x; item < items; item += stride) {
-      index_t row = 0;
+      index_t row = 0;        // NOLINT(misc-const-correctness): not for every rank
       if constexpr (N > 1) {  // 32-bit division is several times cheaper
         row = items >> 32 == 0 ? static_cast<unsigned>(item) / static_cast<unsigned>(length(N - 1))
                                : item / length(N - 1);
@@ -141,3 +148,5 @@ void for_each(const detail::domain<3>& indices, F&& f, A&&... args) {
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice
+
+SLUICE_DETAIL_DEVICE_CALLS_END

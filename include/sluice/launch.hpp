@@ -30,7 +30,7 @@ struct kernel_parameters<bundle<std::index_sequence<I...>, T...>> {
   using stored = bundle<std::index_sequence<I...>, T...>;
 
   static void list([[maybe_unused]] void* bytes, [[maybe_unused]] void** addresses) {
-    ((addresses[I] = &static_cast<slot<I, T>&>(*static_cast<stored*>(bytes)).value), ...);
+    ((addresses[I] = static_cast<void*>(&static_cast<slot<I, T>&>(*static_cast<stored*>(bytes)).value)), ...);
   }
 
   static constexpr kernel_code code{

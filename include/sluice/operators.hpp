@@ -4,6 +4,8 @@
 #include <concepts>
 #include <sluice/config.hpp>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice {
 
 /// A value and where it was found.
@@ -60,3 +62,5 @@ struct minimum : detail::extreme<false> {};
 struct maximum : detail::extreme<true> {};
 
 }  // namespace sluice
+
+SLUICE_DETAIL_DEVICE_CALLS_END

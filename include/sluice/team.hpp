@@ -7,6 +7,8 @@
 #include <sluice/range.hpp>
 #include <vector>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice {
 
 namespace detail {
@@ -159,3 +161,5 @@ void for_each_team(detail::shape<1> count, detail::count width, F&& f, A&&... ar
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice
+
+SLUICE_DETAIL_DEVICE_CALLS_END

@@ -12,8 +12,6 @@
 
 namespace sluice::detail::cuda {
 
-namespace {
-
 // Found at run time, so that programs link and start on machines without a driver.
 struct driver_calls {
   PFN_cuCtxGetCurrent_v4000 get_current = find<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
@@ -33,10 +31,7 @@ struct driver_calls {
   }
 };
 
-const driver_calls& driver() {
-  static const driver_calls calls;
-  return calls;
-}
+namespace {
 
 void check_driver(CUresult status, const char* call) { check(static_cast<cudaError_t>(status), call); }
 
@@ -92,12 +87,14 @@ context::context(int ordinal) : ordinal_(ordinal) {
     throw error("there is no GPU cuda:" + std::to_string(ordinal) + ": " +
                 (status == cudaSuccess ? "the machine has " + std::to_string(count) : cudaGetErrorString(status)));
   }
+  static const driver_calls calls;
+  driver_ = &calls;
   CUcontext before = nullptr;
-  check_driver(driver().get_current(&before), "cuCtxGetCurrent");
+  check_driver(driver_->get_current(&before), "cuCtxGetCurrent");
   check(cudaSetDevice(ordinal), "cudaSetDevice");
-  check_driver(driver().get_current(&handle_), "cuCtxGetCurrent");
-  check_driver(driver().get_id(handle_, &id_), "cuCtxGetId");
-  check_driver(driver().set_current(before), "cuCtxSetCurrent");
+  check_driver(driver_->get_current(&handle_), "cuCtxGetCurrent");
+  check_driver(driver_->get_id(handle_, &id_), "cuCtxGetId");
+  check_driver(driver_->set_current(before), "cuCtxSetCurrent");
 }
 
 int context::attribute(cudaDeviceAttr which) const {
@@ -109,7 +106,7 @@ int context::attribute(cudaDeviceAttr which) const {
 bool context::is_intact() const noexcept {
   if (is_cuda_unloading()) return false;
   unsigned long long now = 0;
-  const CUresult status = driver().get_id(handle_, &now);
+  const CUresult status = driver_->get_id(handle_, &now);
   if (status == CUDA_SUCCESS) return now == id_;
   // A context that has faulted still exists, and its calls say what happened.
   return status != CUDA_ERROR_CONTEXT_IS_DESTROYED && status != CUDA_ERROR_INVALID_CONTEXT &&
@@ -121,26 +118,26 @@ void context::check_intact() const {
 }
 
 void context::adopt_thread() const {
-  check_driver(driver().set_current(handle_), "cuCtxSetCurrent");
+  check_driver(driver_->set_current(handle_), "cuCtxSetCurrent");
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   check(cudaThreadExchangeStreamCaptureMode(&mode), "cudaThreadExchangeStreamCaptureMode");
 }
 
 pointer_facts context::facts_of(const void* address) const {
   check_intact();
-  return ask_about(driver().attributes, address);
+  return ask_about(driver_->attributes, address);
 }
 
-context_scope::context_scope(const context& gpu) {
+context_scope::context_scope(const context& gpu) : gpu_(gpu) {
   gpu.check_intact();
-  check_driver(driver().push(gpu.handle_), "cuCtxPushCurrent");
+  check_driver(gpu.driver_->push(gpu.handle_), "cuCtxPushCurrent");
   ignore(cudaThreadExchangeStreamCaptureMode(&mode_));
 }
 
 context_scope::~context_scope() {
   ignore(cudaThreadExchangeStreamCaptureMode(&mode_));
   CUcontext popped = nullptr;
-  driver().pop(&popped);
+  gpu_.driver_->pop(&popped);
 }
 
 stream make_stream(const context& gpu) {

@@ -27,6 +27,8 @@ struct pointer_facts {
   int ordinal = 0;
 };
 
+struct driver_calls;
+
 /// A GPU's primary context, as it was when this object was made.
 class context {
  public:
@@ -49,6 +51,7 @@ class context {
  private:
   friend class context_scope;
   int ordinal_;
+  const driver_calls* driver_ = nullptr;
   CUcontext handle_ = nullptr;
   unsigned long long id_ = 0;
 };
@@ -63,6 +66,7 @@ class context_scope {
   ~context_scope();
 
  private:
+  const context& gpu_;
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 

@@ -128,7 +128,9 @@ void chain::post() noexcept {
     }
   }
   last_ = nullptr;
-  owner_.letters.post({letter::kind::submitted, std::exchange(first_, nullptr)});
+  // The dispatcher may be too busy to notice the crowd itself. The nudge has it look afterwards.
+  const index_t unread = owner_.letters.post({letter::kind::submitted, std::exchange(first_, nullptr)});
+  if (owner_.pending.note_unread(unread)) owner_.letters.nudge();
 }
 
 staging_block::staging_block(core& owner, index_t bytes) : owner_(&owner) {

@@ -296,7 +296,8 @@ void dispatcher::retire(task& done) {
 
 void dispatcher::wrap_up(bool is_idle) {
   recycler_.flush(now_, is_idle, for_workers_, wakeups_);
-  core_.pending.set_pending(recycler_.open_tasks());
+  core_.pending.set_pending(recycler_.open_tasks() + core_.letters.backlog());
+  core_.pending.rouse(now_, is_idle);
   if (!for_workers_.empty()) workers_.push(for_workers_);
   for_workers_.clear();
   if (workers_.has_queue()) workers_.relieve(now_);

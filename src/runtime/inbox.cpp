@@ -1,12 +1,26 @@
 #include "runtime/inbox.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 namespace sluice::detail {
 
 using namespace std::chrono_literals;
 
-void inbox::post(letter message) noexcept {
+// Fresh pages are empty slots, and cost nothing until they are reached.
+inbox::inbox() {
+  void* pages = mmap(nullptr, capacity * sizeof(letter), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  madvise(pages, capacity * sizeof(letter), MADV_HUGEPAGE);
+  slots_.reset(static_cast<std::atomic<letter>*>(pages));
+}
+
+void inbox::unmapper::operator()(std::atomic<letter>* slots) const noexcept {
+  munmap(slots, capacity * sizeof(letter));
+}
+
+index_t inbox::post(letter message) noexcept {
   const std::uint64_t before = tail_.fetch_add(one_ticket, std::memory_order_acq_rel);
   const std::uint64_t ticket = before / one_ticket;
   auto* const bell = &bell_;
@@ -16,8 +30,10 @@ void inbox::post(letter message) noexcept {
     if (must_wake) futex_wake(bell);
     while (!spin_until(20us, is_free)) std::this_thread::sleep_for(200us);
   }
+  const auto unread = static_cast<index_t>(ticket - freed_.load(std::memory_order_relaxed) - freed_at_once);
   slots_[ticket % capacity].store(message, std::memory_order_release);
   if (must_wake) futex_wake(bell);
+  return unread;
 }
 
 void inbox::nudge() noexcept {
@@ -51,9 +67,11 @@ bool inbox::collect(std::vector<letter>& out) {
     if (!take(head_, out)) holes_.push_back(head_);
   }
 
+  backlog_ = static_cast<index_t>(tail / one_ticket - head_);
+
   // Every sender reads this, so it is written rarely.
   const std::uint64_t oldest = holes_.empty() ? head_ : holes_.front();
-  if (oldest - freed >= capacity / 16 || (oldest != freed && end == freed + capacity)) {
+  if (oldest - freed >= freed_at_once || (oldest != freed && end == freed + capacity)) {
     freed_.store(oldest, std::memory_order_release);
   }
   return was_nudged || out.size() != had;

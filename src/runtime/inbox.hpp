@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <sluice/config.hpp>
 #include <vector>
 
 #include "runtime/sync.hpp"
@@ -31,32 +33,43 @@ class letter {
 /// order, and a sender that is descheduled in the middle of a post holds up no other.
 class inbox {
  public:
-  inbox() : slots_(capacity) {}
+  inbox();
 
-  /// The inbox may be destroyed as soon as the letter is read, even before this returns.
-  void post(letter message) noexcept;
+  /// Returns about how many letters are unread. The inbox may be destroyed as soon as this one is
+  /// read, even before this returns.
+  index_t post(letter message) noexcept;
   /// Makes the reader look around once more, with no letter.
   void nudge() noexcept;
 
   /// Appends letters to `out`. Says whether there was a letter or a nudge.
   bool collect(std::vector<letter>& out);
+  /// How many letters the last `collect` left unread.
+  [[nodiscard]] index_t backlog() const { return backlog_; }
   /// Sleeps until there is something to collect. May return early.
   void sleep(std::optional<clock::duration> limit);
 
  private:
-  static constexpr std::uint64_t capacity = 16384;
+  // The throttle stops 15,000 threads before they fill this. A full inbox would let them through
+  // one letter for each wake-up.
+  static constexpr std::uint64_t capacity = 1U << 20U;
+  static constexpr std::uint64_t freed_at_once = 256;
   static constexpr std::uint64_t letters_per_collect = 4096;
   static constexpr std::uint64_t sleeping = 1;
   static constexpr std::uint64_t nudged = 2;
   static constexpr std::uint64_t one_ticket = 4;
 
+  struct unmapper {
+    void operator()(std::atomic<letter>* slots) const noexcept;
+  };
+
   bool take(std::uint64_t ticket, std::vector<letter>& out);
 
-  std::vector<std::atomic<letter>> slots_;
+  std::unique_ptr<std::atomic<letter>[], unmapper> slots_;
   alignas(cache_line) std::atomic<std::uint64_t> tail_ = 0;   // Tickets given out, and the two flags
   alignas(cache_line) std::atomic<std::uint64_t> freed_ = 0;  // Slots of tickets below this are free
   std::atomic<std::uint32_t> bell_ = 0;
   alignas(cache_line) std::uint64_t head_ = 0;
+  index_t backlog_ = 0;
   std::vector<std::uint64_t> holes_;  // Tickets below the head whose letters had not come yet
 };
 

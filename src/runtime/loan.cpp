@@ -150,7 +150,7 @@ void loan::hand_back_locked(std::unique_lock<std::mutex>& lock, const site& at, 
   if (data.bytes == lent_.bytes) uses_when_returned_ = uses;
 }
 
-void loan::unstage(const region& data, const ranges& parts, const char* staged, bool is_sound) {
+void loan::unstage(const region& data, const ranges& parts, const char* staged, bool is_sound) const {
   const auto move = [&, start = parts.begin()->begin](byte_range part) {
     std::memcpy(lent_.address + part.begin, staged + (part.begin - start),
                 static_cast<std::size_t>(part.end - part.begin));
@@ -182,6 +182,7 @@ loan_lock::loan_lock(const site& at, std::span<const use> uses) {
     if (lender != nullptr && std::find(held_.begin(), held_.end(), lender) == held_.end()) held_.push_back(lender);
   }
   if (held_.empty()) return;
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order serves that all threads share
   std::sort(held_.begin(), held_.end(), std::less<>());
   for (loan* each : held_) each->mutex_.lock();
   for (loan* each : held_) {

@@ -51,7 +51,7 @@ class loan {
   void upload(chain& tasks, const region& data);
   void download(chain& tasks, const region& data);
   void hand_back_locked(std::unique_lock<std::mutex>& lock, const site& at, const region& data, waiter& sleeper);
-  void unstage(const region& data, const ranges& parts, const char* staged, bool is_sound);
+  void unstage(const region& data, const ranges& parts, const char* staged, bool is_sound) const;
 
   storage& lent_;
   bool writable_;

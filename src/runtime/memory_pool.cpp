@@ -55,9 +55,14 @@ void memory_pool::pace(index_t bytes) {
   if (doomed_ <= tolerated) return;
   taken += bytes;
   if (taken <= tuning::doomed_allowance) return;
-  const auto deadline = clock::now() + tuning::patience;
-  for (std::uint64_t seen = frees_; doomed_ > tolerated; seen = frees_) {
-    if (!await_free(seen, deadline - clock::now())) break;
+  // Only a new low renews the patience: other threads' memory comes and goes all the time.
+  index_t lowest = doomed_;
+  auto deadline = clock::now() + tuning::patience;
+  for (std::uint64_t seen = frees_; doomed_ > tolerated && await_free(seen, deadline - clock::now()); seen = frees_) {
+    if (const index_t now = doomed_; now < lowest) {
+      lowest = now;
+      deadline = clock::now() + tuning::patience;
+    }
   }
   taken = 0;
 }

@@ -31,6 +31,7 @@ device named_device(std::string_view name) {
 }
 
 device automatic_device() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other way to read it
   if (const char* name = std::getenv("SLUICE_DEVICE"); name != nullptr && *name != '\0') return named_device(name);
   if (device::cuda_count() > 0) return device::cuda(0);
   [[maybe_unused]] static const int told = std::fputs("sluice: no GPU was found, so tasks run on the CPU\n", stderr);

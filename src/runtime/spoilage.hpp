@@ -50,8 +50,8 @@ class spoilage {
   cause_ptr make_failure(std::string text);
   cause_ptr cause_against(const task& next);
   void refuse(task& next, const cause_ptr& cause);
-  void carry(const access& from, const access& to);
-  void assign(storage& memory, byte_range bytes, const cause_ptr& cause);
+  static void carry(const access& from, const access& to);
+  static void assign(storage& memory, byte_range bytes, const cause_ptr& cause);
   void report(failure& cause);
 
   std::atomic<bool> is_active_ = false;  // Whether any failure exists

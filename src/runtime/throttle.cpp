@@ -10,6 +10,10 @@ namespace sluice::detail {
 namespace {
 constexpr std::uint32_t one_wake_up = 1U << 16U;
 int references_in(std::uint32_t word) { return static_cast<int>(word % one_wake_up); }
+void wake(allowance& sleeper) {
+  sleeper.word += one_wake_up;
+  futex_wake(&sleeper.word);
+}
 }  // namespace
 
 void allowance::release() {
@@ -17,7 +21,7 @@ void allowance::release() {
   const int left = references_in(--word);
   if (left == 0) {
     delete this;
-  } else if (left == tuning::task_allowance) {
+  } else if (left == tuning::task_allowance / 2) {
     futex_wake(address);
   }
 }
@@ -38,13 +42,14 @@ allowance* throttle::enter_crowded() {
     }
     std::unique_lock lock(mutex_);
     if (!crowded_) return nullptr;
-    sleepers_.push_back(&mine);
+    if (mine.word != seen) continue;
+    sleepers_.insert(&mine);
     lock.unlock();
     futex_wait(mine.word, seen, patience);
     if (patience && mine.word == seen)
       mine.free_passes = mine.last_grant = std::max<index_t>(tuning::task_allowance, 2 * mine.last_grant);
     lock.lock();
-    std::erase(sleepers_, &mine);
+    sleepers_.erase(&mine);
   }
   mine.free_passes = mine.last_grant = 0;
   ++mine.word;
@@ -60,9 +65,17 @@ void throttle::set_pending(index_t tasks) {
   if (tasks > limit_ - 1 - limit_ / 4) return;
   const std::scoped_lock lock(mutex_);
   crowded_ = false;
+  for (allowance* sleeper : sleepers_) wake(*sleeper);
+}
+
+void throttle::rouse(clock::time_point now, bool is_idle) {
+  const bool has_come_to_rest = !std::exchange(was_idle_, is_idle) && is_idle;
+  if (!crowded_.load(std::memory_order_relaxed) || !(has_come_to_rest || now - last_rousing_ >= tuning::patience))
+    return;
+  last_rousing_ = now;
+  const std::scoped_lock lock(mutex_);
   for (allowance* sleeper : sleepers_) {
-    sleeper->word += one_wake_up;
-    futex_wake(&sleeper->word);
+    if (references_in(sleeper->word) <= tuning::task_allowance) wake(*sleeper);
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sluice/config.hpp>
-#include <vector>
+#include <unordered_set>
 
 #include "runtime/sync.hpp"
 
@@ -27,8 +27,14 @@ class throttle {
   /// Called before a task is made. If the task is beyond the limit, returns what it must release.
   allowance* enter() { return crowded_.load(std::memory_order_relaxed) ? enter_crowded() : nullptr; }
 
-  /// Called by the dispatcher.
+  /// Says whether this made the runtime crowded.
+  bool note_unread(index_t letters) { return letters >= limit_ && !crowded_ && !crowded_.exchange(true); }
+
+  // For the dispatcher.
   void set_pending(index_t tasks);
+  /// A sleeper is woken when half its allowance is free. Now and then this wakes those with less
+  /// room, as their other tasks may be blocked.
+  void rouse(clock::time_point now, bool is_idle);
 
  private:
   allowance* enter_crowded();
@@ -36,7 +42,9 @@ class throttle {
   index_t limit_;
   std::atomic<bool> crowded_ = false;
   std::mutex mutex_;
-  std::vector<allowance*> sleepers_;
+  std::unordered_set<allowance*> sleepers_;
+  clock::time_point last_rousing_;
+  bool was_idle_ = false;
 };
 
 }  // namespace sluice::detail

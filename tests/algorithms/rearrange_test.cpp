@@ -130,7 +130,7 @@ BACKEND_TEST(selections, agree_with_the_standard_library) {
 GATED_TEST(algorithms, all_return_while_their_input_is_held) {
   const buffer<int> x(rt, ints(100'000, 1));
   const buffer<float> shares(rt, x.size());
-  gate held(on);
+  const gate held(on);
   held.hold(x);
   {
     sluice::for_each(x, [] SLUICE_FN(int& value) { value = -value; });

@@ -132,7 +132,7 @@ GATED_TEST(counts, on_the_device_size_later_tasks) {
   for (const index_t count : {0, 1, 9000, 200'000}) {
     const buffer<int> source(rt, ints{static_cast<int>(count)});
     sluice::iota(x, 1);
-    gate held(on);
+    const gate held(on);
     held.hold(source);
     const counted first{x, total_of(rt, source)};
     sluice::for_each(first, [] SLUICE_FN(int& value) { value = value % 7; });
@@ -175,7 +175,7 @@ BACKEND_TEST(elementwise, tasks_agree_with_plain_loops) {
 BACKEND_TEST(elementwise, for_each_only_reads_through_const) {
   const buffer<int> x(rt, iota(10));
   const scalar<int> total(rt);
-  gate reader;
+  const gate reader;
   on_host(reader.passage(), also(reads(x)));
   const auto add_in = [] SLUICE_FN(const int& value, int& to) { atomic_add(to, value); };
   sluice::for_each(x, add_in, total);

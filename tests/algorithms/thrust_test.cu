@@ -29,7 +29,7 @@ void check_container(const runtime& rt) {
   Container values(1000, 1);
   ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
   const auto x = borrow(rt, values);
-  gate held;
+  const gate held;
   held.hold(x);
   add(x, 2);
   EXPECT_TRUE(held.is_shut());

@@ -22,6 +22,8 @@ sluice_warnings(beside_std)
 gtest_discover_tests(beside_std DISCOVERY_MODE PRE_TEST)
 
 if(SLUICE_CUDA)
+  sluice_expect(misuse/host_functor 0 "error: calling a __host__ function" COMMAND sh -c
+                "! ${CMAKE_CUDA_COMPILER} -std=c++20 --extended-lambda -I${PROJECT_SOURCE_DIR}/include -DFORGETS_SLUICE_FN -ptx -o /dev/null ${CMAKE_CURRENT_SOURCE_DIR}/host_functor.cu")
   sluice_executable(beside_thrust beside_thrust.cu)
   sluice_expect(lookup.finds_thrust 0 "^thrust 12, sluice 18$" SLUICE_DEVICE=cpu COMMAND $<TARGET_FILE:beside_thrust>)
 else()

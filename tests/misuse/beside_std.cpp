@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
-#include <sluice/sluice.hpp>
+#include <sluice/algorithm.hpp>
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <thrust/swap.h>
 
 #include <cstdio>
-#include <sluice/sluice.hpp>
+#include <sluice/algorithm.hpp>
 
 namespace {
 
@@ -36,7 +36,6 @@ int by_sluice() {
   fill(x, 5);
   for_each(x.size(), [] SLUICE_FN(index_t i, view<int> values) { ++values[i]; }, x);
   copy(x, y);
-  using std::swap;
   swap(y, z);
   const std::vector<int> values = z.to_vector();
   return reduce(values.data(), values.data() + values.size());

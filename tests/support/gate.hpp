@@ -42,7 +42,7 @@ class gate {
     return !state_->is_open && (flags_ == nullptr || flags_[1] == 0);
   }
 
-  void open() {
+  void open() const {
     const std::scoped_lock lock(state_->mutex);
     if (flags_ != nullptr) flags_[0] = 1;
     state_->is_open = true;

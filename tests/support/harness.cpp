@@ -31,6 +31,7 @@ class backend_test : public testing::Test {
  public:
   backend_test(target on, void (*body)(target, const runtime&)) : on_(on), body_(body) {}
 
+ private:
   void TestBody() override {
     if (is_gpu(on_) && device::cuda_count() == 0) GTEST_SKIP() << "there is no GPU";
     const runtime rt = make_runtime(on_);
@@ -41,7 +42,6 @@ class backend_test : public testing::Test {
     EXPECT_EQ(rt.stats().live_bytes, 0);
   }
 
- private:
   target on_;
   void (*body_)(target, const runtime&);
 };

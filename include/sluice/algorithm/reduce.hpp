@@ -5,6 +5,8 @@
 #include <sluice/detail/reduction.hpp>
 #include <sluice/operators.hpp>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice {
 
 namespace detail {
@@ -135,3 +137,5 @@ scalar<T> transform_reduce(const Runtime& rt, const detail::index_span& indices,
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice
+
+SLUICE_DETAIL_DEVICE_CALLS_END

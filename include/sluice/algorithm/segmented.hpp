@@ -8,6 +8,8 @@
 #include <sluice/detail/ragged.hpp>
 #include <sluice/operators.hpp>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice {
 
 namespace detail {
@@ -164,3 +166,5 @@ buffer<T> segmented_logsumexp(X&& x, const segments& cuts, detail::result_for<bu
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice
+
+SLUICE_DETAIL_DEVICE_CALLS_END

@@ -11,6 +11,8 @@
 #include <cub/device/device_select.cuh>
 #endif
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice {
 
 /// The result of `reduce_by_key`: the first `count` keys, and a value for each.
@@ -216,3 +218,5 @@ keyed<Key, T> reduce_by_key(Keys&& keys, Values&& values, Op op = {},
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice
+
+SLUICE_DETAIL_DEVICE_CALLS_END

@@ -4,6 +4,8 @@
 #include <sluice/detail/sequence.hpp>
 #include <sluice/for_each.hpp>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice {
 
 namespace detail {
@@ -172,3 +174,5 @@ void iota(X&& x, std::type_identity_t<T> start = 0, std::type_identity_t<T> step
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice
+
+SLUICE_DETAIL_DEVICE_CALLS_END

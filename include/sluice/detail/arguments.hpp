@@ -179,7 +179,7 @@ class argument_list {
 
   template <std::size_t... K>
   bundle<each_passed, typename binder<K>::stored...> bind(std::index_sequence<K...> /*each*/) {
-    [[maybe_unused]] use_resolver pass{uses_};
+    [[maybe_unused]] use_resolver pass{uses_};  // NOLINT(misc-const-correctness): not with arguments
     return {{bind_one<K>(pass)}...};
   }
 

@@ -215,11 +215,14 @@ struct pack_traits<packed<Params, Members...>> {
   static constexpr int uses = (0 + ... + binding<callee::cuda_kernel, void*, const Members&>::uses);
   static constexpr bool fits = requires(member_source<Members, use_resolver>... sources) { Params{sources...}; };
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-braces"  // The elements of an array member are given one by one
   template <class Pass>
   static Params bind(const packed<Params, Members...>& argument, Pass& pass, const site& at) {
     return std::apply([&](const Members&... each) { return Params{member_source<Members, Pass>{each, pass, at}...}; },
                       argument.members);
   }
+#pragma GCC diagnostic pop
 };
 
 template <class A>

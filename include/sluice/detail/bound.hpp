@@ -5,6 +5,8 @@
 #include <sluice/detail/arguments.hpp>
 #include <sluice/detail/kernel.hpp>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice::detail {
 
 /// What a kernel uses besides the user's arguments.
@@ -106,3 +108,5 @@ class workspace {
 };
 
 }  // namespace sluice::detail
+
+SLUICE_DETAIL_DEVICE_CALLS_END

@@ -14,8 +14,8 @@ struct call<WithStream, F, bundle<std::index_sequence<I...>, T...>> {
   bundle<std::index_sequence<I...>, T...> arguments;
 
   template <class... Leading>
-  static constexpr bool takes = std::is_invocable_v<F&, Leading..., decltype(as_last_argument(std::declval<T&>()))...>;
-  static constexpr bool is_callable = WithStream ? takes<stream_handle> : takes<>;
+  using takes = std::is_invocable<F&, Leading..., decltype(as_last_argument(std::declval<T&>()))...>;
+  static constexpr bool is_callable = WithStream ? takes<stream_handle>::value : takes<>::value;
 
   static void run(void* bytes, [[maybe_unused]] stream_handle stream) {
     auto& self = *static_cast<call*>(bytes);

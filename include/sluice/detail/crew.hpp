@@ -11,6 +11,8 @@
 #include <cub/util_ptx.cuh>
 #endif
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice::detail {
 
 inline constexpr int warp_threads = 32;
@@ -209,3 +211,5 @@ void submit_crews(draft& task, index_t count, int size, Work work) {
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice::detail
+
+SLUICE_DETAIL_DEVICE_CALLS_END

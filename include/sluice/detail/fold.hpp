@@ -4,6 +4,8 @@
 #include <concepts>
 #include <sluice/detail/region.hpp>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice::detail {
 
 /// What a reduction or scan can carry.
@@ -86,3 +88,5 @@ SLUICE_FN void fold_into(partial<T>& total, index_t first, index_t last, int str
 }
 
 }  // namespace sluice::detail
+
+SLUICE_DETAIL_DEVICE_CALLS_END

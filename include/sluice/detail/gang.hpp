@@ -3,6 +3,8 @@
 
 #include <sluice/detail/crew.hpp>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice::detail {
 
 /// The room that each block has for handing a value to the others.
@@ -148,3 +150,5 @@ struct each_gang {
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice::detail
+
+SLUICE_DETAIL_DEVICE_CALLS_END

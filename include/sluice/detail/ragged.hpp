@@ -11,6 +11,8 @@
 #include <sluice/detail/reduction.hpp>
 #include <string>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice::detail {
 
 inline constexpr index_t tile_items = 2048;
@@ -208,3 +210,5 @@ void reduce_segments(const site& at, const X& x, const buffer<const index_t>& of
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice::detail
+
+SLUICE_DETAIL_DEVICE_CALLS_END

@@ -4,6 +4,8 @@
 #include <sluice/detail/crew.hpp>
 #include <sluice/detail/sequence.hpp>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice::detail {
 
 /// How items are merged, and how a run's total becomes its result.
@@ -139,3 +141,5 @@ struct starting_at {
 };
 
 }  // namespace sluice::detail
+
+SLUICE_DETAIL_DEVICE_CALLS_END

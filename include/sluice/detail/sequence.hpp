@@ -8,6 +8,8 @@
 #include <sluice/detail/fold.hpp>
 #include <sluice/range.hpp>
 
+SLUICE_DETAIL_DEVICE_CALLS_BEGIN
+
 namespace sluice::detail {
 
 /// How many items there are: `bound`, or fewer if a count on the device says so.
@@ -150,3 +152,5 @@ struct at_index {
 };
 
 }  // namespace sluice::detail
+
+SLUICE_DETAIL_DEVICE_CALLS_END
