@@ -10,7 +10,7 @@ namespace bench {
 
 const big_input& big_input::get() {
   static const auto* const made = [] {
-    std::minstd_rand random(1);  // NOLINT(cert-msc51-cpp): every run has the same data
+    std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): every run has the same data
     std::uniform_real_distribution<float> spread(1, 9);
     std::vector<float> host(all_items);
     for (std::size_t i = 0; i < host.size(); ++i) host[i] = spread(random) + 0.02F * static_cast<float>(i >> 18U);
@@ -57,7 +57,9 @@ void check_sorted(const std::vector<float>& got) {
 void check_kept(const std::vector<float>& got) {
   auto next = got.begin();
   for (const float each : big_input::get().host) {
-    if (is_kept{}(each)) require(next != got.end() && *next++ == each, "a kept item");
+    if (!is_kept{}(each)) continue;
+    require(next != got.end() && *next == each, "a kept item");
+    ++next;
   }
   require(next == got.end(), "the count of kept items");
 }

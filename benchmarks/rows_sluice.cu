@@ -32,7 +32,7 @@ void with_teams(benchmark::State& state, int width) {
 // Pareto lengths of index 1.5 and mean 100, and in their middle a giant with a quarter of the items.
 std::vector<index_t> skewed_offsets() {
   constexpr index_t giant = all_items / 4;
-  std::minstd_rand random(1);  // NOLINT(cert-msc51-cpp): every run has the same data
+  std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): every run has the same data
   std::uniform_real_distribution<double> uniform(1e-9, 1);
   std::vector<index_t> lengths;
   for (index_t left = all_items - giant; left > 0; left -= lengths.back()) {

@@ -206,7 +206,7 @@ TEST(history, keeps_edges_linear_where_slices_are_written_and_the_whole_is_read)
 }
 
 TEST(interval_map, agrees_with_an_array) {
-  std::minstd_rand random(1);  // NOLINT(cert-msc51-cpp): tests repeat
+  std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): tests repeat
   interval_map<int> runs;
   std::array<int, 40> plain{};
   for (int i = 0; i < 20'000; ++i) {

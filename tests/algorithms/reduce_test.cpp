@@ -152,7 +152,7 @@ GATED_TEST(counts, on_the_device_size_later_tasks) {
 
 BACKEND_TEST(elementwise, tasks_agree_with_plain_loops) {
   for (const index_t size : awkward_sizes) {
-    ints values = random_ints(size, 100);
+    const ints values = random_ints(size, 100);
     const buffer<int> x = misaligned(rt, values);
     sluice::for_each(x, double_it{});
     sluice::for_each(x, [] SLUICE_FN(int& value, const int& more) { value += more; }, scalar<int>(rt, 3));
@@ -197,7 +197,7 @@ BACKEND_TEST(histogram, counts_as_numpy_does) {
     }
   }
   // The edge 3 * 0.1 lies just above 0.3, so 0.3 belongs to the bin below.
-  const buffer<double> x(rt, std::vector<double>{0.3, 3 * 0.1, 1, nan, infinity, -0.0});
+  const buffer<double> x(rt, std::vector<double>{0.3, 3 * 0.1, 1, std::nan(""), HUGE_VAL, -0.0});
   EXPECT_EQ(histogram(x, 10, 0, 1).to_vector(), (std::vector<index_t>{1, 0, 1, 1, 0, 0, 0, 0, 0, 1}));
   EXPECT_TRUE(throws([&] { histogram(x, 0, 0, 1); }, {"histogram", "0"}));
   EXPECT_TRUE(throws([&] { histogram(x, 4, 2, 1); }, {"histogram", "from 2"}));

@@ -33,7 +33,7 @@ BACKEND_TEST(segmented, sums_ones_however_they_are_cut) {
   fill(ones, 1);
   for (const index_t count : {1, 4, 1 << 22}) {
     const auto sums = segmented_reduce(ones, segments::uniform(count, total / count), 0.0F, plus{}).to_vector();
-    EXPECT_EQ(std::count(sums.begin(), sums.end(), static_cast<float>(total / count)), count);
+    EXPECT_EQ(std::count(sums.begin(), sums.end(), static_cast<float>(total) / static_cast<float>(count)), count);
   }
   indices lengths(200'001);
   for (std::size_t k = 0; k < lengths.size(); ++k) lengths[k] = static_cast<index_t>(k % 3);

@@ -8,6 +8,7 @@
 #include "support/gate.hpp"
 
 namespace sluice::test {
+namespace {
 
 template <class T>
 struct managed_allocator {
@@ -19,10 +20,11 @@ struct managed_allocator {
     return memory;
   }
   void deallocate(T* memory, std::size_t /*count*/) { cudaFree(memory); }
-  bool operator==(const managed_allocator&) const = default;
+  template <class U>
+  bool operator==(const managed_allocator<U>& /*other*/) const {
+    return true;
+  }
 };
-
-namespace {
 
 template <class Container>
 void check_container(const runtime& rt) {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <sluice/atomic.hpp>
 #include <sluice/detail/sequence.hpp>
+#include <sluice/operators.hpp>
 #include <string>
-#include <vector>
 
 namespace sluice {
 
@@ -29,7 +29,7 @@ struct even_bins {
 
   /// -1 for what lies outside, and for NaN.
   [[nodiscard]] SLUICE_FN index_t of(double value) const {
-    if (!(value >= low && value <= high)) return -1;
+    if (value < low || value > high || is_nan(value)) return -1;
     const index_t guess = least(count - 1, static_cast<index_t>((value - low) * per_unit));
     if (value < edge(guess)) return guess - 1;
     return guess + 1 < count && value >= edge(guess + 1) ? guess + 1 : guess;
@@ -108,8 +108,7 @@ inline namespace SLUICE_DETAIL_COMPILER {
 template <detail::sequence X, class T = detail::item_of<X>>
   requires std::is_arithmetic_v<T>
 buffer<index_t> histogram(X&& x, detail::count bins, double low, double high,
-                          const detail::result<buffer<index_t>>& out = {},
-                          detail::origin where = detail::origin::here()) {
+                          detail::result_for<buffer<index_t>> out = {}, detail::origin where = detail::origin::here()) {
   using namespace detail;
   refuse_temporary_borrows<X>();
   const site at("histogram", where);

@@ -93,7 +93,7 @@ scalar<T> sum(X&& x, detail::result_for<scalar<T>> out = {}, detail::origin wher
 }
 
 template <detail::sequence X, detail::function_like Predicate>
-scalar<index_t> count_if(X&& x, Predicate holds, detail::result<scalar<index_t>> out = {},
+scalar<index_t> count_if(X&& x, Predicate holds, detail::result_for<scalar<index_t>> out = {},
                          detail::origin where = detail::origin::here()) {
   using counter = detail::one_if<Predicate>;
   return detail::reduce_items(detail::site("count_if", where), std::forward<X>(x),

@@ -125,7 +125,7 @@ counted<T> select_items(const site& at, X&& x, const Keeps& keeps, const std::op
         with_scratch([&](void* scratch, std::size_t& bytes) {
           const T* from = pointer_in<T>(own[0]);
           T* to = pointer_in<T>(own[1]);
-          index_t* count = pointer_in<index_t>(own[2]);
+          auto* count = pointer_in<index_t>(own[2]);
           if constexpr (std::same_as<Keeps, where_new>) {
             return cub::DeviceSelect::Unique(scratch, bytes, from, to, count, items, stream);
           } else {

@@ -50,7 +50,7 @@ void radix_sort(Key* keys, Value* values, index_t count, cudaStream_t stream) {
   auto* spare_keys = static_cast<Key*>(take_scratch(size * sizeof(Key)));
   auto* spare_values = has_values ? static_cast<Value*>(take_scratch(size * sizeof(Value))) : nullptr;
   cub::DoubleBuffer<Key> both_keys(keys, spare_keys);
-  cub::DoubleBuffer<Value> both_values(values, spare_values);
+  cub::DoubleBuffer<Value> both_values(values, spare_values);  // NOLINT(misc-const-correctness): not for pairs
   with_scratch([&](void* scratch, std::size_t& bytes) {
     constexpr int bits = 8 * sizeof(Key);
     if constexpr (has_values) {
@@ -89,8 +89,8 @@ void sort_items(const site& at, const region& keys, const region& values, const 
   if (is_gpu(owner) && count > 0) {
     submit_stream_call(
         at, own_uses<2>{updating(keys), updating(values)}, [count, less](const use* own, cudaStream_t stream) {
-          Key* key = pointer_in<Key>(own[0]);
-          Value* value = pointer_in<Value>(own[1]);
+          auto* key = pointer_in<Key>(own[0]);
+          auto* value = pointer_in<Value>(own[1]);
           if constexpr (std::same_as<Less, ascending> && std::is_arithmetic_v<Key>) {
             radix_sort(key, value, count, stream);
           } else {

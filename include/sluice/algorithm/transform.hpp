@@ -168,8 +168,9 @@ template <detail::buffer_data X, class T = detail::item_of<X>>
   requires std::is_arithmetic_v<T>
 void iota(X&& x, std::type_identity_t<T> start = 0, std::type_identity_t<T> step = 1,
           detail::origin where = detail::origin::here()) {
-  detail::submit_indices(detail::site("iota", where), detail::length_of(x), detail::store_counting<T>{},
-                         discard(std::forward<X>(x)), start, step);
+  const detail::length items = detail::length_of(x);
+  detail::submit_indices(detail::site("iota", where), items, detail::store_counting<T>{}, discard(std::forward<X>(x)),
+                         start, step);
 }
 
 }  // namespace SLUICE_DETAIL_COMPILER

@@ -88,7 +88,7 @@ void find_data(region& found, const A& argument) {
 /// The runtime that a task with these arguments runs on.
 template <class... A>
 core& core_among(const A&... arguments) {
-  region found;
+  region found;  // NOLINT(misc-const-correctness): not with arguments
   (find_data(found, arguments), ...);
   return core_of(found);
 }

@@ -32,6 +32,10 @@ inline int crew_size_for(index_t count, index_t width) {
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
+#ifdef __CUDACC__
+__device__ inline unsigned lanes_where(bool holds, unsigned among = ~0U) { return __ballot_sync(among, holds ? 1 : 0); }
+#endif
+
 /// A power of two of a warp's threads, or a whole block. On the CPU it is one thread. All members
 /// make the same calls.
 class crew {
@@ -73,11 +77,11 @@ class crew {
     if (is_block()) {
       using block_reduce = cub::BlockReduce<T, block_threads, cub::BLOCK_REDUCE_WARP_REDUCTIONS>;
       __shared__ typename block_reduce::TempStorage shared;
-      const int valid = __syncthreads_count(mine.has);
+      const int valid = __syncthreads_count(mine.has ? 1 : 0);
       const auto merge = [&](const T& a, const T& b) { return static_cast<T>(op(a, b)); };
       if (valid > 0) mine.value = block_reduce(shared).Reduce(mine.value, merge, valid);
     } else if (size_ > 1) {
-      const int valid = __popc(__ballot_sync(mask_, mine.has) & own_);
+      const int valid = __popc(lanes_where(mine.has, mask_) & own_);
       for (int distance = size_ / 2; distance > 0; distance /= 2) {
         const T other = cub::ShuffleDown<warp_threads>(mine.value, distance, warp_threads - 1, mask_);
         if (rank_ < distance && rank_ + distance < valid) mine.value = static_cast<T>(op(mine.value, other));
@@ -188,14 +192,22 @@ struct each_crew {
   }
 
 #ifdef __CUDACC__
+  /// A size that is fixed when compiling sheds the code for the others.
+  [[nodiscard]] __device__ int known_size() const {
+    if constexpr (requires { Work::crew_size; }) {
+      return Work::crew_size;
+    } else {
+      return size;
+    }
+  }
+
   __device__ void on_gpu() const {
-    int known = size;
-    if constexpr (requires { Work::crew_size; }) known = Work::crew_size;  // Sheds the code for other sizes
+    const int known = known_size();
     const int shift = __ffs(known) - 1;
     const index_t stride = (static_cast<index_t>(gridDim.x) * block_threads) >> shift;
 #pragma unroll 1
     for (index_t k = (static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x) >> shift;; k += stride) {
-      const unsigned busy = __ballot_sync(~0U, k < count);
+      const unsigned busy = lanes_where(k < count);
       if (busy == 0) return;
       if (k < count) work(crew(known, busy), k);
     }

@@ -50,9 +50,9 @@ SLUICE_FN void fold_into(partial<T>& total, index_t first, index_t last, int str
   constexpr int batch = sizeof(T) <= 16 ? 8 : 2;
   T held[batch];
   index_t i = first;
-  for (; i + (batch - 1) * stride < last; i += batch * stride) {
+  for (; i + index_t{batch - 1} * stride < last; i += index_t{batch} * stride) {
 #pragma unroll
-    for (int k = 0; k < batch; ++k) held[k] = static_cast<T>(load(i + k * stride));
+    for (int k = 0; k < batch; ++k) held[k] = static_cast<T>(load(i + index_t{k} * stride));
 #pragma unroll
     for (int half = batch / 2; half > 0; half /= 2) {
 #pragma unroll
@@ -64,7 +64,7 @@ SLUICE_FN void fold_into(partial<T>& total, index_t first, index_t last, int str
   const auto left = static_cast<int>(last - i);
 #pragma unroll
   for (int k = 0; k < batch - 1; ++k) {
-    if (k * stride < left) held[k] = static_cast<T>(load(i + k * stride));
+    if (k * stride < left) held[k] = static_cast<T>(load(i + index_t{k} * stride));
   }
   total.take(held[0], op);
 #pragma unroll

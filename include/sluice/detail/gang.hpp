@@ -127,9 +127,10 @@ struct each_gang {
     index_t stride = (static_cast<index_t>(gridDim.x) * block_threads) >> shift;
     index_t k = (static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x) >> shift;
     if (blocks > 1) {
-      bool is_cluster = false;
 #if __CUDA_ARCH__ >= 900
-      is_cluster = __clusterSizeInBlocks() > 1;
+      const bool is_cluster = __clusterSizeInBlocks() > 1;
+#else
+      const bool is_cluster = false;
 #endif
       // A cooperative grid has only as many blocks as run at once, and these are shared out.
       const unsigned each =

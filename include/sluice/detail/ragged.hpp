@@ -79,7 +79,7 @@ struct reduce_ragged {
   /// Each thread fetches the bounds of one segment and writes its result. In between, short crews
   /// take the short segments side by side, and then the whole warp takes the long ones in turn.
   __device__ void reduce_in_warp(const crew& all, index_t first) const {
-    constexpr int most_for_a_thread = 32;
+    constexpr index_t most_for_a_thread = 32;
     const bool has_one = all.rank() < per_warp && first + all.rank() < segments;
     const index_t begin = has_one ? offsets[first + all.rank()] : 0;
     const index_t end = has_one ? offsets[first + all.rank() + 1] : 0;
@@ -102,8 +102,8 @@ struct reduce_ragged {
       if (place >= 0 && place < crews) own.value = mine;
     }
 
-    for (unsigned left = __ballot_sync(~0U, is_long); left != 0; left &= left - 1) {
-      const int lane = __ffs(left) - 1;
+    for (unsigned left = lanes_where(is_long); left != 0; left &= left - 1) {
+      const int lane = __ffs(static_cast<int>(left)) - 1;
       const state whole =
           all.broadcast(reduce_segment(all, first + lane, all.broadcast(begin, lane), all.broadcast(end, lane)).value);
       if (all.rank() == lane) own.value = whole;
@@ -119,8 +119,7 @@ struct reduce_ragged {
 #ifdef __CUDA_ARCH__
       const index_t step = divide_up(count, warp_threads);
       const index_t probe = step * all.rank();
-      const index_t skipped =
-          step * __popc(__ballot_sync(~0U, probe > 0 && probe < count && offsets[low + probe] <= item));
+      const index_t skipped = step * __popc(lanes_where(probe > 0 && probe < count && offsets[low + probe] <= item));
 #else
       const index_t step = divide_up(count, 2);
       const index_t skipped = offsets[low + step] <= item ? step : 0;

@@ -36,7 +36,7 @@ inline constexpr index_t most_pieces = 4096;
 inline constexpr index_t shortest_piece = 8192;
 
 SLUICE_FN constexpr index_t piece_items(index_t run) {
-  constexpr index_t block_batch = 8 * block_threads;
+  constexpr index_t block_batch = index_t{8} * block_threads;
   return greatest(shortest_piece, divide_up(run, most_pieces * block_batch) * block_batch);
 }
 

@@ -131,7 +131,7 @@ class result {
 
 /// Not deduced from the argument, which may be a borrow or be absent.
 template <class Handle>
-using result_for = std::type_identity_t<result<Handle>>;
+using result_for = const std::type_identity_t<result<Handle>>&;
 
 template <class F, class... Items>
 using mapped = std::remove_cvref_t<std::invoke_result_t<const F&, const Items&...>>;
