@@ -32,13 +32,19 @@ schedule::hazard hazard_of(const access& each) {
   return each.writes() ? schedule::hazard::write : schedule::hazard::read;
 }
 
-// Records come from other cores' caches. Asking for them a few ahead overlaps the misses.
-constexpr std::size_t look_ahead = 6;
+// Records come from other cores' caches. Asking for them ahead overlaps the misses: first a
+// letter's subject, and when that has arrived, the storage that it names.
+constexpr std::size_t look_ahead = 4;
 
-void prefetch(const void* record, std::size_t bytes) {
-  for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
-    __builtin_prefetch(static_cast<const char*>(record) + offset);
-  }
+void fetch_subject(letter next) {
+  prefetch_to_write(next.subject(), next.what() == letter::kind::submitted ? sizeof(task) : cache_line);
+}
+
+void fetch_named(letter next) {
+  if (next.what() != letter::kind::submitted) return;
+  const task& first = *static_cast<task*>(next.subject());
+  for (const access& each : first.accesses()) prefetch_to_write(&each.memory->accesses, sizeof(storage) - cache_line);
+  if (first.next != nullptr) prefetch_to_write(first.next, sizeof(task));
 }
 
 }  // namespace
@@ -76,13 +82,11 @@ bool dispatcher::read_letters() {
   letters_.clear();
   const bool had_news = core_.letters.collect(letters_);
   now_ = clock::now();
-  const auto fetch = [this](std::size_t i) {
-    if (i >= letters_.size()) return;
-    prefetch(letters_[i].subject(), letters_[i].what() == letter::kind::submitted ? sizeof(task) : cache_line);
-  };
-  for (std::size_t i = 0; i < look_ahead; ++i) fetch(i);
-  for (std::size_t i = 0; i < letters_.size(); ++i) {
-    fetch(i + look_ahead);
+  const std::size_t count = letters_.size();
+  for (std::size_t i = 0; i < std::min(2 * look_ahead, count); ++i) fetch_subject(letters_[i]);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (i + 2 * look_ahead < count) fetch_subject(letters_[i + 2 * look_ahead]);
+    if (i + look_ahead < count) fetch_named(letters_[i + look_ahead]);
     void* subject = letters_[i].subject();
     switch (letters_[i].what()) {
       case letter::kind::submitted:

@@ -63,7 +63,9 @@ bool inbox::collect(std::vector<letter>& out) {
   std::erase_if(holes_, [&](std::uint64_t ticket) { return take(ticket, out); });
   const std::uint64_t freed = freed_.load(std::memory_order_relaxed);
   const std::uint64_t end = std::min({tail / one_ticket, head_ + letters_per_collect, freed + capacity});
+  constexpr std::uint64_t ahead = 8 * cache_line / sizeof(letter);
   for (; head_ < end; ++head_) {
+    if (head_ + ahead < end) prefetch_to_write(&slots_[(head_ + ahead) % capacity]);
     if (!take(head_, out)) holes_.push_back(head_);
   }
 

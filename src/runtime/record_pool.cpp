@@ -32,11 +32,8 @@ void* record_pool::take(record_cache& local) {
   if (!reuses) return allocate();
   if (local.count == 0) refill(local);
   void* record = local.records[--local.count];
-  if (local.count > 0) {
-    // The dispatcher had the next record last. Fetch it while this one is being filled.
-    const char* next = static_cast<const char*>(local.records[local.count - 1]);
-    for (std::size_t offset = 0; offset < record_bytes_; offset += cache_line) __builtin_prefetch(next + offset, 1);
-  }
+  // The dispatcher had the next record last. Fetch it while this one is being filled.
+  if (local.count > 0) prefetch_to_write(local.records[local.count - 1], record_bytes_);
   return record;
 }
 

@@ -30,6 +30,18 @@ inline void cpu_relax() {
 #endif
 }
 
+/// Starts taking cache lines over from the core that has them.
+inline void prefetch_to_write(const void* address, std::size_t bytes = 1) {
+  for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
+    const char* line = static_cast<const char*>(address) + offset;
+#ifdef __x86_64__
+    asm volatile("prefetchw %0" : : "m"(*line));  // The built-in only reads, without a compiler flag
+#else
+    __builtin_prefetch(line, 1);
+#endif
+  }
+}
+
 /// Polls `done` for up to `limit`, giving way to any thread that wants the core.
 template <std::predicate Done>
 bool spin_until(clock::duration limit, const Done& done) {

@@ -37,6 +37,8 @@ inline constexpr int task_allowance = 64;
 inline constexpr auto waiter_spin = 150us;
 inline constexpr auto worker_spin = 30us;
 inline constexpr auto idle_spin = 100us;
+/// A sleeper is woken through at most about this many others.
+inline constexpr std::size_t longest_wake_chain = 128;
 /// A GPU does not ring: it is polled without pause for this long, then ever more rarely.
 inline constexpr auto polling_spin = 2ms;
 inline constexpr auto longest_poll = 500us;

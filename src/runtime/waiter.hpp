@@ -34,7 +34,7 @@ class waiter {
   std::array<waiter*, 4> children_{};
 };
 
-/// Waiters to be woken together. Sleepers wake each other as a tree, so that the caller makes one
+/// Waiters to be woken together. Sleepers wake each other, so that the caller makes one
 /// system call however many there are.
 class wake_list {
  public:
