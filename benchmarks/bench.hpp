@@ -18,6 +18,11 @@ enum class needs : std::uint8_t { nothing, gpu };
 /// Registers a benchmark. An exception fails it and the program.
 benchmark::internal::Benchmark* add(const std::string& name, needs what, std::function<void(benchmark::State&)> body);
 
+inline constexpr int calls_per_batch = 20;
+
+/// An iteration is one call. Calls are queued in batches and then awaited, after one batch to warm up.
+void time_calls(benchmark::State& state, const std::function<void()>& call, const std::function<void()>& wait);
+
 /// Throws unless the answer is right.
 void require(bool is_right, const char* what);
 

@@ -63,6 +63,15 @@ benchmark::internal::Benchmark* add(const std::string& name, needs what, std::fu
   return benchmark::RegisterBenchmark(name.c_str(), guarded)->Unit(benchmark::kMicrosecond);
 }
 
+void time_calls(benchmark::State& state, const std::function<void()>& call, const std::function<void()>& wait) {
+  const auto run_batch = [&] {
+    for (int k = 0; k < calls_per_batch; ++k) call();
+    wait();
+  };
+  run_batch();
+  while (state.KeepRunningBatch(calls_per_batch)) run_batch();
+}
+
 void require(bool is_right, const char* what) {
   if (!is_right) throw std::runtime_error(std::string("WRONG: ") + what);
 }

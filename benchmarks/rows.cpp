@@ -64,16 +64,6 @@ void check_kept(const std::vector<float>& got) {
   require(next == got.end(), "the count of kept items");
 }
 
-void time_calls(benchmark::State& state, const std::function<void()>& call, const std::function<void()>& wait) {
-  constexpr int batch = 20;
-  const auto run_batch = [&] {
-    for (int k = 0; k < batch; ++k) call();
-    wait();
-  };
-  run_batch();
-  while (state.KeepRunningBatch(batch)) run_batch();
-}
-
 void time_cub(benchmark::State& state, const std::function<cudaError_t(void*, std::size_t&, cudaStream_t)>& algorithm) {
   const stream queue = make_stream();
   std::size_t bytes = 0;

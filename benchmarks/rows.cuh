@@ -39,9 +39,6 @@ std::vector<T> download(const T* from, std::size_t count) {
   return host;
 }
 
-/// An iteration is one call. Calls are queued in batches and then awaited, after one batch to warm up.
-void time_calls(benchmark::State& state, const std::function<void()>& call, const std::function<void()>& wait);
-
 /// Times `algorithm(scratch, bytes, stream)`, a call of CUB's, with scratch set aside beforehand.
 void time_cub(benchmark::State& state, const std::function<cudaError_t(void*, std::size_t&, cudaStream_t)>& algorithm);
 

@@ -20,15 +20,9 @@ inline std::vector<float> saxpy_input() {
 /// `y` starts as `x`. Runs one batch to warm up, times the others, and checks `y`.
 template <std::invocable Pass, std::invocable Wait, std::invocable Result>
 void run_saxpy(benchmark::State& state, const Pass& pass, const Wait& wait, const Result& result) {
-  constexpr int batch = 20;
-  const auto run_batch = [&] {
-    for (int k = 0; k < batch; ++k) pass();
-    wait();
-  };
-  run_batch();
-  while (state.KeepRunningBatch(batch)) run_batch();
+  time_calls(state, pass, wait);
   state.SetBytesProcessed(state.iterations() * 3 * saxpy_items * std::int64_t{sizeof(float)});
-  const float growth = 1 + saxpy_factor * static_cast<float>(state.iterations() + batch);
+  const float growth = 1 + saxpy_factor * static_cast<float>(state.iterations() + calls_per_batch);
   const auto& y = result();
   for (std::size_t i = 0; i < y.size(); i += 997) require(y[i] == growth * static_cast<float>(i % 251), "saxpy");
 }

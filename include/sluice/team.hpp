@@ -33,6 +33,7 @@ class team {
   SLUICE_FN T reduce(index_t count, T init, const Op& op, const Item& item) const {
     detail::partial<T> total;
 #ifdef __CUDA_ARCH__
+    members_.sync();
     detail::fold_into(total, members_.rank(), count, members_.size(), item, op);
     total = members_.total_of(total, op);
 #else

@@ -53,6 +53,10 @@ void memory_pool::pace(index_t bytes) {
   index_t& taken = this_thread().extra_bytes;
   const index_t tolerated = std::max(tuning::doomed_limit, 2 * bytes);
   if (doomed_ <= tolerated) return;
+  // A stream call's scratch is doomed from the start, and the call would wait for itself.
+  if (const running_body* body = this_thread().running;
+      body != nullptr && body->of != nullptr && body->of->scratch && !body->of->scratch->empty())
+    return;
   taken += bytes;
   if (taken <= tuning::doomed_allowance) return;
   // Only a new low renews the patience: other threads' memory comes and goes all the time.

@@ -44,6 +44,12 @@ BACKEND_TEST(scan, agrees_with_the_standard_library) {
   }
 }
 
+BACKEND_TEST(scan, adds_in_the_type_of_its_output) {
+  const buffer<index_t> offsets(rt, 3);
+  sluice::inclusive_scan(buffer<int>(rt, ints(3, 1 << 30)), offsets);
+  EXPECT_EQ(offsets.to_vector().back(), index_t{3} << 30);
+}
+
 BACKEND_TEST(sort, is_stable_and_agrees_with_the_standard_library) {
   for (const index_t size : awkward_sizes) {
     SCOPED_TRACE(size);

@@ -150,13 +150,24 @@ GATED_TEST(counts, on_the_device_size_later_tasks) {
   }
 }
 
+BACKEND_TEST(counts, keep_the_value_that_they_had_at_the_tasks_turn) {
+  constexpr index_t first = 600'000;
+  const scalar<index_t> count(rt, first);
+  sluice::for_each(count, [] SLUICE_FN(index_t, index_t & queued) { atomic_add(queued, 1); }, count);
+  EXPECT_EQ(count.get(), 2 * first);
+}
+
+BACKEND_TEST(reductions, sum_small_integers_in_64_bits) {
+  EXPECT_EQ(sum(buffer<std::uint16_t>(rt, std::vector<std::uint16_t>(40'000, 65'535))).get(), 2'621'400'000);
+}
+
 BACKEND_TEST(elementwise, tasks_agree_with_plain_loops) {
   for (const index_t size : awkward_sizes) {
     const ints values = random_ints(size, 100);
     const buffer<int> x = misaligned(rt, values);
     sluice::for_each(x, double_it{});
     sluice::for_each(x, [] SLUICE_FN(int& value, const int& more) { value += more; }, scalar<int>(rt, 3));
-    sluice::transform(x, x, times{}, x);
+    sluice::transform(x, x, [] SLUICE_FN(int a, int b) { return 1.0 * a * b; }, x);
     const buffer<double> halves = sluice::transform(x, [] SLUICE_FN(int value) { return value / 2.0; });
     std::vector<double> expected;
     for (const int each : values) expected.push_back((2 * each + 3) * (2 * each + 3) / 2.0);
@@ -199,6 +210,9 @@ BACKEND_TEST(histogram, counts_as_numpy_does) {
   // The edge 3 * 0.1 lies just above 0.3, so 0.3 belongs to the bin below.
   const buffer<double> x(rt, std::vector<double>{0.3, 3 * 0.1, 1, std::nan(""), HUGE_VAL, -0.0});
   EXPECT_EQ(histogram(x, 10, 0, 1).to_vector(), (std::vector<index_t>{1, 0, 1, 1, 0, 0, 0, 0, 0, 1}));
+  const buffer<float> rounded(rt, floats{0.7F, 0.9F, 0.1F});
+  EXPECT_EQ(histogram(rounded, 10, 0, 1).to_vector(), (std::vector<index_t>{0, 1, 0, 0, 0, 0, 0, 1, 0, 1}));
+  EXPECT_EQ(histogram(rounded, 1, 0, 0.1).to_vector()[0], 1);
   EXPECT_TRUE(throws([&] { histogram(x, 0, 0, 1); }, {"histogram", "0"}));
   EXPECT_TRUE(throws([&] { histogram(x, 4, 2, 1); }, {"histogram", "from 2"}));
 }

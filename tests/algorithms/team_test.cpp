@@ -99,6 +99,19 @@ BACKEND_TEST(team, of_many_blocks_never_deadlocks_with_another) {
   });
 }
 
+BACKEND_TEST(team, reads_between_steps_come_before_the_next_steps_writes) {
+  constexpr index_t width = 2'000'000;
+  const buffer<int> x(rt, std::vector(width, 2));
+  const scalar<int> total(rt);
+  const auto normalise = [] SLUICE_FN(const team& all, index_t, int* v, int& out) {
+    const int pivot = v[0];
+    const int sum = all.reduce(width, 0, plus{}, [&](index_t i) { return v[i] /= pivot; });
+    all.once([&] { out = sum; });
+  };
+  for_each_team(1, width, normalise, x, total);
+  EXPECT_EQ(total.get(), width);
+}
+
 BACKEND_TEST(team, refuses_bad_sizes) {
   const auto idle = [] SLUICE_FN(team&, index_t, int&) {};
   EXPECT_TRUE(throws([&] { for_each_team(-2, 4, idle, scalar<int>(rt)); }, {"for_each_team", "-2", line(__LINE__)}));

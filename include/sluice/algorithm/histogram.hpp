@@ -10,27 +10,31 @@ namespace sluice {
 
 namespace detail {
 
-/// Bins of equal width, with the edges and the rounding of NumPy.
+/// Bins of equal width, with the edges and the rounding of NumPy: for floats, the edges are floats.
+template <class T>
 struct even_bins {
+  using edge_type = std::conditional_t<std::same_as<T, float>, float, double>;
   index_t count;
   double low;
   double high;
   double step = (high - low) / static_cast<double>(count);
   double per_unit = static_cast<double>(count) / (high - low);
 
-  [[nodiscard]] SLUICE_FN double edge(index_t k) const {
+  [[nodiscard]] SLUICE_FN edge_type edge(index_t k) const {
 #ifdef __CUDA_ARCH__
-    return __dmul_rn(static_cast<double>(k), step) + low;  // Not fused, so that both back ends agree
+    return static_cast<edge_type>(__dmul_rn(static_cast<double>(k), step) +
+                                  low);  // Not fused, so that both back ends agree
 #else
     const volatile double offset = static_cast<double>(k) * step;
-    return offset + low;
+    return static_cast<edge_type>(offset + low);
 #endif
   }
 
   /// -1 for what lies outside, and for NaN.
-  [[nodiscard]] SLUICE_FN index_t of(double value) const {
-    if (value < low || value > high || is_nan(value)) return -1;
-    const index_t guess = least(count - 1, static_cast<index_t>((value - low) * per_unit));
+  [[nodiscard]] SLUICE_FN index_t of(T item) const {
+    const auto value = static_cast<edge_type>(item);
+    if (value < static_cast<edge_type>(low) || value > static_cast<edge_type>(high) || is_nan(value)) return -1;
+    const index_t guess = greatest(0, least(count - 1, static_cast<index_t>((value - low) * per_unit)));
     if (value < edge(guess)) return guess - 1;
     return guess + 1 < count && value >= edge(guess + 1) ? guess + 1 : guess;
   }
@@ -44,7 +48,7 @@ struct count_into_bins {
   static constexpr index_t local_bins = 4096;
   static constexpr index_t share = 16384;
 
-  even_bins bins;
+  even_bins<T> bins;
   device_length items;
   const T* in;
   index_t* counts;
@@ -52,7 +56,7 @@ struct count_into_bins {
   template <class Local>
   SLUICE_FN void count(index_t first, index_t last, index_t stride, Local&& add_locally) const {
     for (index_t i = first; i < last; i += stride) {
-      const index_t bin = bins.of(static_cast<double>(in[i]));
+      const index_t bin = bins.of(in[i]);
       if (bin < 0) continue;
       bins.count <= local_bins ? add_locally(bin) : static_cast<void>(atomic_add(counts[bin], 1));
     }
@@ -113,7 +117,7 @@ buffer<index_t> histogram(X&& x, detail::count bins, double low, double high,
   refuse_temporary_borrows<X>();
   const site at("histogram", where);
   if (bins.value < 1) reject(at, "there must be a bin at least, and there are {}", {bins.value});
-  const even_bins edges{bins.value, low, high};
+  const even_bins<T> edges{bins.value, low, high};
   if (!(low < high) || !std::isfinite(high - low) || !std::isfinite(edges.per_unit)) {
     reject(
         at,

@@ -22,9 +22,9 @@ struct silent_traits<into_scalar<T>> {
   static void collect(const into_scalar<T>& /*result*/, use_collector& /*pass*/) {}
 };
 
-/// Small integers add up as `int`.
+/// Small integers add up in 64 bits, as in NumPy.
 template <class T>
-using sum_of = std::conditional_t<std::is_integral_v<T> && sizeof(T) < sizeof(int), int, T>;
+using sum_of = std::conditional_t<std::is_integral_v<T> && sizeof(T) < sizeof(int), std::int64_t, T>;
 
 template <class Predicate>
 struct one_if {

@@ -75,9 +75,12 @@ Out inclusive_scan(X&& x, Op op = {}, detail::result_for<Out> out = {}, detail::
   return detail::scan_items<false>(detail::site("inclusive_scan", where), std::forward<X>(x), T{}, op, out);
 }
 
+/// Sums, in the type of the elements of `out`.
 template <detail::buffer_data X, detail::buffer_data Out>
 detail::handle_of<Out> inclusive_scan(X&& x, Out&& out, detail::origin where = detail::origin::here()) {
-  return sluice::inclusive_scan(std::forward<X>(x), plus{}, std::forward<Out>(out), where);
+  const detail::result<detail::handle_of<Out>> target(std::forward<Out>(out));
+  return detail::scan_items<false>(detail::site("inclusive_scan", where), std::forward<X>(x), detail::value_of<Out>{},
+                                   plus{}, target);
 }
 
 /// Element `i` of the result combines `init` and the elements before `i`, each converted to `T`.

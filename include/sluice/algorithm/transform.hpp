@@ -63,9 +63,9 @@ struct each_of_length {
 
   void on_cpu(index_t first, index_t last) const {
     const index_t count = items.get();
-    const index_t share = divide_up(count, shares);
+    const auto start = [&](index_t share) { return share * (count / shares) + share * (count % shares) / shares; };
     const Each local = each;
-    for (index_t i = first * share, end = least(count, last * share); i < end; ++i) local(i);
+    for (index_t i = start(first), end = start(last); i < end; ++i) local(i);
   }
 
 #ifdef __CUDACC__
@@ -89,7 +89,8 @@ void submit_each(draft& task, const length& items, const use& count, Each each) 
 }
 
 template <class F, class... A>
-void submit_indices(const site& at, const length& items, F&& f, A&&... args) {
+void submit_indices(const site& at, length items, F&& f, A&&... args) {
+  const workspace count = steady(at, items, args...);
   const auto finish = [&](draft& task, auto function, const use* own) {
     submit_each(task, items, own[0], std::move(function));
   };
@@ -100,7 +101,8 @@ template <class X, class F, class... A>
 void submit_elements(const site& at, const X& x, intent mark, F&& f, A&&... args) {
   using handle = std::remove_cvref_t<decltype(items_of(x))>;
   using item = std::conditional_t<may_write_first<F>(), typename handle::element_type, const item_of<X>>;
-  const length items = length_of(x);
+  length items = length_of(x);
+  const workspace count = steady(at, items, args...);
   const use elements{.data = region_of(items_of(x)), .mode = mode_of(mark, std::is_const_v<item>)};
   const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
     submit_each(task, items, own[0], on_element<Bound, item>{std::move(function), pointer_in<item>(own[1])});
@@ -148,19 +150,35 @@ void for_each(const detail::device_count& count, F&& f, A&&... args) {
   detail::submit_indices(detail::site("for_each", count.where), items, std::forward<F>(f), std::forward<A>(args)...);
 }
 
-/// `f` of each element, in a new buffer of the same shape or in `out`, which may be `x` itself.
+/// `f` of each element, in a new buffer of the same shape.
 template <detail::buffer_data X, detail::function_like F,
           class Out = buffer<detail::mapped<F, detail::item_of<X>>, detail::handle_of<X>::rank>>
   requires(!detail::data<F>)
-Out transform(X&& x, F f, detail::result_for<Out> out = {}, detail::origin where = detail::origin::here()) {
-  return detail::map_into(detail::site("transform", where), out, f, std::forward<X>(x));
+Out transform(X&& x, F f, detail::origin where = detail::origin::here()) {
+  return detail::map_into(detail::site("transform", where), detail::result<Out>(), f, std::forward<X>(x));
+}
+
+/// The same, converted to the elements of `out`, which may be `x` itself.
+template <detail::buffer_data X, detail::function_like F, detail::buffer_data Out>
+  requires(!detail::data<F>)
+detail::handle_of<Out> transform(X&& x, F f, Out&& out, detail::origin where = detail::origin::here()) {
+  const detail::result<detail::handle_of<Out>> target(std::forward<Out>(out));
+  return detail::map_into(detail::site("transform", where), target, f, std::forward<X>(x));
 }
 
 /// `f` of each pair of elements.
 template <detail::buffer_data X, detail::buffer_data Y, detail::function_like F,
           class Out = buffer<detail::mapped<F, detail::item_of<X>, detail::item_of<Y>>, detail::handle_of<X>::rank>>
-Out transform(X&& x, Y&& y, F f, detail::result_for<Out> out = {}, detail::origin where = detail::origin::here()) {
-  return detail::map_into(detail::site("transform", where), out, f, std::forward<X>(x), std::forward<Y>(y));
+  requires(!detail::data<F>)
+Out transform(X&& x, Y&& y, F f, detail::origin where = detail::origin::here()) {
+  return detail::map_into(detail::site("transform", where), detail::result<Out>(), f, std::forward<X>(x),
+                          std::forward<Y>(y));
+}
+
+template <detail::buffer_data X, detail::buffer_data Y, detail::function_like F, detail::buffer_data Out>
+detail::handle_of<Out> transform(X&& x, Y&& y, F f, Out&& out, detail::origin where = detail::origin::here()) {
+  const detail::result<detail::handle_of<Out>> target(std::forward<Out>(out));
+  return detail::map_into(detail::site("transform", where), target, f, std::forward<X>(x), std::forward<Y>(y));
 }
 
 /// Sets element `i` to `start + i * step`.

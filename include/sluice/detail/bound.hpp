@@ -73,23 +73,26 @@ void draft_bound(const site& at, const own_uses<Count>& own, const Finish& finis
   }
 }
 
-/// The first data among some arguments, if there is any.
-template <class A>
-void find_data(region& found, const A& argument) {
+/// Calls `each(region)` for the data in an argument.
+template <class A, std::invocable<region> Each>
+void visit_data(const A& argument, const Each& each) {
   if constexpr (operand<A>) {
-    if (found.memory == nullptr) found = region_of(operand_of<A>::of(argument));
+    each(region_of(operand_of<A>::of(argument)));
   } else if constexpr (pack_argument<A>) {
-    std::apply([&](const auto&... members) { (find_data(found, members), ...); }, argument.members);
+    std::apply([&](const auto&... members) { (visit_data(members, each), ...); }, argument.members);
   } else if constexpr (silent<A> && requires { argument.inner; }) {
-    find_data(found, argument.inner);
+    visit_data(argument.inner, each);
   }
 }
 
 /// The runtime that a task with these arguments runs on.
 template <class... A>
 core& core_among(const A&... arguments) {
-  region found;  // NOLINT(misc-const-correctness): not with arguments
-  (find_data(found, arguments), ...);
+  region found;
+  [[maybe_unused]] const auto keep_first = [&found](const region& data) {
+    if (found.memory == nullptr) found = data;
+  };
+  (visit_data(arguments, keep_first), ...);
   return core_of(found);
 }
 

@@ -94,9 +94,10 @@ struct merge_pieces {
 /// Writes a result for each of `runs` runs. `adapt(f bound to args)` is the source of the items.
 /// `Leading` is what that passes to `f`.
 template <class... Leading, reduction_rule Rule, class Adapt, class F, class... A>
-void reduce_runs(const site& at, index_t runs, const length& width, const Rule& rule, const region& results,
+void reduce_runs(const site& at, index_t runs, length width, const Rule& rule, const region& results,
                  const Adapt& adapt, F&& f, A&&... args) {
   using state = typename Rule::state;
+  const workspace count = steady(at, width, args...);
   // A count on the device may be any shorter length, and that can have more pieces.
   const index_t pieces = width.count.memory != nullptr ? least(most_pieces, divide_up(width.bound, shortest_piece))
                                                        : divide_up(width.bound, piece_items(width.bound));

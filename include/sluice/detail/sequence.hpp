@@ -19,7 +19,23 @@ struct length {
   region count;
 };
 
-/// The same, in a kernel.
+/// A task that is also given its count might change it while it runs. This then points `items` at a
+/// copy, which lasts as long as the result.
+template <class... A>
+[[nodiscard]] workspace steady(const site& at, length& items, const A&... arguments) {
+  bool is_given = false;
+  [[maybe_unused]] const auto note = [&](const region& data) {
+    is_given = is_given || data.memory == items.count.memory;
+  };
+  (visit_data(arguments, note), ...);
+  if (!is_given || items.count.memory == nullptr) return {};
+  workspace copy(at, core_of(items.count), 1, size_of<index_t>);
+  copy_bytes(at, items.count, copy.all());
+  items.count = copy.all();
+  return copy;
+}
+
+/// A `length` in a kernel.
 struct device_length {
   index_t bound;
   const index_t* count;
@@ -120,9 +136,12 @@ class result {
 
   template <int N>
   [[nodiscard]] Handle take(const site& at, core& owner, const shape<N>& extents) const {
-    if (!given_) return unwritten_buffer<typename Handle::value_type>(at, owner, extents);
-    check_same_size(at, checked_product(at, extents.extents, N, 1), given_->size());
-    return *given_;
+    if constexpr (N == Handle::rank) {
+      if (!given_) return unwritten_buffer<typename Handle::value_type>(at, owner, extents);
+    }
+    Handle target = given_.value_or(Handle());
+    check_same_size(at, checked_product(at, extents.extents, N, 1), target.size());
+    return target;
   }
 
  private:
