@@ -50,6 +50,15 @@ BACKEND_TEST(scan, adds_in_the_type_of_its_output) {
   EXPECT_EQ(offsets.to_vector().back(), index_t{3} << 30);
 }
 
+/// Where each element of the sorted values comes from.
+template <class T, class Less>
+ints stable_order(const std::vector<T>& values, Less less) {
+  ints order = iota(std::ssize(values));
+  std::sort(order.begin(), order.end(),
+            [&, at = values.begin()](int a, int b) { return less(at[a], at[b]) || (!less(at[b], at[a]) && a < b); });
+  return order;
+}
+
 BACKEND_TEST(sort, is_stable_and_agrees_with_the_standard_library) {
   for (const index_t size : awkward_sizes) {
     SCOPED_TRACE(size);
@@ -60,16 +69,15 @@ BACKEND_TEST(sort, is_stable_and_agrees_with_the_standard_library) {
     const buffer<int> order = misaligned(rt, iota(size));
     sluice::sort(alone);
     sort_by_key(paired, order);
-    ints expected = iota(size);
-    std::stable_sort(expected.begin(), expected.end(), [&](int a, int b) { return keys.begin()[a] < keys.begin()[b]; });
+    const ints expected = stable_order(keys, std::less<>());
     std::sort(keys.begin(), keys.end());
     EXPECT_TRUE(order.to_vector() == expected && paired.to_vector() == keys && alone.to_vector() == keys);
 
     std::vector<affine> maps = random_maps(std::min<index_t>(size, 200'000));
     const buffer<affine> x = misaligned(rt, maps);
     sluice::sort(x, by_last_digit{});
-    std::stable_sort(maps.begin(), maps.end(), by_last_digit{});
-    EXPECT_TRUE(x.to_vector() == maps);
+    EXPECT_TRUE(std::ranges::equal(x.to_vector(), stable_order(maps, by_last_digit{}), {}, {},
+                                   [&](int at) { return maps.begin()[at]; }));
   }
   const buffer<float> x(rt, 4);
   EXPECT_TRUE(throws([&] { sort_by_key(x, buffer<int>(rt, 3)); }, {"sort_by_key", "4", "3"}));

@@ -24,7 +24,6 @@ struct cpu_sort {
   index_t count;
 
   void on_cpu(index_t /*first*/, index_t /*last*/) const {
-    constexpr index_t piece = 32768;
     const auto by_key = [this](const entry& a, const entry& b) { return less(a.key, b.key); };
     const auto in_pieces = [&](const auto& each) {
       share_out(divide_up(count, piece), [&](index_t k) { each(k * piece, least(count, (k + 1) * piece)); });
@@ -33,7 +32,7 @@ struct cpu_sort {
     entry* to = room + count;
     in_pieces([&](index_t first, index_t last) {
       for (index_t i = first; i < last; ++i) from[i] = load(i);
-      std::stable_sort(from + first, from + last, by_key);
+      sort_piece(from + first, to + first, last - first, by_key);
     });
     for (index_t run = piece; run < count; run *= 2, std::swap(from, to)) {
       in_pieces([&](index_t first, index_t last) {
@@ -55,6 +54,28 @@ struct cpu_sort {
   }
 
  private:
+  static constexpr index_t piece = 32768;
+
+  /// Unlike `std::stable_sort`, this allocates nothing.
+  template <class ByKey>
+  static void sort_piece(entry* items, entry* spare, index_t size, const ByKey& by_key) {
+    constexpr index_t short_run = 8;
+    for (index_t i = 1; i < size; ++i) {
+      for (index_t at = i; at % short_run != 0 && by_key(items[at], items[at - 1]); --at)
+        std::swap(items[at], items[at - 1]);
+    }
+    const auto merge_runs = [&](const entry* from, entry* to, index_t run) {
+      for (index_t start = 0; start < size; start += 2 * run) {
+        const entry* middle = from + least(size, start + run);
+        std::merge(from + start, middle, middle, from + least(size, start + 2 * run), to + start, by_key);
+      }
+    };
+    for (index_t run = short_run; run < size; run *= 4) {
+      merge_runs(items, spare, run);
+      merge_runs(spare, items, 2 * run);
+    }
+  }
+
   [[nodiscard]] entry load(index_t i) const {
     if constexpr (std::same_as<Value, no_values>) {
       return {keys[i], {}};
