@@ -32,8 +32,10 @@ __global__ void parent(const float* x, int width, float* tops, float* sums) {
   const std::size_t row = blockIdx.x;
   const int blocks = min(1024, (width + 4095) / 4096);
   tops[row] = sums[row] = 0;
-  child<false><<<blocks, block, 0, nullptr>>>(x + row * width, width, tops + row, sums + row);
-  child<true><<<blocks, block, 0, nullptr>>>(x + row * width, width, tops + row, sums + row);
+  // NOLINTBEGIN(modernize-use-nullptr): the finding is in the code that clang makes of a launch
+  child<false><<<blocks, block>>>(x + row * width, width, tops + row, sums + row);
+  child<true><<<blocks, block>>>(x + row * width, width, tops + row, sums + row);
+  // NOLINTEND(modernize-use-nullptr)
 }
 
 }  // namespace

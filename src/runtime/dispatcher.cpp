@@ -62,7 +62,8 @@ waiter* dispatcher::run() {
     const bool had_progress = poll_lanes();
     const bool had_plan = carry_out_plan();
     const bool had_news = had_letters || had_progress || had_plan;
-    wrap_up(!had_news && now_ - last_news >= tuning::idle_spin);
+    const bool may_spin = spinning_pays(now_);
+    wrap_up(!had_news && (!may_spin || now_ - last_news >= tuning::idle_spin));
 
     if (is_closed_ && recycler_.is_empty() && core_.storages == 0 && try_begin_teardown(core_)) {
       return closer_;
@@ -73,7 +74,7 @@ waiter* dispatcher::run() {
     if (had_news) {
       last_news = now_;
     } else {
-      rest(now_ - last_news);
+      rest(now_ - last_news, may_spin);
     }
   }
 }
@@ -316,17 +317,17 @@ void dispatcher::wrap_up(bool is_idle) {
   wakeups_.wake_all();
 }
 
-void dispatcher::rest(clock::duration idle_for) {
+void dispatcher::rest(clock::duration idle_for, bool may_spin) {
   const bool must_poll = core_.traits.is_polled && has_busy_lane();
-  if (idle_for < (must_poll ? tuning::polling_spin : tuning::idle_spin)) {
+  if (may_spin && idle_for < (must_poll ? tuning::polling_spin : tuning::idle_spin)) {
     // Where tasks run on the CPU, they have the better claim to this core.
-    if (!core_.traits.is_polled || idle_for >= tuning::idle_spin / 2) std::this_thread::yield();
+    if (!core_.traits.is_polled || idle_for >= tuning::idle_spin / 2) give_way();
     for (int i = 0; i < 8; ++i) cpu_relax();
     return;
   }
   std::optional<clock::duration> limit;
   if (workers_.has_queue()) limit = tuning::worker_patience;
-  if (must_poll) limit = std::min<clock::duration>(idle_for / 128, tuning::longest_poll);
+  if (must_poll) limit = std::clamp<clock::duration>(idle_for / 128, tuning::shortest_poll, tuning::longest_poll);
   core_.letters.sleep(limit);
 }
 

@@ -44,7 +44,7 @@ class dispatcher final : backend_listener {
   void wake(task& of);
   void retire(task& done);
   void wrap_up(bool is_idle);
-  void rest(clock::duration idle_for);
+  void rest(clock::duration idle_for, bool may_spin);
   void work(task& next);
 
   [[nodiscard]] schedule::duration elapsed() const { return now_.time_since_epoch(); }

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "runtime/tuning.hpp"
+
 namespace sluice::detail {
 
 void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t value, std::optional<clock::duration> limit) {
@@ -20,6 +22,20 @@ void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t value, std::opti
 }
 
 void futex_wake(std::atomic<std::uint32_t>* word) { syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1); }
+
+namespace {
+alignas(cache_line) std::atomic<clock::time_point> busy_until;
+}
+
+void give_way() {
+  const auto before = clock::now();
+  std::this_thread::yield();
+  if (const auto after = clock::now(); after - before >= tuning::lost_slice) {
+    busy_until.store(after + tuning::busy_spell, std::memory_order_relaxed);
+  }
+}
+
+bool spinning_pays(clock::time_point now) { return now >= busy_until.load(std::memory_order_relaxed); }
 
 int usable_cores() {
   static const int cores = [] {

@@ -42,6 +42,12 @@ inline void prefetch_to_write(const void* address, std::size_t bytes = 1) {
   }
 }
 
+/// Lets another thread have the core.
+void give_way();
+/// False for a while after `give_way` took long. On a busy machine each one costs a time slice,
+/// whereas a sleeper gets its core back as soon as it is woken.
+bool spinning_pays(clock::time_point now);
+
 /// Polls `done` for up to `limit`, giving way to any thread that wants the core.
 template <std::predicate Done>
 bool spin_until(clock::duration limit, const Done& done) {
@@ -52,8 +58,8 @@ bool spin_until(clock::duration limit, const Done& done) {
       if (done()) return true;
       cpu_relax();
     }
-    if (clock::now() >= deadline) return false;
-    std::this_thread::yield();
+    if (const auto now = clock::now(); now >= deadline || !spinning_pays(now)) return false;
+    give_way();
   }
 }
 

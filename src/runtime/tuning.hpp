@@ -37,10 +37,14 @@ inline constexpr int task_allowance = 64;
 inline constexpr auto waiter_spin = 150us;
 inline constexpr auto worker_spin = 30us;
 inline constexpr auto idle_spin = 100us;
+/// When giving way has cost this long, the machine is busy, and for a spell no thread spins.
+inline constexpr auto lost_slice = 1ms;
+inline constexpr auto busy_spell = 50ms;
 /// A sleeper is woken through at most about this many others.
 inline constexpr std::size_t longest_wake_chain = 128;
 /// A GPU does not ring: it is polled without pause for this long, then ever more rarely.
 inline constexpr auto polling_spin = 2ms;
+inline constexpr auto shortest_poll = 10us;
 inline constexpr auto longest_poll = 500us;
 
 /// Another worker is started when host tasks have queued for this long with no worker coming free.
