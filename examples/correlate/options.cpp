@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "common/table_flags.hpp"
+#include "common/flags.hpp"
 
 namespace correlate {
 
@@ -26,16 +26,7 @@ std::optional<options> parse_options(int argc, const char* const* argv) {
       ->delimiter(',')
       ->allow_extra_args(false);
   example::add_table_flags(app, chosen.format);
-  app.footer("SLUICE_DEVICE=cpu|cuda|cuda:N picks the device.");
-
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return std::nullopt;
-  } catch (const CLI::ParseError& failure) {
-    throw std::invalid_argument(std::string(failure.what()) + " (--help lists the flags)");
-  }
+  if (!example::parse_flags(app, argc, argv)) return std::nullopt;
   return chosen;
 }
 

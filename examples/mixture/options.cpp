@@ -4,7 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "common/table_flags.hpp"
+#include "common/flags.hpp"
 
 namespace mixture {
 
@@ -38,16 +38,7 @@ std::optional<options> parse_options(int argc, const char* const* argv) {
   app.add_flag("--compare-thrust", chosen.compare_thrust,
                "Also time the same fit in blocking Thrust calls; needs a GPU");
   example::add_table_flags(app, chosen.format);
-  app.footer("SLUICE_DEVICE=cpu|cuda|cuda:N picks the device.");
-
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return std::nullopt;
-  } catch (const CLI::ParseError& failure) {
-    throw std::invalid_argument(std::string(failure.what()) + " (--help lists the flags)");
-  }
+  if (!example::parse_flags(app, argc, argv)) return std::nullopt;
   if (!std::isfinite(chosen.rule.tolerance) || chosen.rule.tolerance < 0) {
     throw std::invalid_argument("--tolerance must be a finite number, 0 or more");
   }
