@@ -23,6 +23,8 @@ inline constexpr int calls_per_batch = 20;
 /// An iteration is one call. Calls are queued in batches and then awaited, after one batch to warm up.
 void time_calls(benchmark::State& state, const std::function<void()>& call, const std::function<void()>& wait);
 
+double resident_mib();
+
 /// Throws unless the answer is right.
 void require(bool is_right, const char* what);
 

@@ -22,8 +22,9 @@ struct destroy_with {
 
 using stream = std::unique_ptr<CUstream_st, destroy_with<cudaStreamDestroy>>;
 using event = std::unique_ptr<CUevent_st, destroy_with<cudaEventDestroy>>;
-template <class T>
-using device_array = std::unique_ptr<T, destroy_with<cudaFree>>;
+using graph = std::unique_ptr<CUgraph_st, destroy_with<cudaGraphDestroy>>;
+using executable = std::unique_ptr<CUgraphExec_st, destroy_with<cudaGraphExecDestroy>>;
+template <class T> using device_array = std::unique_ptr<T, destroy_with<cudaFree>>;
 template <class T>
 using pinned_array = std::unique_ptr<T, destroy_with<cudaFreeHost>>;
 
@@ -39,8 +40,28 @@ inline event make_event(unsigned flags = 0) {
   return event(made);
 }
 
-template <class T>
-device_array<T> make_device_array(std::size_t count) {
+inline int device_attribute(cudaDeviceAttr which) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, 0));
+  return value;
+}
+
+template <std::invocable Work>
+graph capture(cudaStream_t queue, const Work& work) {
+  check(cudaStreamBeginCapture(queue, cudaStreamCaptureModeThreadLocal));
+  work();
+  cudaGraph_t made = nullptr;
+  check(cudaStreamEndCapture(queue, &made));
+  return graph(made);
+}
+
+inline executable instantiate(const graph& source) {
+  cudaGraphExec_t made = nullptr;
+  check(cudaGraphInstantiate(&made, source.get()));
+  return executable(made);
+}
+
+template <class T> device_array<T> make_device_array(std::size_t count) {
   T* made = nullptr;
   check(cudaMalloc(&made, count * sizeof(T)));
   return device_array<T>(made);

@@ -1,5 +1,8 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
 #include <map>
 #include <stdexcept>
 
@@ -70,6 +73,13 @@ void time_calls(benchmark::State& state, const std::function<void()>& call, cons
   };
   run_batch();
   while (state.KeepRunningBatch(calls_per_batch)) run_batch();
+}
+
+double resident_mib() {
+  double size = 0;
+  double resident = 0;
+  std::ifstream("/proc/self/statm") >> size >> resident;
+  return resident * static_cast<double>(sysconf(_SC_PAGESIZE)) / (1 << 20);
 }
 
 void require(bool is_right, const char* what) {

@@ -1,10 +1,10 @@
 // What a task costs its caller, and what a long run costs the process.
-#include <unistd.h>
+
 
 #include <algorithm>
 #include <barrier>
 #include <ctime>
-#include <fstream>
+
 #include <thread>
 
 #include "bench.hpp"
@@ -41,13 +41,6 @@ void submit(benchmark::State& state, int live, bool as_slices) {
   }
   const index_t pairs = live / 2;
   require(data[1].to_vector()[0] == 1 + (state.iterations() + pairs - 1) / pairs, "the count of tasks");
-}
-
-double resident_mib() {
-  double size = 0;
-  double resident = 0;
-  std::ifstream("/proc/self/statm") >> size >> resident;
-  return resident * static_cast<double>(sysconf(_SC_PAGESIZE)) / (1 << 20);
 }
 
 // Ten million tasks in ten rounds. No thread waits for its tasks before the last round.

@@ -12,9 +12,11 @@ add_library(sluice STATIC
   runtime/inbox.cpp
   runtime/kernel_list.cpp
   runtime/loan.cpp
+  runtime/loop.cpp
   runtime/memory_pool.cpp
   runtime/process.cpp
   runtime/record_pool.cpp
+  runtime/recorder.cpp
   runtime/recycler.cpp
   runtime/runtime.cpp
   runtime/scratch.cpp
@@ -31,6 +33,9 @@ add_library(sluice STATIC
   runtime/worker_pool.cpp
   schedule/history.cpp
   schedule/lane_set.cpp
+  schedule/pattern.cpp
+  schedule/repeat_finder.cpp
+  schedule/replay.cpp
   schedule/scheduler.cpp
   schedule/task_graph.cpp)
 add_library(sluice::sluice ALIAS sluice)
@@ -50,11 +55,16 @@ if(SLUICE_CUDA)
     cuda/byte_kernels.cu
     cuda/context.cpp
     cuda/cuda_backend.cpp
-    cuda/gangs.cpp
+    cuda/graph.cpp
     cuda/lane.cpp
+    cuda/launch.cpp
     cuda/launcher.cpp
+    cuda/loop_graph.cpp
+    cuda/loop_kernels.cu
+    cuda/loop_runner.cpp
     cuda/pinned_arena.cpp
-    cuda/porters.cpp)
+    cuda/porters.cpp
+    cuda/replayer.cpp)
   target_link_libraries(sluice PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   target_sources(sluice PRIVATE cuda/absent.cpp)

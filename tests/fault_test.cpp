@@ -1,5 +1,6 @@
 // Fails each call of the back end in turn.
 #include <numeric>
+#include <sluice/loop.hpp>
 
 #include "runtime/core.hpp"
 #include "support/counting_backend.hpp"
@@ -16,8 +17,7 @@ enum class call : std::uint8_t {
   copy_now,
   stream,
   launch,
-  run,
-  mark,
+  run, replay, mark,
   wait,
   reached
 };
@@ -70,6 +70,10 @@ class failing_backend final : public counting_backend, detail::backend_listener 
     fault_.maybe_throw(call::run);
     counting_backend::run(lane, tasks);
   }
+  bool replay(lane_index lane, const detail::schedule::pattern& shape, std::span<detail::task* const> tasks) override {
+    fault_.maybe_throw(call::replay);
+    return counting_backend::replay(lane, shape, tasks);
+  }
   void mark(lane_index lane, position at) override {
     fault_.maybe_throw(call::mark);
     counting_backend::mark(lane, at);
@@ -97,7 +101,20 @@ class failing_backend final : public counting_backend, detail::backend_listener 
   backend_listener* listener_ = nullptr;
 };
 
+void run_loops(const runtime& rt) {
+  const buffer<int> x(rt, 10);
+  for (int step = 0; step < 4; ++step) {
+    on_host([] {}, also(x));
+    for (int k = 0; k < 6; ++k) add(x, 1);
+  }
+  on_host([] {}, also(x));
+  const scalar<bool> done(rt);
+  repeat_until(done, 100, [&] { add(x, 1), test_reached(x, 30, done); });
+  EXPECT_EQ(x.to_vector()[0], 30);
+}
+
 void run_program(const runtime& rt) {
+  run_loops(rt);
   for (const index_t size : {100, 100'000}) {
     std::vector<int> memory = iota(size);
     const auto lent = borrow(rt, memory);
@@ -145,7 +162,7 @@ BACKEND_TEST(faults, give_an_error_or_the_right_result_and_no_leak) {
   constexpr int most_polls = 40;
   int struck = 0;
   for (const call kind : {call::allocate, call::allocate_nothing, call::classify, call::copy_now, call::stream,
-                          call::launch, call::run, call::mark, call::wait, call::reached}) {
+                          call::launch, call::run, call::replay, call::mark, call::wait, call::reached}) {
     for (int before = 0; kind != call::reached || before < most_polls; ++before, ++struck) {
       SCOPED_TRACE(testing::Message() << "call " << static_cast<int>(kind) << ", after " << before);
       if (!survives(on, kind, before)) break;

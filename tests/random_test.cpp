@@ -140,8 +140,7 @@ class program {
 };
 
 BACKEND_TEST(random_programs, give_the_serial_result) {
-  const char* wanted = std::getenv("SLUICE_TEST_PROGRAMS");
-  const unsigned programs = wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : 60;
+  const unsigned programs = random_programs(60);
   for (unsigned seed = 1; seed <= programs && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     const runtime_options options{.lanes = 1 + static_cast<int>(seed % 5), .pending_limit = seed % 7 == 0 ? 5 : 1000};

@@ -189,6 +189,90 @@ TEST(scheduler, orders_many_readers_of_a_whole_between_many_writers_of_slices) {
   }
 }
 
+task_traits replayable(std::uintptr_t code) { return {.code = code, .work = 1, .mergeable = true, .weight = 1}; }
+
+TEST(replay, cuts_a_loop_into_few_shapes_whatever_its_period) {
+  for (const std::uintptr_t period : {1U, 2U, 7U, 19U, 59U, 100U, 170U}) {
+    plan_checker world(4);
+    for (std::uintptr_t i = 0; i < 4000; ++i) world.submit({writes(0)}, replayable(1 + i % period));
+    world.drain(1us);
+    EXPECT_GT(world.replayed, 3000) << period;
+    EXPECT_LE(world.shapes.size(), 4) << period;
+  }
+}
+
+TEST(replay, merges_like_branches_and_leaves_others_side_by_side) {
+  std::vector<member_shape> members;
+  for (const std::uintptr_t code : {1U, 1U, 2U}) members.push_back(member_shape::of(replayable(code)));
+  for (const std::size_t reach : {3U, 4U}) {
+    member_shape& join = members.emplace_back(member_shape::of(replayable(3)));
+    for (std::size_t distance = 1; distance <= reach; ++distance) join.follows.add(distance);
+  }
+  const pattern shape(members);
+  using indices = std::vector<pattern::index>;
+  ASSERT_EQ(shape.nodes().size(), 4);
+  EXPECT_EQ(shape.nodes()[0].members, (indices{0, 1}));
+  EXPECT_EQ(shape.nodes()[1].follows, indices{});
+  EXPECT_EQ(shape.nodes()[2].follows, (indices{1, 0}));
+  EXPECT_EQ(shape.nodes()[3].follows, indices{2});
+}
+
+TEST(replay, is_not_built_for_a_short_loop_or_from_long_steps) {
+  plan_checker world(4);
+  for (int i = 0; i < 400; ++i) world.submit({writes(0)}, replayable(1));
+  world.drain();
+  for (int i = 0; i < 1000; ++i) world.submit({writes(0)}, replayable(2));
+  world.drain(10ms);
+  EXPECT_EQ(world.replayed, 0);
+}
+
+TEST(replay, holds_no_task_behind_a_host_task_that_it_does_not_need) {
+  plan_checker world(4, 1);
+  world.submit({writes(0)}, {.where = executor::host});
+  const plan_checker::job* last = nullptr;
+  for (int i = 0; i < 500; ++i) {
+    world.submit({writes(0)}, replayable(1));
+    last = &world.submit({writes(1)}, replayable(2));
+  }
+  for (int turn = 0; turn < 2000; ++turn) {
+    world.plan_all();
+    world.now += 1us;
+    for (const lane_index lane : {0, 1, 2, 3}) world.advance(lane);
+  }
+  EXPECT_TRUE(last->has_ended);
+  world.drain();
+}
+
+TEST(replay, orders_every_conflicting_pair_of_a_random_loop) {
+  int replayed = 0;
+  for (std::uint32_t seed = 1; seed <= 40 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    std::minstd_rand random(seed);
+    const int lanes = 1 + below(random, 4);
+    plan_checker world(lanes, seed % 4 != 0 ? std::optional(seed) : std::nullopt);
+    const int period = 1 + below(random, 30);
+    const int rarely = 1 + below(random, 60);
+    std::minstd_rand body = random;
+    for (int i = 0; i < 900; ++i) {
+      if (i % period == 0) body.seed(seed);
+      const auto range = [&] { return byte_range{.begin = below(body, 4), .end = 4 + below(body, 3)}; };
+      task_traits traits = replayable(static_cast<std::uintptr_t>(1 + below(body, 3)));
+      traits.source = 9;
+      traits.shareable = traits.code == 1;
+      world.submit({reads(below(body, 6), range()), writes(below(body, 6), range())}, traits);
+      if (below(random, 4 * rarely) == 0) submit_at_random(world, random);
+      if (below(random, rarely) != 0) continue;
+      world.plan_all();
+      world.now += 1us;
+      world.advance(below(random, lanes));
+      if (!world.calls.empty()) world.end_call(*world.calls.front());
+    }
+    world.drain();
+    replayed += world.replayed;
+  }
+  EXPECT_GT(replayed, 5000);
+}
+
 TEST(history, keeps_edges_linear_where_slices_are_written_and_the_whole_is_read) {
   constexpr std::int64_t count = 500;
   task_graph graph;

@@ -111,6 +111,7 @@ void submit_for_each(const domain<N>& indices, std::index_sequence<D...> /*each*
     const index_t items = checked_items(at, indices.ranges, N);
     (check_index<parameters_of<F>, D>(at, indices.ranges[D]), ...);
     list arguments(at, task_kind::portable_kernel, std::forward<A>(given)...);
+    if (arguments.task().is_recorded()) note_value(indices.ranges);
     using body = each_index<N, std::decay_t<F>, decltype(arguments.bind())>;
     if constexpr (body::is_callable) {
       arguments.task().set_arguments(

@@ -54,21 +54,28 @@ struct runtime_options {
   index_t memory_limit = 0;
   /// With this many tasks unfinished, a thread that submits 64 more sleeps until there is room.
   index_t pending_limit = 32768;
+  /// Whether work that repeats is issued as graphs. The results are the same either way.
+  bool replay = true;
 };
 
 /// Totals since the runtime was made, and what it holds now.
 struct runtime_stats {
-  index_t tasks = 0;            ///< Submitted, with Sluice's own copies and waits
-  index_t pending_tasks = 0;    ///< Submitted and not finished
-  index_t launches = 0;         ///< Kernels, copies and fills handed to the device
-  index_t coalesced_tasks = 0;  ///< Tasks that shared a launch with others
-  index_t lane_waits = 0;       ///< Times that one lane was made to wait for another
-  index_t streams = 0;          ///< Compute streams
-  index_t events = 0;           ///< Events, in use or kept for reuse
-  index_t host_threads = 0;     ///< Workers for host tasks and stream calls
-  index_t live_bytes = 0;       ///< Device memory that data or unfinished tasks hold
-  index_t reserved_bytes = 0;   ///< The same, with the cache
-  index_t pinned_bytes = 0;     ///< Pinned host memory for staging small copies
+  index_t tasks = 0;              ///< Submitted, with Sluice's own copies and waits
+  index_t pending_tasks = 0;      ///< Submitted and not finished
+  index_t launches = 0;           ///< Kernels, copies, fills and replays handed to the device
+  index_t coalesced_tasks = 0;    ///< Tasks that shared a launch with others
+  index_t replays = 0;            ///< Launches that held a stretch of tasks whose shape had repeated
+  index_t replayed_tasks = 0;     ///< The tasks in those
+  index_t graphs_built = 0;       ///< CUDA graphs, for replays and for `repeat_until`
+  index_t cached_graphs = 0;      ///< Those that are kept
+  index_t host_driven_loops = 0;  ///< Times that a `repeat_until` on a GPU could not be a graph
+  index_t lane_waits = 0;         ///< Times that one lane was made to wait for another
+  index_t streams = 0;            ///< Compute streams
+  index_t events = 0;             ///< Events, in use or kept for reuse
+  index_t host_threads = 0;       ///< Workers for host tasks and stream calls
+  index_t live_bytes = 0;         ///< Device memory that data or unfinished tasks hold
+  index_t reserved_bytes = 0;     ///< The same, with the cache
+  index_t pinned_bytes = 0;       ///< Pinned host memory for staging small copies
 };
 
 /// A device with its lanes, memory and threads. Copies are handles to the same runtime.

@@ -36,6 +36,10 @@ class cpu_backend final : public backend {
   void call_beside_lane(task& call, stream_handle /*stream*/) override { call_on_lane(call); }
 
   void run(schedule::lane_index lane, std::span<task* const> tasks) override { lanes_->run(lane, tasks); }
+  bool replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks) override {
+    lanes_->replay(lane, shape, tasks);
+    return true;
+  }
   void mark(schedule::lane_index lane, schedule::position at) override { lanes_->mark(lane, at); }
   void wait(schedule::lane_index lane, schedule::lane_index other, schedule::position mark) override {
     lanes_->wait(lane, other, mark);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/recorder.hpp"
 #include "runtime/site.hpp"
 #include "runtime/this_thread.hpp"
 #include "runtime/tuning.hpp"
@@ -15,8 +16,6 @@ constexpr double shortest_piece_ns = 20e3;
 constexpr double longest_piece_ns = 1e6;
 constexpr double pieces_per_thread = 4;
 constexpr index_t vector_run = 64;
-
-index_t divide_up(index_t a, index_t b) { return (a + b - 1) / b; }
 
 index_t piece_for(index_t items, std::optional<double> item_ns) {
   const auto total = static_cast<double>(items);
@@ -58,9 +57,24 @@ void cpu_lanes::stop() {
 
 void cpu_lanes::run(schedule::lane_index lane, std::span<task* const> tasks) {
   step next;
+  if (tasks.front()->is_loop()) next.what = step::kind::loop;
   next.parts.reserve(tasks.size());
   for (task* each : tasks) next.parts.push_back({.of = each, .end = 0, .has_failed = false});
   push(lane, std::move(next));
+}
+
+void cpu_lanes::replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks) {
+  std::vector<step> levels(static_cast<std::size_t>(shape.nodes().back().depth) + 1);
+  for (const schedule::pattern::node& each : shape.nodes()) {
+    for (const std::size_t member : each.members) {
+      if (tasks[member] == nullptr) continue;
+      levels[static_cast<std::size_t>(each.depth)].parts.push_back(
+          {.of = tasks[member], .end = 0, .has_failed = false});
+    }
+  }
+  std::unique_lock lock(mutex_);
+  for (step& each : levels) lanes_[static_cast<std::size_t>(lane)].steps.push_back(std::move(each));
+  advance(lock, 0);
 }
 
 void cpu_lanes::mark(schedule::lane_index lane, schedule::position at) {
@@ -110,21 +124,54 @@ void cpu_lanes::advance(std::unique_lock<brief_mutex>& lock, index_t hands) {
 
 bool cpu_lanes::advance(queue& lane) {
   bool passed_mark = false;
-  for (; !lane.is_running && !lane.steps.empty(); lane.steps.pop_front()) {
+  while (!lane.is_running && !lane.steps.empty()) {
     const step& next = lane.steps.front();
     if (next.what == step::kind::mark) {
       lane.reached.store(next.at, std::memory_order_release);
       passed_mark = true;
+    } else if (next.what == step::kind::loop) {
+      if (continue_loop(lane)) continue;
     } else if (next.what == step::kind::wait ? reached(next.other) < next.at : start(lane)) {
       break;
     }
+    lane.steps.pop_front();
   }
   return passed_mark;
 }
 
+// Puts the loop's next member in front of it, so that other lanes have their turn in between.
+bool cpu_lanes::continue_loop(queue& lane) {
+  step& state = lane.steps.front();
+  task& own = *state.parts.front().of;
+  const recorded_loop& loop = recorded_loop::of(own);
+  bool& done = *reinterpret_cast<bool*>(address_of(loop.done));
+  index_t& steps = *reinterpret_cast<index_t*>(address_of(loop.step));
+  if (!state.next_member) {
+    if (state.within == nullptr) {
+      lane.has_loop_failed = !listener_.admit(own);
+      state.within = &own;
+    }
+    if (!lane.has_loop_failed) std::tie(done, steps) = std::pair(false, 0);
+  }
+  if (lane.has_loop_failed) return false;
+  std::size_t next = state.next_member.value_or(0);
+  if (next == loop.members.all().size()) {
+    if (++steps == loop.limit || done) return false;
+    next = 0;
+  }
+  state.next_member = next + 1;
+  task* member = loop.members.all()[next];
+  lane.steps.push_front({.what = member->is_loop() ? step::kind::loop : step::kind::run,
+                         .parts = {{.of = member, .end = 0, .has_failed = false}},
+                         .within = state.within});
+  return true;
+}
+
 bool cpu_lanes::start(queue& lane) {
   std::vector<part>& parts = lane.steps.front().parts;
-  std::erase_if(parts, [this](const part& each) { return !listener_.admit(*each.of); });
+  if (lane.steps.front().within == nullptr) {
+    std::erase_if(parts, [this](const part& each) { return !listener_.admit(*each.of); });
+  }
   if (parts.empty()) return false;
   lane.items = 0;
   for (part& each : parts) each.end = lane.items += each.of->items;
@@ -197,19 +244,19 @@ void cpu_lanes::run_piece(std::unique_lock<brief_mutex>& lock, errand& shared) {
 }
 
 void cpu_lanes::run_piece(std::unique_lock<brief_mutex>& lock, queue& lane) {
-  std::vector<part>& parts = lane.steps.front().parts;
+  step& running = lane.steps.front();
   const index_t first = lane.claimed;
   const index_t last = lane.claimed = std::min(first + lane.piece, lane.items);
   const bool is_sample = first == 0;
   --open_pieces_;
   lock.unlock();
   const auto began = is_sample ? clock::now() : clock::time_point();
-  run_items(parts, first, last);
+  run_items(lane, running, first, last);
   const std::chrono::duration<double, std::nano> took = is_sample ? clock::now() - began : clock::duration();
   lock.lock();
 
   if (is_sample) {
-    const kernel_code* code = parts.front().of->code;
+    const kernel_code* code = running.parts.front().of->code;
     time_of(code) = {.code = code, .nanoseconds = (took.count() + 1) / static_cast<double>(last - first)};
   }
   lane.finished += last - first;
@@ -220,7 +267,8 @@ void cpu_lanes::run_piece(std::unique_lock<brief_mutex>& lock, queue& lane) {
   lock.lock();
 }
 
-void cpu_lanes::run_items(std::vector<part>& parts, index_t first, index_t last) {
+void cpu_lanes::run_items(queue& lane, step& running, index_t first, index_t last) {
+  std::vector<part>& parts = running.parts;
   auto next = std::partition_point(parts.begin(), parts.end(), [&](const part& each) { return each.end <= first; });
   for (index_t at = first; at < last; at = next++->end) {
     task& body = *next->of;
@@ -229,7 +277,13 @@ void cpu_lanes::run_items(std::vector<part>& parts, index_t first, index_t last)
       body.code->on_cpu(body.arguments, at - begin, std::min(last, next->end) - begin);
     } catch (...) {
       const std::scoped_lock lock(mutex_);
-      if (!std::exchange(next->has_failed, true)) listener_.fail(body, current_cause());
+      if (std::exchange(next->has_failed, true)) continue;
+      if (running.within == nullptr) {
+        listener_.fail(body, current_cause());
+      } else {
+        listener_.fail(*running.within, describe(body.at) + " failed: " + current_cause());
+        lane.has_loop_failed = true;
+      }
     }
   }
 }

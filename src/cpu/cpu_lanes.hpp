@@ -17,6 +17,8 @@ class cpu_lanes {
   ~cpu_lanes();
 
   void run(schedule::lane_index lane, std::span<task* const> tasks);
+  /// Each depth of the pattern is a step.
+  void replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks);
   void mark(schedule::lane_index lane, schedule::position at);
   void wait(schedule::lane_index lane, schedule::lane_index other, schedule::position mark);
   [[nodiscard]] schedule::position reached(schedule::lane_index lane) const;
@@ -33,11 +35,13 @@ class cpu_lanes {
   };
 
   struct step {
-    enum class kind : std::uint8_t { run, mark, wait };
+    enum class kind : std::uint8_t { run, mark, wait, loop };
     kind what = kind::run;
     schedule::lane_index other = schedule::no_lane;
     schedule::position at = 0;
-    std::vector<part> parts;
+    std::vector<part> parts;                   // A loop has one: itself
+    task* within = nullptr;                    // The outermost loop that this is a member of
+    std::optional<std::size_t> next_member{};  // Of a loop that has begun
   };
 
   struct queue {
@@ -49,6 +53,7 @@ class cpu_lanes {
     index_t piece = 0;
     index_t claimed = 0;
     index_t finished = 0;
+    bool has_loop_failed = false;
   };
 
   struct errand {
@@ -69,10 +74,11 @@ class cpu_lanes {
   void advance(std::unique_lock<brief_mutex>& lock, index_t hands);
   bool advance(queue& lane);
   bool start(queue& lane);
+  bool continue_loop(queue& lane);
   void serve();
   void run_piece(std::unique_lock<brief_mutex>& lock, queue& lane);
   void run_piece(std::unique_lock<brief_mutex>& lock, errand& shared);
-  void run_items(std::vector<part>& parts, index_t first, index_t last);
+  void run_items(queue& lane, step& running, index_t first, index_t last);
   void stop();
   item_time& time_of(const kernel_code* code);
 

@@ -2,8 +2,9 @@
 #include <set>
 #include <string>
 
-#include "cuda/launcher.hpp"
+#include "cuda/loop_runner.hpp"
 #include "cuda/porters.hpp"
+#include "cuda/replayer.hpp"
 #include "runtime/kernel_list.hpp"
 #include "runtime/site.hpp"
 #include "runtime/tuning.hpp"
@@ -46,6 +47,7 @@ class cuda_backend final : public backend {
     while (std::ssize(lanes_) < lanes) lanes_.emplace_back(gpu_);
     allocations_ = make_stream(gpu_);
     pool_ = make_pool(gpu_);
+    workshop_.pool = pool_.get();
     std::size_t available = 0;
     check(cudaMemGetInfo(&available, &capacity_), "cudaMemGetInfo");
     load_kernels(gpu_);
@@ -122,9 +124,7 @@ class cuda_backend final : public backend {
     const context_scope scope(gpu_);
     cudaStream_t queue = lane_at(call.lane).handle();
     launcher_.prefetch(call, queue);
-    static_cast<void>(cudaGetLastError());
-    call.body(call.arguments, queue);
-    check(cudaGetLastError(), "a CUDA call in the function");
+    call.is_loop() ? loops_.run(call, queue) : queue_call(call, queue);
   }
 
   void call_beside_lane(task& call, stream_handle theirs) override {
@@ -154,6 +154,9 @@ class cuda_backend final : public backend {
   void run(schedule::lane_index index, std::span<task* const> tasks) override {
     launcher_.run(dispatch_to(index), tasks, *listener_);
   }
+  bool replay(schedule::lane_index index, const schedule::pattern& shape, std::span<task* const> tasks) override {
+    return replayer_.replay(dispatch_to(index), index, shape, tasks, *listener_);
+  }
   void mark(schedule::lane_index index, schedule::position at) override { dispatch_to(index).mark(at); }
   void wait(schedule::lane_index index, schedule::lane_index other, schedule::position mark) override {
     check(cudaStreamWaitEvent(dispatch_to(index).handle(), lane_at(other).event_at(mark)), "cudaStreamWaitEvent");
@@ -168,6 +171,9 @@ class cuda_backend final : public backend {
 
   void count(runtime_stats& stats) const override {
     stats.streams = std::ssize(lanes_);
+    stats.graphs_built = replayer_.built() + loops_.built();
+    stats.cached_graphs = replayer_.cached() + loops_.cached();
+    stats.host_driven_loops = loops_.driven();
     for (const lane& each : lanes_) stats.events += static_cast<index_t>(each.events());
   }
 
@@ -190,6 +196,9 @@ class cuda_backend final : public backend {
   std::deque<lane> lanes_;
   stream allocations_;
   pool pool_;
+  workshop workshop_{.gpu = gpu_, .shaper = launcher_.shaper(), .pool = nullptr};
+  replayer replayer_{workshop_, launcher_};
+  loop_runner loops_{workshop_, launcher_};
   std::size_t capacity_ = 0;
   backend_listener* listener_ = nullptr;
   bool has_dispatcher_ = false;

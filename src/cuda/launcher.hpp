@@ -2,33 +2,40 @@
 
 #include <vector>
 
-#include "cuda/gangs.hpp"
 #include "cuda/lane.hpp"
+#include "cuda/launch.hpp"
 #include "runtime/backend.hpp"
 
 namespace sluice::detail::cuda {
 
-/// Turns the tasks of a step into CUDA launches. Every call needs the context to be current.
+/// Queues tasks on streams. Every call needs the context to be current.
 class launcher {
  public:
   explicit launcher(const context& gpu);
 
+  /// For the dispatcher: queues the tasks of a step.
   void run(lane& on, std::span<task* const> tasks, backend_listener& listener);
 
-  /// Starts moving the task's managed memory to the device. Any thread may call it.
+  // For any thread.
+
+  [[nodiscard]] cudaError_t launch_alone(task& next, cudaStream_t queue) const;
+  /// Starts moving the task's managed memory to the device.
   void prefetch(const task& next, cudaStream_t queue) const;
+  [[nodiscard]] const launch_shaper& shaper() const { return shaper_; }
 
  private:
-  cudaError_t launch_alone(task& next, cudaStream_t queue);
-  cudaError_t launch_as_written(task& next, cudaStream_t queue);
   cudaError_t launch_together(char* table, cudaStream_t queue);
 
   const context& gpu_;
-  gangs gangs_;
-  index_t resident_blocks_ = 0;
+  launch_shaper shaper_;
   bool can_prefetch_ = false;
   std::vector<task*> admitted_;
-  std::vector<void*> parameters_;
 };
+
+/// Has a stream call queue its work. Throws if it fails.
+void queue_call(task& call, cudaStream_t queue);
+
+/// Why a launch failed, with its shape if that is the user's.
+std::string describe_failure(const task& failed, cudaError_t status);
 
 }  // namespace sluice::detail::cuda

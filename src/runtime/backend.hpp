@@ -5,6 +5,7 @@
 
 #include "runtime/byte_kernels.hpp"
 #include "runtime/task.hpp"
+#include "schedule/pattern.hpp"
 
 namespace sluice::detail {
 
@@ -53,7 +54,7 @@ class backend {
   virtual memory_kind classify(const void* address, index_t bytes) = 0;
   /// Copies between any two kinds of memory, on no lane, and returns when that is done.
   virtual void copy_now(const copy_arguments& copy, memory_kind to, memory_kind from) = 0;
-  /// Calls a stream task's body with the stream of its lane.
+  /// Calls a stream task's body with the stream of its lane, or queues a loop there.
   virtual void call_on_lane(task& call) = 0;
   /// Calls the body with `stream` ordered after the lane, and then the lane after `stream`.
   virtual void call_beside_lane(task& call, stream_handle stream) = 0;
@@ -62,13 +63,16 @@ class backend {
 
   /// Queues independent tasks of the same code as one step. Their failures go to the listener.
   virtual void run(schedule::lane_index lane, std::span<task* const> tasks) = 0;
+  /// Queues the members of a pattern, but for null ones, as one step. Says whether it could make
+  /// use of the pattern.
+  virtual bool replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks) = 0;
   virtual void mark(schedule::lane_index lane, schedule::position at) = 0;
   virtual void wait(schedule::lane_index lane, schedule::lane_index other, schedule::position mark) = 0;
   /// The last mark that the lane has passed.
   virtual schedule::position reached(schedule::lane_index lane) = 0;
   /// Returns when no queued step touches memory any more.
   virtual void settle() noexcept = 0;
-  /// Fills in the streams and events.
+  /// Fills in the streams, events and graphs.
   virtual void count(runtime_stats& stats) const = 0;
 };
 

@@ -5,6 +5,9 @@
 
 namespace sluice::detail {
 
+/// What a thread of a GPU handles at a time.
+inline constexpr index_t bytes_per_thread = 16;
+
 struct copy_arguments {
   void* to;
   const void* from;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "runtime/byte_kernels.hpp"
+#include "runtime/recorder.hpp"
 #include "runtime/site.hpp"
 #include "runtime/this_thread.hpp"
 #include "runtime/tuning.hpp"
@@ -32,6 +33,7 @@ bool is_for_device(memory_kind to, memory_kind from) {
 void set_byte_kernel(task& next, const kernel_code& code, index_t bytes) {
   next.code = &code;
   next.items = bytes;
+  next.has_table_form = true;
   next.is_shareable = bytes <= tuning::shareable_bytes;
 }
 
@@ -118,8 +120,13 @@ void chain::wake_at_end(waiter& sleeper) {
 
 void chain::post() noexcept {
   if (first_ == nullptr) return;
+  const thread_state& self = this_thread();
+  if (self.recording != nullptr) {
+    last_ = nullptr;
+    return self.recording->take(std::exchange(first_, nullptr));
+  }
   if (extra_ != nullptr) last_->extra = std::exchange(extra_, nullptr);
-  const running_body* body = this_thread().running;
+  const running_body* body = self.running;
   const task* parent = body != nullptr && body->owner == &owner_ ? body->of : nullptr;
   for (task* next = first_; next != nullptr; next = next->next) {
     if (parent != nullptr) next->epoch = parent->epoch;
@@ -143,6 +150,9 @@ staging_block::~staging_block() {
 }
 
 void check_may_wait(const site& at) {
+  if (const recorder* recording = this_thread().recording) {
+    recording->refuse(at, "waits, and the body is only recorded. Keep the value in a scalar, or wait after the loop");
+  }
   const running_body* body = this_thread().running;
   if (body != nullptr && !body->may_wait) reject(at, "the function of a for_each cannot wait");
 }

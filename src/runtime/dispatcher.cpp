@@ -2,7 +2,7 @@
 
 #include "runtime/site.hpp"
 #include "runtime/this_thread.hpp"
-#include "runtime/tuning.hpp"
+#include "runtime/traits.hpp"
 
 namespace sluice::detail {
 
@@ -10,22 +10,6 @@ namespace {
 
 using schedule::command;
 using schedule::lane_index;
-
-bool holds_lane(const task& each) {
-  return each.op == operation::stream_call || each.op == operation::caller_stream_call;
-}
-
-schedule::task_traits traits_of(const task& next) {
-  const bool is_launched = next.code != nullptr;
-  const void* code = next.entry != nullptr ? next.entry : next.code;
-  return {.code = is_launched ? reinterpret_cast<std::uintptr_t>(code) : reinterpret_cast<std::uintptr_t>(next.body),
-          .work = next.items,
-          .source = next.source,
-          .where = is_launched        ? schedule::executor::device
-                   : holds_lane(next) ? schedule::executor::stream
-                                      : schedule::executor::host,
-          .shareable = next.is_shareable};
-}
 
 schedule::hazard hazard_of(const access& each) {
   if (each.only_observes) return schedule::hazard::observe;
@@ -49,8 +33,11 @@ void fetch_named(letter next) {
 
 }  // namespace
 
-dispatcher::dispatcher(core& shared, int lanes, std::optional<std::uint32_t> shuffle_seed)
-    : core_(shared), scheduler_(lanes, shuffle_seed), recycler_(shared), workers_([this](task& next) { work(next); }) {
+dispatcher::dispatcher(core& shared, const runtime_options& options, std::optional<std::uint32_t> shuffle_seed)
+    : core_(shared),
+      scheduler_(options.lanes, shuffle_seed, options.replay),
+      recycler_(shared),
+      workers_([this](task& next) { work(next); }) {
   core_.device->start(*this);
 }
 
@@ -81,7 +68,9 @@ waiter* dispatcher::run() {
 
 bool dispatcher::read_letters() {
   letters_.clear();
-  const bool had_news = core_.letters.collect(letters_);
+  const bool is_replaying = now_ - last_replay_ < schedule::tuning::longest_replay;
+  const bool had_news =
+      core_.letters.collect(letters_, is_replaying ? tuning::letters_between_replays : tuning::letters_per_round);
   now_ = clock::now();
   const std::size_t count = letters_.size();
   for (std::size_t i = 0; i < std::min(2 * look_ahead, count); ++i) fetch_subject(letters_[i]);
@@ -151,7 +140,7 @@ void dispatcher::abandon_borrow(task& refused) {
 void dispatcher::take_back(task& done) {
   if (done.op == operation::chore) {
     recycler_.end_chore(done);
-  } else if (holds_lane(done)) {
+  } else if (done.holds_lane()) {
     scheduler_.lane_returned(done.id, done.lane, elapsed());
   } else {
     scheduler_.finish(done.id);
@@ -215,8 +204,9 @@ bool dispatcher::poll_lanes() {
     call_device(lane, [&] { reached = core_.device->reached(lane); });
     scheduler_.lane_reached(lane, is_lost_ ? lanes.marked(lane) : reached, elapsed(), ended_);
   }
-  for (void* each : ended_) {
-    task& done = *static_cast<task*>(each);
+  for (std::size_t i = 0; i < ended_.size(); ++i) {
+    if (i + look_ahead < ended_.size()) prefetch_to_write(ended_[i + look_ahead], sizeof(task));
+    task& done = *static_cast<task*>(ended_[i]);
     if (is_lost_) admit(done);
     retire(done);
   }
@@ -243,6 +233,9 @@ void dispatcher::carry_out(const command& step) {
       if (step_.size() > 1) totals_.coalesced_tasks += std::ssize(step_);
       call_device(step.lane, [&] { device.run(step.lane, step_); });
       break;
+    case command::kind::replay:
+      replay(step);
+      break;
     case command::kind::lend: {
       task& call = *static_cast<task*>(plan_.tasks_of(step).front());
       call.lane = step.lane;
@@ -259,8 +252,20 @@ void dispatcher::carry_out(const command& step) {
   }
 }
 
+void dispatcher::replay(const command& step) {
+  step_.clear();
+  for (void* each : plan_.tasks_of(step)) step_.push_back(static_cast<task*>(each));
+  const index_t count = std::ssize(step_) - std::ranges::count(step_, nullptr);
+  bool was_replayed = false;
+  call_device(step.lane, [&] { was_replayed = core_.device->replay(step.lane, *step.shape, step_); });
+  totals_.launches += was_replayed ? 1 : count;
+  totals_.replays += was_replayed ? 1 : 0;
+  totals_.replayed_tasks += was_replayed ? count : 0;
+  last_replay_ = now_;
+}
+
 void dispatcher::start_elsewhere(task& next) {
-  if (next.op == operation::host_call || next.op == operation::stream_call) {
+  if (next.op == operation::host_call || next.op == operation::stream_call || next.op == operation::stream_loop) {
     for_workers_.push_back(&next);
     return;
   }
@@ -277,7 +282,7 @@ void dispatcher::work(task& next) {
     const body_scope scope(&core_, next.op == operation::chore ? nullptr : &next);
     try {
       if (next.op == operation::chore || admit(next)) {
-        next.op == operation::stream_call ? core_.device->call_on_lane(next) : next.body(next.arguments, nullptr);
+        next.holds_lane() ? core_.device->call_on_lane(next) : next.body(next.arguments, nullptr);
       }
     } catch (...) {
       fail(next, current_cause());

@@ -13,7 +13,7 @@ namespace sluice::detail {
 /// scheduler plan, hands the plans to the back end and the workers, and ends what has finished.
 class dispatcher final : backend_listener {
  public:
-  dispatcher(core& shared, int lanes, std::optional<std::uint32_t> shuffle_seed);
+  dispatcher(core& shared, const runtime_options& options, std::optional<std::uint32_t> shuffle_seed);
   dispatcher(const dispatcher&) = delete;
   dispatcher& operator=(const dispatcher&) = delete;
   ~dispatcher();
@@ -36,6 +36,7 @@ class dispatcher final : backend_listener {
   bool poll_lanes();
   bool carry_out_plan();
   void carry_out(const schedule::command& step);
+  void replay(const schedule::command& step);
   void start_elsewhere(task& next);
   template <std::invocable Call>
   void call_device(schedule::lane_index lane, const Call& call);
@@ -56,6 +57,7 @@ class dispatcher final : backend_listener {
   wake_list wakeups_;
   runtime_stats totals_;
   clock::time_point now_ = clock::now();
+  clock::time_point last_replay_;
   bool is_lost_ = false;
   bool is_closed_ = false;
   waiter* closer_ = nullptr;

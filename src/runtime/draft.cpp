@@ -24,6 +24,13 @@ draft::draft(const site& at, task_kind kind, use* uses, int count)
   if ((kind == task_kind::cuda_kernel || kind == task_kind::stream_call) && !core_->traits.device.is_cuda()) {
     reject(at, "kernels and streams need a GPU, and this runtime is on the CPU");
   }
+  if (const recorder* recording = this_thread().recording) {
+    is_recorded_ = true;
+    if (kind == task_kind::host_call && recording->part == loop_part::step) {
+      recording->refuse(
+          at, "is a host task, and the loop never visits the host. Submit it after the loop, or write a plain loop");
+    }
+  }
   task_ = make_task(at, operation_of(kind));
   try {
     task_->extra = core_->pending.enter();
@@ -91,8 +98,8 @@ void draft::submit_items(const kernel_code& code, index_t items) {
   }
   task_->code = &code;
   task_->items = items;
-  task_->is_shareable =
-      items <= tuning::shareable_items && task_->shape.gang == 1 && (!on_gpu || code.table_entry != nullptr);
+  task_->has_table_form = task_->shape.gang == 1 && (!on_gpu || code.table_entry != nullptr);
+  task_->is_shareable = task_->has_table_form && items <= tuning::shareable_items;
   items == 0 ? skip() : submit(nullptr);
 }
 

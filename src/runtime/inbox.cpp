@@ -54,7 +54,7 @@ bool inbox::take(std::uint64_t ticket, std::vector<letter>& out) {
 // A letter that happens before another was in its slot before the other's ticket was drawn. The tail
 // is read first and the slots in ticket order, so the earlier one is always taken first. A hole can
 // be stepped over: its post has not returned, and so nothing comes after it yet.
-bool inbox::collect(std::vector<letter>& out) {
+bool inbox::collect(std::vector<letter>& out, std::size_t most) {
   std::uint64_t tail = tail_.load(std::memory_order_acquire);
   const bool was_nudged = (tail & nudged) != 0;
   if (was_nudged) tail = tail_.fetch_and(~nudged, std::memory_order_acq_rel);
@@ -62,7 +62,7 @@ bool inbox::collect(std::vector<letter>& out) {
   const std::size_t had = out.size();
   std::erase_if(holes_, [&](std::uint64_t ticket) { return take(ticket, out); });
   const std::uint64_t freed = freed_.load(std::memory_order_relaxed);
-  const std::uint64_t end = std::min({tail / one_ticket, head_ + letters_per_collect, freed + capacity});
+  const std::uint64_t end = std::min({tail / one_ticket, head_ + most, freed + capacity});
   constexpr std::uint64_t ahead = 8 * cache_line / sizeof(letter);
   for (; head_ < end; ++head_) {
     if (head_ + ahead < end) prefetch_to_write(&slots_[(head_ + ahead) % capacity]);

@@ -41,8 +41,8 @@ class inbox {
   /// Makes the reader look around once more, with no letter.
   void nudge() noexcept;
 
-  /// Appends letters to `out`. Says whether there was a letter or a nudge.
-  bool collect(std::vector<letter>& out);
+  /// Appends about `most` letters to `out`. Says whether there was a letter or a nudge.
+  bool collect(std::vector<letter>& out, std::size_t most);
   /// How many letters the last `collect` left unread.
   [[nodiscard]] index_t backlog() const { return backlog_; }
   /// Sleeps until there is something to collect. May return early.
@@ -53,7 +53,7 @@ class inbox {
   // one letter for each wake-up.
   static constexpr std::uint64_t capacity = 1U << 20U;
   static constexpr std::uint64_t freed_at_once = 256;
-  static constexpr std::uint64_t letters_per_collect = 4096;
+
   static constexpr std::uint64_t sleeping = 1;
   static constexpr std::uint64_t nudged = 2;
   static constexpr std::uint64_t one_ticket = 4;

@@ -4,6 +4,7 @@
 #include <sluice/borrow.hpp>
 
 #include "runtime/borrow_registry.hpp"
+#include "runtime/recorder.hpp"
 #include "runtime/site.hpp"
 #include "runtime/this_thread.hpp"
 
@@ -17,6 +18,9 @@ namespace {
 
 storage_ref begin_borrow(const site& at, core& owner, const void* address, index_t bytes, bool writable) {
   owner.check_process(at);
+  if (const recorder* recording = this_thread().recording) {
+    recording->refuse(at, "would wait at its end, and the body is only recorded. Borrow before the loop");
+  }
   if (address == nullptr && bytes != 0) reject(at, "the pointer to {} bytes is null", {bytes});
   const memory_kind kind =
       bytes == 0 ? memory_kind::device : blaming(at, [&] { return owner.device->classify(address, bytes); });
@@ -27,6 +31,7 @@ storage_ref begin_borrow(const site& at, core& owner, const void* address, index
 }
 
 void end_borrow(storage* memory) noexcept {
+  const unrecorded at_once;
   if (!memory->owner->is_from_before_fork()) memory->lender->end();
 }
 
@@ -34,6 +39,7 @@ char* loan::mirror_address(const site& at) {
   std::unique_lock lock(mutex_);
   if (mirror_.get() == nullptr && !is_expired_) {
     lock.unlock();  // Allocating may wait for a task that is about to use this borrow
+    const unrecorded lasting;
     storage_ref made = allocate(at, *lent_.owner, lent_.bytes);
     lock.lock();
     if (mirror_.get() == nullptr && !is_expired_) mirror_ = std::move(made);
@@ -85,6 +91,10 @@ void loan::download(chain& tasks, const region& data) {
 }
 
 region loan::prepare(chain& tasks, const region& data, access_mode mode, side where) {
+  if (recorder* recording = this_thread().recording) {
+    recording->note_borrow(data, mode);
+    return is_mirrored() ? part_of(mirror_.get(), range_of(data)) : data;
+  }
   ++uses_;
   if (!is_mirrored()) return data;
   if (mode != access_mode::overwrite) where == side::device ? upload(tasks, data) : download(tasks, data);
@@ -92,6 +102,7 @@ region loan::prepare(chain& tasks, const region& data, access_mode mode, side wh
 }
 
 void loan::record(const region& data, access_mode mode, side where, access* made) {
+  if (is_recording()) return;
   const bool is_managed = lent_.kind == memory_kind::managed;
   if (is_managed && where == side::device && made != nullptr) made->prefetches = !is_on_device(data);
   if (is_managed || (is_mirrored() && mode != access_mode::read)) {

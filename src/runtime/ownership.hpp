@@ -2,7 +2,8 @@
 
 #include <span>
 
-#include "runtime/core.hpp"
+#include "runtime/recorder.hpp"
+#include "runtime/this_thread.hpp"
 
 namespace sluice::detail {
 
@@ -19,7 +20,9 @@ inline core& owner_of(const site& at, std::span<const use> uses) {
       reject(at, "data of {} bytes belongs to another runtime than the data before it", {each.data.bytes});
     }
   }
+  const recorder* recording = this_thread().recording;
   if (owner == nullptr) owner = &peer::core_of(default_runtime());
+  if (recording != nullptr) recording->check_owner(at, *owner);
   owner->check_process(at);
   return *owner;
 }

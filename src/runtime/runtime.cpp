@@ -67,7 +67,7 @@ void dispatch(std::unique_ptr<core> shared, std::unique_ptr<dispatcher> loop) {
 runtime start_runtime(std::unique_ptr<backend> device, const runtime_options& options,
                       std::optional<std::uint32_t> shuffle_seed) {
   auto shared = std::make_unique<core>(std::move(device), options);
-  auto loop = std::make_unique<dispatcher>(*shared, options.lanes, shuffle_seed);
+  auto loop = std::make_unique<dispatcher>(*shared, options, shuffle_seed);
   core& started = *shared;
   std::thread(dispatch, std::move(shared), std::move(loop)).detach();
   enlist(started);

@@ -8,9 +8,7 @@ namespace {
 
 const running_body* running_stream_call() {
   const running_body* body = this_thread().running;
-  const bool is_stream_call = body != nullptr && body->of != nullptr &&
-                              (body->of->op == operation::stream_call || body->of->op == operation::caller_stream_call);
-  return is_stream_call ? body : nullptr;
+  return body != nullptr && body->of != nullptr && body->of->holds_lane() ? body : nullptr;
 }
 
 }  // namespace
@@ -29,6 +27,12 @@ void* take_scratch(std::size_t bytes) {
   call.scratch->push_back({.memory = {.address = pool.allocate(call.at, wanted), .bytes = wanted}});
   pool.doom(wanted);
   return call.scratch->back().memory.address;
+}
+
+void return_all_scratch() noexcept {
+  const running_body* body = running_stream_call();
+  if (body == nullptr || !body->of->scratch) return;
+  for (scratch_block& each : *body->of->scratch) each.is_in_use = false;
 }
 
 void return_scratch(void* address) noexcept {

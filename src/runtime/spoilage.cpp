@@ -112,6 +112,13 @@ void spoilage::abandon(storage& memory, std::string cause) {
   report(*made);
 }
 
+void spoilage::spoil(storage& memory, std::string cause) {
+  const std::scoped_lock lock(mutex_);
+  const cause_ptr made = make_failure(std::move(cause));
+  made->is_seen = true;
+  if (memory.bytes != 0) assign(memory, {.begin = 0, .end = memory.bytes}, made);
+}
+
 void spoilage::forget_slowly(storage& memory) {
   const std::scoped_lock lock(mutex_);
   memory.spoiled.reset();

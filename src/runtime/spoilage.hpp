@@ -27,6 +27,8 @@ class spoilage {
   void lose_device(std::string cause);
   /// Fails every task from now on that uses the memory, which is no longer there.
   void abandon(storage& memory, std::string cause);
+  /// For memory that no task has used, and whose cause has been thrown.
+  void spoil(storage& memory, std::string cause);
   void forget(storage& memory) {
     if (is_active_.load(std::memory_order_acquire)) forget_slowly(memory);
   }

@@ -3,6 +3,7 @@
 #include "runtime/core.hpp"
 #include "runtime/loan.hpp"
 #include "runtime/record_pool.hpp"
+#include "runtime/recorder.hpp"
 
 namespace sluice::detail {
 
@@ -42,7 +43,9 @@ bool is_gpu(const core& owner) { return owner.traits.device.is_cuda(); }
 storage_ref allocate(const site& at, core& owner, index_t bytes) {
   owner.check_process(at);
   void* address = bytes == 0 ? nullptr : owner.pool(memory_kind::device).allocate(at, bytes);
-  return make_storage(owner, memory_kind::device, address, bytes, bytes != 0);
+  storage_ref made = make_storage(owner, memory_kind::device, address, bytes, bytes != 0);
+  if (recorder* recording = this_thread().recording) recording->note_temporary(made);
+  return made;
 }
 
 storage_ref allocate_token(core& owner) { return allocate({"token", {}}, owner, 0); }

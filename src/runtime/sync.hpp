@@ -42,6 +42,12 @@ inline void prefetch_to_write(const void* address, std::size_t bytes = 1) {
   }
 }
 
+inline void prefetch_to_read(const void* address, std::size_t bytes) {
+  for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
+    __builtin_prefetch(static_cast<const char*>(address) + offset);
+  }
+}
+
 /// Lets another thread have the core.
 void give_way();
 /// False for a while after `give_way` took long. On a busy machine each one costs a time slice,

@@ -1,13 +1,19 @@
 #include "runtime/task.hpp"
 
+#include <sluice/detail/kernel.hpp>
+
 #include "runtime/record_pool.hpp"
-#include "runtime/storage.hpp"
+#include "runtime/traits.hpp"
 
 namespace sluice::detail {
 
 task* make_task(const site& at, operation op) {
   thread_state& self = this_thread();
   return new (task_pool().take(self.task_records)) task(at, op, self.serial);
+}
+
+std::size_t table_bytes(const task& launch) {
+  return traits_of(launch).mergeable ? sizeof(table_word) + row_bytes(*launch.code) : 0;
 }
 
 void recycle(task* record) noexcept {

@@ -18,8 +18,10 @@ enum class operation : std::uint8_t {
   kernel,
   copy,
   fill,
+  loop,
   // Queued on a lane by a worker, or by the thread that submitted it
   stream_call,
+  stream_loop,
   caller_stream_call,
   // Run on the host by a worker, or by the thread that submitted it
   host_call,
@@ -63,7 +65,8 @@ struct alignas(cache_line) task {
 
   operation op;
   bool is_shareable : 1 = false;
-  bool is_nested : 1 = false;  ///< Its waiter is the body of another task
+  bool has_table_form : 1 = false;  ///< Its code can take its arguments from a table
+  bool is_nested : 1 = false;       ///< Its waiter is the body of another task
   bool is_cancelled = false;
   bool carries_spoil = false;  ///< A copy that runs anyway, and moves spoilage byte for byte
   std::uint32_t source;
@@ -90,6 +93,11 @@ struct alignas(cache_line) task {
 
   launch_shape shape;
   site at;
+
+  [[nodiscard]] bool is_loop() const { return op == operation::loop || op == operation::stream_loop; }
+  [[nodiscard]] bool holds_lane() const {
+    return op == operation::stream_call || op == operation::stream_loop || op == operation::caller_stream_call;
+  }
 
   [[nodiscard]] std::span<access> accesses() const { return {first_access, access_count}; }
   void reserve_accesses(std::size_t count);
@@ -121,6 +129,12 @@ struct alignas(cache_line) task {
   std::size_t used_ = 0;
   std::byte room_[192];
 };
+
+/// Lets the stream call that this thread is running take again all the scratch that it has.
+void return_all_scratch() noexcept;
+
+/// The room that a launch may take in a graph's table.
+std::size_t table_bytes(const task& launch);
 
 task* make_task(const site& at, operation op);
 /// Its arguments must have been ended, and what it holds given back.

@@ -10,6 +10,7 @@ namespace sluice::detail {
 struct allowance;
 struct task;
 class core;
+class recorder;
 
 /// A few free records, so that most tasks are made without a lock.
 struct record_cache {
@@ -30,6 +31,7 @@ struct running_body {
 struct thread_state {
   std::uint32_t serial;  ///< 0 until the thread first uses Sluice
   const running_body* running;
+  recorder* recording;  ///< Takes the tasks that the thread submits
   allowance* extra_tasks;
   index_t extra_bytes;
   record_cache task_records;

@@ -28,6 +28,7 @@ void allowance::release() {
 
 allowance* throttle::enter_crowded() {
   thread_state& self = this_thread();
+  if (self.recording != nullptr) return nullptr;
   // The pending tasks may all be waiting for the body that this thread runs. So a body sleeps only
   // while its tasks keep ending, and otherwise goes on for twice as long as the last time.
   const auto patience = self.running != nullptr ? std::optional<clock::duration>(tuning::patience) : std::nullopt;

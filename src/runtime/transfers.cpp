@@ -15,7 +15,7 @@ bool is_mirrored(const region& data) { return loan_of(data) != nullptr && loan_o
 // A copy goes straight into borrowed host memory, unless that would take a worker for a few bytes.
 side side_to_copy_to(const region& to) {
   const bool is_small_pageable = to.memory->kind == memory_kind::pageable && to.memory->bytes <= tuning::small_block;
-  return is_mirrored(to) && !is_small_pageable ? side::host : side::device;
+  return is_mirrored(to) && !is_small_pageable && !is_recording() ? side::host : side::device;
 }
 
 void add_copy_now_or_later(chain& tasks, const region& from, const region& to, bool is_readable_now) {
@@ -45,16 +45,20 @@ storage_ref allocate_copy(const site& at, core& owner, const void* from, index_t
   if (bytes == 0) return made;
   const region to{.memory = made.get(), .offset = 0, .bytes = bytes};
   chain tasks(owner, at, owner.pending.enter());
+  note_bytes(from, static_cast<std::size_t>(bytes));
   if (task* upload = tasks.try_add_upload(address_of(to), from, bytes)) {
     upload->add_access(to, access_mode::overwrite);
     tasks.post();
-  } else {
-    // No task knows of the new memory yet, so this waits for nothing but the copy.
-    blaming(at, [&] {
-      owner.device->copy_now({.to = address_of(to), .from = from, .bytes = bytes}, memory_kind::device,
-                             memory_kind::pageable);
-    });
+    return made;
   }
+  // Each step of a loop starts from the original.
+  const storage_ref original = is_recording() ? allocate(at, owner, bytes) : made;
+  // No task knows of the new memory yet, so this waits for nothing but the copy.
+  blaming(at, [&] {
+    owner.device->copy_now({.to = original.get()->address, .from = from, .bytes = bytes}, memory_kind::device,
+                           memory_kind::pageable);
+  });
+  if (original.get() != made.get()) copy_bytes(at, {.memory = original.get(), .offset = 0, .bytes = bytes}, to);
   return made;
 }
 
@@ -72,11 +76,13 @@ void copy_bytes(const site& at, const region& from, const region& to) {
   const storage_ref detour = overlaps ? allocate(at, owner, to.bytes) : storage_ref();
   const side to_side = side_to_copy_to(to);
   if (is_mirrored(to) && to_side == side::device) loan_of(to)->mirror_address(at);
+  const bool may_read_host = is_mirrored(from) && !is_recording();
+  if (is_mirrored(from) && !may_read_host) loan_of(from)->mirror_address(at);
 
   chain tasks(owner, at, owner.pending.enter());
   const loan_lock lock(at, uses);
-  const side from_side = is_mirrored(from) && !loan_of(from)->is_on_device(from) ? side::host : side::device;
-  const bool is_readable_now = is_mirrored(from) && loan_of(from)->is_readable_now(from);
+  const side from_side = may_read_host && !loan_of(from)->is_on_device(from) ? side::host : side::device;
+  const bool is_readable_now = may_read_host && loan_of(from)->is_readable_now(from);
   const region source = prepare(tasks, from, access_mode::read, from_side);
   const region target = prepare(tasks, to, access_mode::overwrite, to_side);
   if (overlaps) {
@@ -99,6 +105,7 @@ void fill_bytes(const site& at, const region& to, const void* pattern, index_t p
     return;
   }
 
+  note_bytes(pattern, static_cast<std::size_t>(pattern_bytes));
   const auto word = as_word(static_cast<const unsigned char*>(pattern), pattern_bytes);
   const storage_ref uploaded = word ? storage_ref() : allocate_copy(at, owner, pattern, pattern_bytes);
   if (is_mirrored(to)) loan_of(to)->mirror_address(at);

@@ -15,6 +15,18 @@ inline constexpr index_t mib = 1024 * kib;
 inline constexpr index_t shareable_items = index_t{1} << 16;
 inline constexpr index_t shareable_bytes = 256 * kib;
 
+/// In a graph, kernels up to this size read their arguments from a table, which costs the host least.
+inline constexpr index_t mergeable_threads = index_t{1} << 20;
+/// For guessing a kernel's time from its size.
+inline constexpr index_t threads_a_microsecond = 8192;
+inline constexpr index_t bytes_a_microsecond = 2 * mib;
+inline constexpr std::size_t cached_replays = 128;
+inline constexpr std::size_t cached_loops = 64;
+
+/// Letters that the dispatcher reads before it plans again. Replays leave it little time to spare.
+inline constexpr std::size_t letters_per_round = 4096;
+inline constexpr std::size_t letters_between_replays = 512;
+
 /// Blocks up to `small_block` are cut from slabs. Transfers of that size are staged in one piece.
 inline constexpr index_t small_block = 256 * kib;
 inline constexpr index_t slab_bytes = mib;

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <optional>
 
 #include "schedule/tuning.hpp"
 
@@ -20,21 +21,23 @@ class cost_model {
     return key{((code << 8U) + 2 * size_class + (shared ? 1U : 0U)) * 0x9E3779B97F4A7C15U};
   }
 
-  /// A step never seen before is taken to fill its lane.
-  [[nodiscard]] duration estimate(key step) const {
-    const entry& known = entries_[index(step)];
-    return known.step == step ? known.time : tuning::lane_budget;
+  [[nodiscard]] std::optional<duration> known(key step) const {
+    const entry& found = entries_[index(step)];
+    return found.step == step ? std::optional(found.time) : std::nullopt;
   }
+  /// A step never seen before is taken to fill its lane.
+  [[nodiscard]] duration estimate(key step) const { return known(step).value_or(tuning::lane_budget); }
+  void forget(key step) { entries_[index(step)] = {}; }
 
   /// The geometric mean follows a real change in a few steps, and shrugs off one late observation.
   void observe(key step, duration time) {
-    entry& known = entries_[index(step)];
+    entry& kept = entries_[index(step)];
     time = std::max<duration>(time, std::chrono::microseconds(1));
-    if (known.step == step) {
-      const double product = static_cast<double>(known.time.count()) * static_cast<double>(time.count());
+    if (kept.step == step) {
+      const double product = static_cast<double>(kept.time.count()) * static_cast<double>(time.count());
       time = duration(static_cast<duration::rep>(std::sqrt(product)));
     }
-    known = {.step = step, .time = time};
+    kept = {.step = step, .time = time};
   }
 
  private:

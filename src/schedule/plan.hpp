@@ -1,18 +1,20 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "schedule/types.hpp"
+#include "schedule/pattern.hpp"
 
 namespace sluice::detail::schedule {
 
 struct command {
   enum class kind : std::uint8_t {
-    run,   ///< Queue the tasks on `lane` as one launch
-    lend,  ///< Give `lane` to the task, which queues its own work and then reports back
-    mark,  ///< Note when `lane` has reached `at`
-    wait,  ///< Hold `lane` until `other` has reached its mark at `at`
+    run,     ///< Queue the tasks on `lane` as one launch
+    replay,  ///< Queue the tasks on `lane` as one step, in the order of `shape`. A null task is left out.
+    lend,    ///< Give `lane` to the task, which queues its own work and then reports back
+    mark,    ///< Note when `lane` has reached `at`
+    wait,    ///< Hold `lane` until `other` has reached its mark at `at`
   };
 
   kind what = kind::run;
@@ -21,6 +23,7 @@ struct command {
   position at = 0;
   std::size_t first_task = 0;
   std::size_t task_count = 0;
+  const pattern* shape = nullptr;
 };
 
 /// What to do next. Commands are carried out in order, and before any progress is reported.
@@ -28,6 +31,7 @@ struct plan {
   std::vector<command> commands;
   std::vector<void*> lane_tasks;
   std::vector<void*> host_tasks;  ///< Free to start, in any order
+  std::vector<std::shared_ptr<const pattern>> patterns;
 
   [[nodiscard]] std::span<void* const> tasks_of(const command& step) const {
     return std::span(lane_tasks).subspan(step.first_task, step.task_count);
@@ -37,6 +41,7 @@ struct plan {
     commands.clear();
     lane_tasks.clear();
     host_tasks.clear();
+    patterns.clear();
   }
 };
 

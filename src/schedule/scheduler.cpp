@@ -2,9 +2,10 @@
 
 namespace sluice::detail::schedule {
 
-scheduler::scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed)
+scheduler::scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed, bool replays)
     : lanes_(lanes), on_lane_(static_cast<std::size_t>(lanes)) {
   if (shuffle_seed) shuffle_.emplace(*shuffle_seed);
+  if (replays) repeats_ = std::make_unique<repeat_finder>();
 }
 
 task_id scheduler::begin(const task_traits& traits, void* payload) {
@@ -30,7 +31,8 @@ void* scheduler::oldest_on(lane_index lane) const {
 void scheduler::lane_returned(task_id id, lane_index lane, duration now) {
   now_ = now;
   const task_traits& traits = graph_[id].traits;
-  enqueue({&id, 1}, lane, cost_model::key_of(traits.code, traits.work, false));
+  const cost_model::key key = cost_model::key_of(traits.code, traits.work, false);
+  enqueue({&id, 1}, lane, key, costs_.estimate(key));
   suspend_loan(lane);
 }
 
@@ -66,7 +68,9 @@ void scheduler::lane_reached(lane_index lane, position at, duration now, std::ve
 }
 
 void scheduler::unpark(lane_index lane) {
-  for (const task_id id : tasks_on(lane).parked) ready_.push(id, graph_[id].traits.source);
+  for (const task_id id : tasks_on(lane).parked) {
+    if (graph_.is_unstarted(id)) ready_.push(id, graph_[id].traits.source);
+  }
   tasks_on(lane).parked.clear();
 }
 
@@ -92,7 +96,7 @@ void scheduler::sort_released(plan& out) {
     } else if (task.traits.where == executor::host) {
       out.host_tasks.push_back(task.payload);
       graph_[id].has_started = true;
-    } else {
+    } else if (!task.has_started) {
       ready_.push(id, task.traits.source);
     }
   }
@@ -107,24 +111,29 @@ bool scheduler::plan_wave(plan& out) {
     if (steps_planned_ >= tuning::steps_per_plan) return false;
     if (shuffle_) ready_.shuffle((*shuffle_)());
     const task_id id = ready_.front();
+    if (!graph_.is_unstarted(id)) {
+      ready_.pop();
+      continue;
+    }
     const anchor after = anchor_of(id);
     // The task keeps its turn, and so no lane is topped up ahead of it.
     if (!after.is_far && !room) return false;
     ready_.pop();
 
     const int planned = steps_planned_;
-    const task_traits& traits = graph_[id].traits;
-    if (traits.shareable) {
-      join_group(id, after, out);
-    } else {
-      const duration estimate = costs_.estimate(cost_model::key_of(traits.code, traits.work, false));
-      // The groups were let in while there was room, and this task may take the last of it.
-      if (estimate >= tuning::long_step || traits.where == executor::stream) place_groups(out);
-      place({&id, 1}, traits.work, after, out);
-    }
+    if (graph_[id].stretch == no_stretch || !try_replay(id, after, out)) plan_task(id, after, out);
     if (steps_planned_ != planned) room = has_room();
   }
   return true;
+}
+
+void scheduler::plan_task(task_id id, const anchor& after, plan& out) {
+  const task_traits& traits = graph_[id].traits;
+  if (traits.shareable) return join_group(id, after, out);
+  const duration estimate = costs_.estimate(cost_model::key_of(traits.code, traits.work, false));
+  // The groups were let in while there was room, and this task may take the last of it.
+  if (estimate >= tuning::long_step || traits.where == executor::stream) place_groups(out);
+  place({&id, 1}, traits.work, after, out);
 }
 
 bool scheduler::has_room() const {
@@ -226,19 +235,25 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
                           .task_count = tasks.size()});
   for (const task_id id : tasks) {
     out.lane_tasks.push_back(graph_[id].payload);
-    graph_[id].has_started = true;
+    start(id);
   }
   ++steps_planned_;
   if (lends) {
     lanes_.count_borrowers(lane, 1);
     return;
   }
-  enqueue(tasks, lane, key);
+  enqueue(tasks, lane, key, costs_.estimate(key));
   if (is_long) lanes_.mark(lane, out);
 }
 
-void scheduler::enqueue(std::span<const task_id> tasks, lane_index lane, cost_model::key key) {
-  const placement place = lanes_.push(lane, key, costs_.estimate(key), now_);
+void scheduler::start(task_id id) {
+  task_graph::node& task = graph_[id];
+  task.has_started = true;
+  if (task.stretch != no_stretch) repeats_->untag(task);
+}
+
+void scheduler::enqueue(std::span<const task_id> tasks, lane_index lane, cost_model::key key, duration estimate) {
+  const placement place = lanes_.push(lane, key, estimate, now_);
   for (const task_id id : tasks) {
     graph_.queued(id, place);
     tasks_on(lane).queued.push_back(id);

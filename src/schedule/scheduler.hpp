@@ -6,6 +6,7 @@
 #include "schedule/fair_queue.hpp"
 #include "schedule/history.hpp"
 #include "schedule/lane_set.hpp"
+#include "schedule/repeat_finder.hpp"
 
 namespace sluice::detail::schedule {
 
@@ -13,14 +14,17 @@ namespace sluice::detail::schedule {
 /// caller by its payload. Times are whatever the caller's clock says.
 class scheduler {
  public:
-  /// With a seed, each choice that is free is made at random.
-  explicit scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed = {});
+  /// With a seed, each choice that is free is made at random, and whatever can be replayed is.
+  explicit scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed = {}, bool replays = true);
 
   /// A task is added by `begin`, an `access` for each range, and `end`.
   task_id begin(const task_traits& traits, void* payload);
   void access(task_id id, history& memory, byte_range bytes, hazard kind) { memory.access(graph_, id, bytes, kind); }
   void follow(task_id id, task_id before) { graph_.add_edge(before, id); }
-  void end(task_id id) { graph_.seal(id); }
+  void end(task_id id) {
+    if (repeats_) repeats_->add(graph_, id);
+    graph_.seal(id);
+  }
 
   /// Appends the next commands to `out`.
   void make_plan(duration now, plan& out);
@@ -65,13 +69,29 @@ class scheduler {
     std::vector<task_id> parked;  // Ready, but not before this lane moves
   };
 
+  /// What the members in `selected_` must follow.
+  struct selection {
+    frontier needs{};
+    bool is_whole = false;  // No member is left to start later
+  };
+
   void sort_released(plan& out);
   bool plan_wave(plan& out);
+  void plan_task(task_id id, const anchor& after, plan& out);
   void join_group(task_id id, const anchor& after, plan& out);
   void place_groups(plan& out);
   void place(std::span<const task_id> tasks, std::int64_t work, const anchor& after, plan& out);
-  void enqueue(std::span<const task_id> tasks, lane_index lane, cost_model::key key);
+  void start(task_id id);
+  void enqueue(std::span<const task_id> tasks, lane_index lane, cost_model::key key, duration estimate);
   void unpark(lane_index lane);
+
+  /// For a ready task with a tag. Says whether it has been dealt with.
+  bool try_replay(task_id id, const anchor& after, plan& out);
+  [[nodiscard]] bool replay_pays(const repeat_finder::repeat& known, bool is_shareable) const;
+  [[nodiscard]] duration replay_estimate(const pattern& shape) const;
+  selection select_members(const repeat_finder::stretch& tagged, const anchor& after);
+  void issue_replay(const repeat_finder::stretch& tagged, const frontier& needs, lane_index lane, duration estimate,
+                    plan& out);
 
   [[nodiscard]] anchor anchor_of(task_id id) const;
   [[nodiscard]] frontier needs_of(std::span<const task_id> tasks) const;
@@ -83,7 +103,9 @@ class scheduler {
   lane_set lanes_;
   std::vector<lane_tasks> on_lane_;
   cost_model costs_;
-  fair_queue<task_id> ready_;
+  fair_queue<task_id> ready_;  // A replay leaves its members here, and among the parked
+  std::unique_ptr<repeat_finder> repeats_;
+  std::vector<task_id> selected_;
   std::array<group, tuning::open_groups> groups_;
   std::size_t group_count_ = 0;
   int steps_planned_ = 0;

@@ -36,7 +36,8 @@ void task_graph::add_edge(task_id before, task_id after) {
 void task_graph::seal(task_id id) { meet_edge(id.slot); }
 
 void task_graph::meet_edge(std::uint32_t slot) {
-  if (--nodes_[slot].unmet == 0) released_.push_back({.slot = slot, .generation = nodes_[slot].generation});
+  node& next = nodes_[slot];
+  if (--next.unmet == 0 && !next.has_started) released_.push_back({.slot = slot, .generation = next.generation});
 }
 
 void task_graph::queued(task_id id, const placement& place) {

@@ -27,6 +27,9 @@ class task_graph {
     std::uint32_t generation = 1;
     std::uint32_t unmet = 0;
     bool has_started = false;  // It was handed out in a plan
+    bool is_selected = false;  // Only while the members of a replay are being chosen
+    stretch_index stretch = no_stretch;
+    std::uint32_t turn = 0;  // Counts its source's tasks that can be replayed
     placement place;
     task_id last_successor;  // Edges to a task are added together, so this finds repeats
     task_id awaited;         // The task that this one's body is blocked on
@@ -52,6 +55,7 @@ class task_graph {
   [[nodiscard]] bool is_unfinished(task_id id) const {
     return id.slot < nodes_.size() && nodes_[id.slot].generation == id.generation;
   }
+  [[nodiscard]] bool is_unstarted(task_id id) const { return is_unfinished(id) && !nodes_[id.slot].has_started; }
   [[nodiscard]] node& operator[](task_id id) { return nodes_[id.slot]; }
   [[nodiscard]] const node& operator[](task_id id) const { return nodes_[id.slot]; }
   [[nodiscard]] std::size_t size() const { return nodes_.size() - vacant_.size(); }

@@ -23,4 +23,25 @@ inline constexpr std::int64_t work_per_launch = std::int64_t{1} << 23;
 /// Shared launches being gathered at once. They are searched in a line.
 inline constexpr std::size_t open_groups = 16;
 
+/// Bounds on a stretch. Its length has many divisors, so that it holds whole turns of most loops.
+inline constexpr std::size_t longest_stretch = 120;
+inline constexpr std::uint32_t heaviest_stretch = 640;
+/// A graph of fewer launches is no faster than they are, and a longer one holds its results back.
+inline constexpr std::size_t fewest_nodes = 6;
+inline constexpr duration longest_replay = 2 * lane_budget;
+inline constexpr int rests_after_long_replay = 64;
+
+/// Building a graph costs what about three replays save, and as much again as 40 nodes more.
+inline constexpr std::uint64_t sightings_to_build = 5;
+inline constexpr std::size_t build_overhead_nodes = 40;
+inline constexpr std::size_t launches_for_a_replay = 4;
+inline constexpr int steps_for_a_replay = 16;
+inline constexpr int most_misses = 12;
+
+/// Patterns that are kept, and for how many stretches one counts as in use.
+inline constexpr std::size_t most_patterns = 128;
+inline constexpr std::size_t pattern_memory = 512;
+/// Sources that share an entry cut each other's stretches short.
+inline constexpr std::size_t watched_sources = 1024;
+
 }  // namespace sluice::detail::schedule::tuning

@@ -23,6 +23,9 @@ inline constexpr int most_lanes = 32;
 /// A count of steps on one lane. The first step is at position 1.
 using position = std::uint64_t;
 
+using stretch_index = std::uint32_t;
+inline constexpr stretch_index no_stretch = ~stretch_index{0};
+
 struct byte_range {
   std::int64_t begin = 0;
   std::int64_t end = 0;
@@ -48,7 +51,11 @@ struct task_traits {
   std::int64_t work = 0;     ///< In any unit, as long as it is the same for the same code
   std::uint32_t source = 0;  ///< The same for tasks from one thread
   executor where = executor::device;
-  bool shareable = false;  ///< May share a launch with independent tasks of the same code
+  bool shareable = false;    ///< May share a launch with independent tasks of the same code
+  bool mergeable = false;    ///< The same within a replay
+  bool is_awaited = false;   ///< A thread sleeps until it ends
+  std::uint32_t weight = 0;  ///< Microseconds, guessed from its size alone; 0 if it cannot be replayed
+  std::uint32_t form = 0;    ///< The same for tasks that are launched in the same way
 };
 
 }  // namespace sluice::detail::schedule

@@ -107,6 +107,11 @@ void on_threads(int count, const std::function<void(int)>& body) {
   for (int i = 0; i < count; ++i) threads.emplace_back(std::cref(body), i);
 }
 
+unsigned random_programs(unsigned usual) {
+  const char* wanted = std::getenv("SLUICE_TEST_PROGRAMS");
+  return wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : usual;
+}
+
 std::vector<int> iota(index_t count, int first) {
   std::vector<int> values(static_cast<std::size_t>(count));
   std::iota(values.begin(), values.end(), first);

@@ -51,6 +51,9 @@ class error_log {
 /// Runs `body(0)` to `body(count - 1)`, each on its own thread.
 void on_threads(int count, const std::function<void(int)>& body);
 
+/// How many seeded programs to run: `usual`, or what SLUICE_TEST_PROGRAMS says.
+unsigned random_programs(unsigned usual);
+
 std::vector<int> iota(index_t count, int first = 0);
 
 }  // namespace sluice::test

@@ -22,6 +22,14 @@ void mix(const buffer<int>& to, const buffer<const int>& from, int salt) {
       from, salt);
 }
 
+void add_step(const buffer<int>& x, const scalar<index_t>& step) {
+  for_each(x.size(), [] SLUICE_FN(index_t i, int* v, index_t number) { v[i] += static_cast<int>(number); }, x, step);
+}
+
+void test_reached(const buffer<const int>& x, int wanted, const scalar<bool>& done) {
+  for_each(1, [] SLUICE_FN(index_t, const int* v, int goal, bool& flag) { flag = *v >= goal; }, x, wanted, done);
+}
+
 void note_address(const buffer<const int>& x, const buffer<std::uintptr_t>& seen) {
   for_each(
       1, [] SLUICE_FN(index_t, const int* at, std::uintptr_t* out) { *out = reinterpret_cast<std::uintptr_t>(at); }, x,

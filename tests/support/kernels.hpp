@@ -11,6 +11,9 @@ void add(const buffer<int>& x, int amount);
 void assign_plus(const buffer<int>& to, const buffer<const int>& from, int amount);
 /// to[i] = mixed(to[i], from[i], salt)
 void mix(const buffer<int>& to, const buffer<const int>& from, int salt);
+void add_step(const buffer<int>& x, const scalar<index_t>& step);
+/// done = x[0] >= wanted
+void test_reached(const buffer<const int>& x, int wanted, const scalar<bool>& done);
 void note_address(const buffer<const int>& x, const buffer<std::uintptr_t>& seen);
 void add_up(const buffer<const int>& x, const scalar<std::int64_t>& total);
 scalar<std::int64_t> total_of(const runtime& rt, const buffer<const int>& x);

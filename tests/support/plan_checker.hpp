@@ -5,6 +5,7 @@
 #include <bitset>
 #include <deque>
 #include <map>
+#include <set>
 
 #include "schedule/scheduler.hpp"
 
@@ -100,6 +101,8 @@ class plan_checker {
   std::vector<job*> calls;
   int launches = 0;
   int waits = 0;
+  int replayed = 0;
+  std::set<std::uint64_t> shapes;
 
  private:
   using job_set = std::bitset<4096>;
@@ -132,6 +135,30 @@ class plan_checker {
     if (next.traits.where != executor::device) calls.push_back(&next);
   }
 
+  // Only the pattern's edges order its members.
+  void replay(const command& step, std::span<void* const> tasks) {
+    lane_state& lane = lane_at(step.lane);
+    const job_set outside = lane.follows | ended_;
+    std::vector<job_set> through;
+    for (const pattern::node& launch : step.shape->nodes()) {
+      job_set before = outside;
+      for (const std::size_t earlier : launch.follows) before |= through.at(earlier);
+      through.push_back(before);
+      for (const std::size_t member : launch.members) {
+        if (tasks[member] == nullptr) continue;
+        job& next = *static_cast<job*>(tasks[member]);
+        EXPECT_EQ(next.traits.code, step.shape->members()[member].code);
+        next.lane = step.lane;
+        start(next, before);
+        through.back().set(next.number);
+        lane.follows.set(next.number);
+        ++replayed;
+      }
+    }
+    ++launches;
+    shapes.insert(step.shape->serial());
+  }
+
   void carry_out(const command& step, const plan& whole) {
     lane_state& lane = lane_at(step.lane);
     ASSERT_FALSE(lane.is_lent);
@@ -142,6 +169,8 @@ class plan_checker {
       EXPECT_TRUE((marked & ~lane.follows & ~ended_).any()) << "a wait was implied already";
       lane.follows |= marked;
       ++waits;
+    } else if (step.what == command::kind::replay) {
+      replay(step, whole.tasks_of(step));
     } else {
       const job_set before = lane.follows | ended_;
       lane.is_lent = step.what == command::kind::lend;

@@ -29,6 +29,9 @@ class wrapped_backend : public detail::backend {
     inner_->call_beside_lane(call, stream);
   }
   void run(lane_index lane, std::span<detail::task* const> tasks) override { inner_->run(lane, tasks); }
+  bool replay(lane_index lane, const detail::schedule::pattern& shape, std::span<detail::task* const> tasks) override {
+    return inner_->replay(lane, shape, tasks);
+  }
   void mark(lane_index lane, position at) override { inner_->mark(lane, at); }
   void wait(lane_index lane, lane_index other, position mark) override { inner_->wait(lane, other, mark); }
   position reached(lane_index lane) override { return inner_->reached(lane); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sluice/detail/binding.hpp>
+#include <sluice/detail/recording.hpp>
 #include <sluice/detail/signature.hpp>
 #include <utility>
 
@@ -83,6 +84,16 @@ constexpr int silent_uses() {
   }
 }
 
+/// Notes the plain values in an argument of a recorded task.
+template <class A>
+void note_plain(const A& argument) {
+  if constexpr (pack_argument<A>) {
+    std::apply([](const auto&... members) { (note_plain(members), ...); }, argument.members);
+  } else if constexpr (!operand<A> && !silent<A> && !std::is_function_v<A>) {
+    note_value(argument);
+  }
+}
+
 /// The arguments `A...`, as forwarding references deduce them, for a function whose first `Leading`
 /// parameters Sluice supplies itself.
 template <callee To, class Parameters, std::size_t Leading, class... A>
@@ -144,6 +155,7 @@ class argument_list {
   argument_list(const site& at, task_kind kind, A&&... given)
       : at_(at), given_(std::forward<A>(given)...), draft_(at, kind, uses_, collect(each_passed{})) {
     refuse_temporary_borrows<A...>();
+    if (draft_.is_recorded()) (note_plain(given), ...);
   }
 
   /// The bundle to store. Takes over the arguments that were temporaries.

@@ -17,6 +17,9 @@ struct call<WithStream, F, bundle<std::index_sequence<I...>, T...>> {
   using takes = std::is_invocable<F&, Leading..., decltype(as_last_argument(std::declval<T&>()))...>;
   static constexpr bool is_callable = WithStream ? takes<stream_handle>::value : takes<>::value;
 
+  /// A call takes its arguments over, so a loop can repeat it only if moving them changes nothing.
+  static constexpr bool may_repeat = (std::is_trivially_move_constructible_v<T> && ...);
+
   static void run(void* bytes, [[maybe_unused]] stream_handle stream) {
     auto& self = *static_cast<call*>(bytes);
     if constexpr (WithStream) {
@@ -37,6 +40,9 @@ void draft_call(const site& at, const Finish& finish, F&& function, A&&... given
                    std::forward<A>(given)...);
     using body = call<WithStream, Kept, decltype(arguments.bind())>;
     if constexpr (body::is_callable) {
+      if (!body::may_repeat && WithStream && arguments.task().is_recorded()) {
+        reject(at, "in the body of a repeat_until, an argument cannot own memory; capture it in the function");
+      }
       arguments.task().set_arguments([&] { return body{std::forward<F>(function), arguments.bind()}; });
       finish(arguments.task(), &body::run);
     } else {

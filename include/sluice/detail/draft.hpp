@@ -55,6 +55,8 @@ struct launch_shape {
   unsigned block[3] = {1, 1, 1};
   unsigned shared_bytes = 0;
   unsigned gang = 1;  ///< Blocks that must run at the same time
+
+  friend bool operator==(const launch_shape&, const launch_shape&) = default;
 };
 
 using call_body = void (*)(void* arguments, stream_handle stream);
@@ -83,6 +85,8 @@ class draft {
   ~draft();
 
   [[nodiscard]] bool is_for_gpu() const { return is_gpu(*core_); }
+  /// Whether the task goes to the body of a loop.
+  [[nodiscard]] bool is_recorded() const { return is_recorded_; }
 
   /// Makes `make()` the task's arguments, in place.
   template <class Make>
@@ -116,6 +120,7 @@ class draft {
 
   std::span<use> uses_;
   task_kind kind_;
+  bool is_recorded_ = false;
   core* core_ = nullptr;
   task* task_ = nullptr;
   host_stage* stage_ = nullptr;

@@ -37,10 +37,6 @@ struct on_partials {
   }
 };
 
-SLUICE_FN constexpr index_t divide_up(index_t a, index_t b) { return (a + b - 1) / b; }
-SLUICE_FN constexpr index_t least(index_t a, index_t b) { return a < b ? a : b; }
-SLUICE_FN constexpr index_t greatest(index_t a, index_t b) { return a < b ? b : a; }
-
 /// Takes `load(i)` for `i` from `first` up to `last` in steps of `stride`, in an order that depends
 /// on these numbers alone.
 template <class T, class Load, class Op>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sluice/detail/draft.hpp>
+#include <sluice/detail/gate.hpp>
 
 namespace sluice::detail {
 
@@ -19,6 +20,10 @@ struct alignas(16) table_word {
 };
 
 constexpr std::size_t table_words(std::size_t bytes) { return (bytes + sizeof(table_word) - 1) / sizeof(table_word); }
+
+constexpr std::size_t row_bytes(const kernel_code& code) {
+  return table_words(code.argument_bytes) * sizeof(table_word);
+}
 
 /// Lists a kernel while the program starts, so that a new runtime loads it ahead of its first use.
 /// Loading it later would stall the dispatcher behind running kernels.
@@ -42,17 +47,21 @@ inline namespace SLUICE_DETAIL_COMPILER {
 
 #ifdef __CUDACC__
 template <class Body>
-__global__ void __launch_bounds__(block_threads) run_one(const __grid_constant__ Body body) {
-  body.on_gpu();
+__global__ void __launch_bounds__(block_threads) run_one(const __grid_constant__ Body body, const gate entrance) {
+  if (entrance.loop == nullptr || entrance.pass<false>()) body.on_gpu();
 }
 
-// The table is in host memory: a block fetches its row once, with one wide read.
+// The table may be in host memory: a block fetches its row once, with one wide read. Every address
+// comes from the row after the barrier, so no compiler can move a load ahead of the gate.
 template <class Body>
-__global__ void __launch_bounds__(block_threads) run_many(const table_word* table) {
+__global__ void __launch_bounds__(block_threads) run_many(const table_word* table, const gate entrance) {
   constexpr auto words = static_cast<unsigned>((sizeof(Body) + sizeof(table_word) - 1) / sizeof(table_word));
   __shared__ table_word row[words];
+  gate::release_successor();
   if (threadIdx.x < words) row[threadIdx.x] = table[blockIdx.y * words + threadIdx.x];
+  const bool runs = entrance.pass<true>();
   __syncthreads();
+  if (!runs) return;
   alignas(Body) unsigned char bytes[sizeof(Body)];
   memcpy(bytes, row, sizeof(Body));
   reinterpret_cast<const Body*>(bytes)->on_gpu();

@@ -34,13 +34,18 @@ struct refuse_bad_offset {
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
-/// Returns data that is spoiled if the offsets are bad, so that kernels which read it never run.
+/// Returns data that is spoiled if the offsets are bad, so that kernels which read it never run. In
+/// a loop that the device ends, the kernels must test it themselves, and the host looks afterwards.
 template <class = void>
 scalar<index_t> check_offsets(const site& at, const buffer<const index_t>& offsets, index_t items) {
   const scalar<index_t> first_bad = result<scalar<index_t>>().take(at, core_among(offsets));
   const index_t none = length::unbounded;
-  fill_bytes(at, region_of(first_bad), &none, size_of<index_t>);
+  {
+    const outside_steps once(loop_part::before);
+    fill_bytes(at, region_of(first_bad), &none, size_of<index_t>);
+  }
   submit_indices(at, length_of(offsets), find_bad_offset{}, offsets, items, first_bad);
+  const outside_steps once(loop_part::after);
   draft_call<callee::host_function, false, refuse_bad_offset>(at, submit_to_worker{}, refuse_bad_offset{}, first_bad,
                                                               items);
   return first_bad;
@@ -54,6 +59,7 @@ struct reduce_ragged {
 
   Source source;
   Rule rule;
+  const index_t* first_bad;
   const index_t* offsets;
   index_t segments;
   state* tiles;
@@ -64,6 +70,7 @@ struct reduce_ragged {
   bool of_spans;
 
   SLUICE_FN void operator()(const crew& all, index_t k) const {
+    if (*first_bad != length::unbounded) return;
     if constexpr (Wholes) {
       reduce_whole(all, k);
     } else {
@@ -194,9 +201,10 @@ void reduce_segments(const site& at, const X& x, const buffer<const index_t>& of
   const auto submit = [&]<bool Wholes>(std::bool_constant<Wholes> /*which*/, index_t count, bool of_spans) {
     const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
       submit_crews(task, !Wholes && task.is_for_gpu() ? divide_up(count, per_warp) : count, warp_threads,
-                   reduce_ragged<Bound, Rule, Wholes>{
-                       std::move(function), rule, pointer_in<index_t>(own[1]), segments, pointer_in<state>(own[2]),
-                       pointer_in<state>(own[3]), pointer_in<result_of<Rule>>(own[4]), short_crew, per_warp, of_spans});
+                   reduce_ragged<Bound, Rule, Wholes>{std::move(function), rule, pointer_in<index_t>(own[0]),
+                                                      pointer_in<index_t>(own[1]), segments, pointer_in<state>(own[2]),
+                                                      pointer_in<state>(own[3]), pointer_in<result_of<Rule>>(own[4]),
+                                                      short_crew, per_warp, of_spans});
     };
     const own_uses<5> own{reading(region_of(verdict)), reading(region_of(offsets)), updating(tiles.all()),
                           updating(spans.all()), overwriting(Wholes ? region() : results)};

@@ -106,6 +106,9 @@ void reduce_runs(const site& at, index_t runs, length width, const Rule& rule, c
   own_uses<3> own{reading(width.count), overwriting(totals.all()), overwriting(is_cut ? region() : results)};
 
   const auto finish = [&]<class Bound>(draft& task, Bound function, const use* placed) {
+    if constexpr (requires { rule.initial; }) {
+      if (task.is_recorded()) note_value(rule.initial);
+    }
     using work = reduce_pieces<decltype(adapt(std::move(function))), Rule>;
     submit_crews(task, is_cut ? runs * pieces : runs, is_cut ? block_threads : crew_size_for(runs, width.bound),
                  work{adapt(std::move(function)), rule, device_length{width.bound, pointer_in<index_t>(placed[0])},

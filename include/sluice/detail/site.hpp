@@ -48,6 +48,10 @@ struct count {
 /// `unit` times all the extents. Rejects a negative extent and a product that overflows.
 index_t checked_product(const site& at, const index_t* extents, int rank, index_t unit);
 
+SLUICE_FN constexpr index_t divide_up(index_t a, index_t b) { return (a + b - 1) / b; }
+SLUICE_FN constexpr index_t least(index_t a, index_t b) { return a < b ? a : b; }
+SLUICE_FN constexpr index_t greatest(index_t a, index_t b) { return a < b ? b : a; }
+
 template <class T>
 inline constexpr index_t size_of = static_cast<index_t>(sizeof(T));
 

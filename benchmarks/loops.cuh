@@ -1,0 +1,56 @@
+// The loops that every variant runs, and how they are timed and checked.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "bench.hpp"
+
+namespace bench {
+
+inline constexpr std::array loop_shifts{10, 14, 18, 20, 22, 24};
+inline constexpr std::array branch_shifts{14, 18, 20};
+inline constexpr std::array launch_shifts{14, 18};
+inline constexpr int branches = 3;
+inline constexpr int kernels_in_a_branch = 6;
+inline constexpr int short_loop_steps = 20;
+
+inline std::string case_of(const char* group, int shift) { return std::string(group) + "/2^" + std::to_string(shift) + "/"; }
+
+/// Steps in one timed run of the two-kernel loop, and of the forked one.
+constexpr int loop_steps(int items) { return items <= 1 << 20 ? 8192 : (items <= 1 << 22 ? 2048 : 512); }
+inline constexpr int fork_steps = 2048;
+
+/// Repeats every 16 steps, so that a captured graph of 16 or 32 gives the same bits.
+constexpr float source_at(int step) { return 1e-4f * static_cast<float>(step % 16 - 8); }
+
+template <class Index>
+SLUICE_FN float smoothed(const float* in, Index i, Index count, float source) {
+  return 0.5f * in[i] + 0.25f * (in[i > 0 ? i - 1 : count - 1] + in[i + 1 < count ? i + 1 : 0]) + source;
+}
+
+/// The kernel of the hand-written variants. With `early` it is for programmatic edges.
+using smooth_kernel = void (*)(const float* in, float* out, int count, float source);
+smooth_kernel smoothing(bool early);
+unsigned blocks_for(int items);
+
+enum class loop_kind : std::uint8_t { two_kernels, two_kernels_no_source, forked };
+
+struct loop_case {
+  loop_kind kind;
+  int items;  ///< In all branches
+  int steps;
+};
+
+/// Enough for some tens of milliseconds.
+constexpr int iterations_for(const loop_case& work) { return work.steps < 100 ? 500 * work.steps : 2 * work.steps; }
+
+std::vector<float> loop_input(int items);
+
+/// An iteration is one step. `run` takes all the steps and waits. After its first call, which warms
+/// up, `fetch` must give the bits that one stream gives.
+void time_loop(benchmark::State& state, const loop_case& work, const std::function<void()>& run,
+               const std::function<std::vector<float>()>& fetch);
+
+}  // namespace bench

@@ -1,0 +1,210 @@
+// The loops by hand: streams, graphs and WHILE nodes.
+#include <random>
+
+#include "cuda_handles.cuh"
+#include "loops.cuh"
+
+namespace bench {
+namespace {
+
+template <bool Early>
+__global__ void smooth(const float* in, float* out, int count, float source) {
+#if __CUDA_ARCH__ >= 900
+  if (Early) {
+    cudaTriggerProgrammaticLaunchCompletion();
+    cudaGridDependencySynchronize();
+  }
+#endif
+  const auto stride = static_cast<int>(gridDim.x * blockDim.x);
+  for (auto i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); i < count; i += stride) {
+    out[i] = smoothed(in, i, count, source);
+  }
+}
+
+__global__ void count_down(cudaGraphConditionalHandle goes_on, int* left) {
+  cudaGraphSetConditional(goes_on, --*left > 0 ? 1 : 0);
+}
+
+class hand_loop {
+ public:
+  explicit hand_loop(const loop_case& work)
+      : work_(work), arrays_{make_device_array<float>(size()), make_device_array<float>(size())} {
+    check(cudaMemcpy(a_, loop_input(work.items).data(), size() * sizeof(float), cudaMemcpyDefault));
+    check(cudaDeviceSynchronize());
+  }
+
+  [[nodiscard]] cudaStream_t first() const { return queues_[0].get(); }
+  void wait() const { check(cudaStreamSynchronize(first())); }
+
+  void step(int number, bool early, bool host_joins = false) {
+    const float source = work_.kind == loop_kind::two_kernels_no_source ? 0 : source_at(number);
+    if (work_.kind == loop_kind::forked) return forked_step(source, early, host_joins);
+    launch(first(), early, a_, b_, work_.items, source);
+    launch(first(), early, b_, a_, work_.items, source);
+  }
+
+  [[nodiscard]] std::vector<float> result() const {
+    std::vector<float> values(size());
+    check(cudaMemcpy(values.data(), a_, size() * sizeof(float), cudaMemcpyDefault));
+    return values;
+  }
+
+ private:
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(work_.items); }
+
+  static void launch(cudaStream_t queue, bool early, const float* in, float* out, int count, float source) {
+    cudaLaunchAttribute how{};
+    how.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    how.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{blocks_for(count), 256, 0, queue, &how, early ? 1U : 0U};
+    check(cudaLaunchKernelEx(&config, smoothing(early), in, out, count, source));
+  }
+
+  void order(std::size_t before, std::size_t after) const {
+    check(cudaEventRecord(events_[before].get(), queues_[before].get()));
+    check(cudaStreamWaitEvent(queues_[after].get(), events_[before].get()));
+  }
+
+  void forked_step(float source, bool early, bool host_joins) {
+    const int part = work_.items / branches;
+    for (std::size_t branch = 1; branch < branches && !host_joins; ++branch) order(0, branch);
+    for (std::size_t branch = 0; branch < branches; ++branch) {
+      float* from = a_ + branch * static_cast<std::size_t>(part);
+      float* to = b_ + branch * static_cast<std::size_t>(part);
+      for (int k = 0; k < kernels_in_a_branch; ++k, std::swap(from, to)) {
+        launch(queues_[branch].get(), early, from, to, part, source);
+      }
+    }
+    for (std::size_t branch = 1; branch < branches; ++branch) {
+      host_joins ? check(cudaStreamSynchronize(queues_[branch].get())) : order(branch, 0);
+    }
+    launch(first(), false, a_, b_, work_.items, source);
+    std::swap(a_, b_);
+    if (host_joins) wait();
+  }
+
+  loop_case work_;
+  std::array<device_array<float>, 2> arrays_;
+  float* a_ = arrays_[0].get();
+  float* b_ = arrays_[1].get();
+  std::array<stream, branches> queues_{make_stream(), make_stream(), make_stream()};
+  std::array<event, branches> events_{make_event(), make_event(), make_event()};
+};
+
+void on_streams(benchmark::State& state, const loop_case& work, int wait_every, bool early) {
+  hand_loop loop(work);
+  const bool host_joins = work.kind == loop_kind::forked && wait_every == 1;
+  const auto run = [&] {
+    for (int step = 0; step < work.steps; ++step) {
+      loop.step(step, early, host_joins);
+      if (wait_every != 0 && !host_joins && (step + 1) % wait_every == 0) loop.wait();
+    }
+    loop.wait();
+  };
+  time_loop(state, work, run, [&] { return loop.result(); });
+}
+
+void as_graph(benchmark::State& state, const loop_case& work, bool early) {
+  hand_loop loop(work);
+  const int unrolled = work.kind == loop_kind::forked ? 16 : 32;
+  const graph steps = capture(loop.first(), [&] {
+    for (int step = 0; step < unrolled; ++step) loop.step(step, early);
+  });
+  const executable replay = instantiate(steps);
+  const auto run = [&] {
+    for (int step = 0; step < work.steps; step += unrolled) check(cudaGraphLaunch(replay.get(), loop.first()));
+    loop.wait();
+  };
+  time_loop(state, work, run, [&] { return loop.result(); });
+}
+
+void as_while_node(benchmark::State& state, const loop_case& work, bool early) {
+  hand_loop loop(work);
+  const auto left = make_device_array<int>(1);
+  cudaGraph_t made = nullptr;
+  check(cudaGraphCreate(&made, 0));
+  const graph whole(made);
+  cudaGraphNodeParams parameters = {cudaGraphNodeTypeConditional};
+  parameters.conditional.type = cudaGraphCondTypeWhile;
+  parameters.conditional.size = 1;
+  check(cudaGraphConditionalHandleCreate(&parameters.conditional.handle, made, 1, cudaGraphCondAssignDefault));
+  cudaGraphNode_t node = nullptr;
+  check(cudaGraphAddNode(&node, made, nullptr, nullptr, 0, &parameters));
+  check(cudaStreamBeginCaptureToGraph(loop.first(), parameters.conditional.phGraph_out[0], nullptr, nullptr, 0,
+                                      cudaStreamCaptureModeThreadLocal));
+  loop.step(0, early);
+  count_down<<<1, 1, 0, loop.first()>>>(parameters.conditional.handle, left.get());
+  check(cudaStreamEndCapture(loop.first(), nullptr));
+  const executable until = instantiate(whole);
+  const auto run = [&] {
+    check(cudaMemcpyAsync(left.get(), &work.steps, sizeof(int), cudaMemcpyDefault, loop.first()));
+    check(cudaGraphLaunch(until.get(), loop.first()));
+    loop.wait();
+  };
+  time_loop(state, work, run, [&] { return loop.result(); });
+}
+
+template <class... Choice>
+void add_by_hand(const std::string& name, void (*way)(benchmark::State&, const loop_case&, Choice...), loop_case work,
+                 Choice... choices) {
+  add(name, needs::gpu, [=](benchmark::State& state) { way(state, work, choices...); })
+      ->UseRealTime()
+      ->Iterations(iterations_for(work));
+}
+
+const registrar loops_by_hand([] {
+  for (const int shift : loop_shifts) {
+    const loop_case work{loop_kind::two_kernels, 1 << shift, loop_steps(1 << shift)};
+    const std::string name = case_of("loop", shift);
+    add_by_hand(name + "graph", as_graph, work, false);
+    add_by_hand(name + "graph_pdl", as_graph, work, true);
+    add_by_hand(name + "stream", on_streams, work, 0, false);
+    add_by_hand(name + "sync_1", on_streams, work, 1, false);
+    add_by_hand(name + "sync_4", on_streams, work, 4, false);
+  }
+  for (const int shift : launch_shifts) {
+    const int items = 1 << shift;
+    add_by_hand(case_of("loop_launch", shift) + "graph", as_graph, {loop_kind::two_kernels, items, loop_steps(items)}, false);
+    const loop_case work{loop_kind::two_kernels_no_source, items, loop_steps(items)};
+    add_by_hand(case_of("until", shift) + "while_node", as_while_node, work, false);
+    add_by_hand(case_of("until", shift) + "while_node_pdl", as_while_node, work, true);
+  }
+  for (const int shift : branch_shifts) {
+    const loop_case work{loop_kind::forked, branches << shift, fork_steps};
+    const std::string name = case_of("fork_join", shift);
+    add_by_hand(name + "graph", as_graph, work, false);
+    add_by_hand(name + "graph_pdl", as_graph, work, true);
+    add_by_hand(name + "events", on_streams, work, 0, false);
+    add_by_hand(name + "host_sync", on_streams, work, 1, false);
+  }
+  add_by_hand(case_of("short_loop", 14) + "stream", on_streams, {loop_kind::two_kernels, 1 << 14, short_loop_steps}, 0, false);
+});
+
+}  // namespace
+
+smooth_kernel smoothing(bool early) { return early ? smooth<true> : smooth<false>; }
+
+unsigned blocks_for(int items) {
+  static const int resident = 8 * device_attribute(cudaDevAttrMultiProcessorCount);
+  return static_cast<unsigned>(std::min((items + 255) / 256, resident));
+}
+
+std::vector<float> loop_input(int items) {
+  std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): runs repeat
+  std::uniform_real_distribution<float> between(-1, 1);
+  std::vector<float> values(static_cast<std::size_t>(items));
+  for (float& each : values) each = between(random);
+  return values;
+}
+
+void time_loop(benchmark::State& state, const loop_case& work, const std::function<void()>& run,
+               const std::function<std::vector<float>()>& fetch) {
+  run();
+  hand_loop plain(work);
+  for (int step = 0; step < work.steps; ++step) plain.step(step, false);
+  plain.wait();
+  require(fetch() == plain.result(), "the bits of one stream");
+  while (state.KeepRunningBatch(work.steps)) run();
+}
+
+}  // namespace bench

@@ -1,0 +1,54 @@
+// How a kernel in a graph learns whether it is to run, and waits for the kernel before it.
+#pragma once
+
+#include <sluice/config.hpp>
+
+namespace sluice::detail {
+
+/// A loop that the device ends. One pass of it holds several steps, of which the last may be idle.
+struct loop_control {
+  bool* done;
+  index_t* step;
+  index_t limit;
+  index_t first_step;  ///< Of this pass
+  int is_running;      ///< Whether this step is
+};
+
+struct gate {
+  static constexpr int follower = -1;
+
+  const bool* wanted = nullptr;  ///< For each row of a table; null if all are
+  loop_control* loop = nullptr;
+  int turn = follower;  ///< In the one kernel that opens a step: which step of the pass that is
+
+#ifdef __CUDACC__
+  /// Lets the next kernel start, if its edge is programmatic.
+  __device__ static void release_successor() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+  }
+
+  /// With `Waits`, first waits until the kernels before this one have ended. What never changes
+  /// within a pass is read before that.
+  template <bool Waits>
+  [[nodiscard]] __device__ bool pass() const {
+    const bool is_wanted = !Waits || wanted == nullptr || wanted[blockIdx.y];
+    loop_control known{};
+    if (turn != follower) known = {loop->done, loop->step, loop->limit, loop->first_step, 0};
+#if __CUDA_ARCH__ >= 900
+    if (Waits) asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+    if (loop == nullptr) return is_wanted;
+    if (turn == follower) return *static_cast<volatile int*>(&loop->is_running) != 0;
+    const bool runs = known.first_step + turn < known.limit && !*static_cast<volatile bool*>(known.done);
+    if ((threadIdx.x | blockIdx.x | blockIdx.y) == 0) {
+      loop->is_running = runs ? 1 : 0;
+      if (runs) *known.step = known.first_step + turn;
+    }
+    return runs;
+  }
+#endif
+};
+
+}  // namespace sluice::detail

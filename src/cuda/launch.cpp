@@ -1,0 +1,101 @@
+#include "cuda/launch.hpp"
+
+#include <map>
+#include <sluice/detail/kernel.hpp>
+
+#include "cuda/byte_kernels.hpp"
+#include "runtime/traits.hpp"
+
+namespace sluice::detail::cuda {
+
+namespace {
+
+dim3 dim3_of(const unsigned (&sizes)[3]) { return {sizes[0], sizes[1], sizes[2]}; }
+
+}  // namespace
+
+bool launch::mend(cudaError_t status) const {
+  if (status != cudaErrorInvalidValue || shared_bytes == 0 ||
+      cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)) !=
+          cudaSuccess) {
+    return false;
+  }
+  ignore(status);
+  return true;
+}
+
+const kernel_code& code_of(const task& next) {
+  if (next.op == operation::copy) return copy_kernel();
+  return next.op == operation::fill ? fill_kernel() : *next.code;
+}
+
+launch_shaper::launch_shaper(const context& gpu)
+    : processors_(gpu.attribute(cudaDevAttrMultiProcessorCount)),
+      most_resident_blocks_(processors_ * (gpu.attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / block_threads)),
+      has_clusters_(gpu.attribute(cudaDevAttrClusterLaunch) != 0) {}
+
+launch_shaper::kernel_facts launch_shaper::facts_of(const void* entry) const {
+  const std::scoped_lock lock(mutex_);
+  kernel_facts& facts = known_[entry];
+  if (facts.resident_blocks != 0) return facts;
+  cudaFuncAttributes compiled{};
+  int per_processor = 0;
+  ignore(cudaFuncGetAttributes(&compiled, entry));
+  ignore(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, entry, block_threads, 0));
+  constexpr int hopper = 90;
+  return facts = {.resident_blocks = per_processor * processors_, .is_for_hopper = compiled.ptxVersion >= hopper};
+}
+
+launch launch_shaper::alone(task& next, gate& entrance) const {
+  launch made;
+  if (next.entry != nullptr) {
+    made.entry = next.entry;
+    made.grid = dim3_of(next.shape.grid);
+    made.block = dim3_of(next.shape.block);
+    made.shared_bytes = next.shape.shared_bytes;
+    for (int i = 0; i < next.code->parameter_count; ++i) made.parameters.push_back(nullptr);
+    next.code->list_parameters(next.arguments, made.parameters.begin());
+    return made;
+  }
+  made.entry = code_of(next).entry;
+  made.block = block_threads;
+  made.parameters.push_back(next.arguments);
+  made.parameters.push_back(&entrance);
+  index_t blocks = divide_up(threads_of(next), block_threads);
+  // Saxpy over 2^27 floats on an H100: 575 us with 1 wave, 562 with 32, 588 with a thread an item.
+  constexpr index_t waves = 32;
+  if (next.shape.gang == 1) blocks = std::min(blocks, waves * most_resident_blocks_);
+  static const char* const t0 = getenv("T0");
+  if (t0 && next.shape.gang == 1) blocks = std::min(blocks, atoi(t0) * most_resident_blocks_);
+  made.grid = static_cast<unsigned>(blocks);
+  if (next.shape.gang > 1) shape_gangs(made, next.shape.gang);
+  return made;
+}
+
+void launch_shaper::shape_gangs(launch& made, unsigned gang) const {
+  const kernel_facts facts = facts_of(made.entry);
+  if (facts.is_for_hopper && has_clusters_ && gang <= largest_cluster) {
+    made.how.id = cudaLaunchAttributeClusterDimension;
+    made.how.val.clusterDim = {.x = gang, .y = 1, .z = 1};
+    return;
+  }
+  made.how.id = cudaLaunchAttributeCooperative;
+  made.how.val.cooperative = 1;
+  made.grid.x = static_cast<unsigned>(std::clamp<index_t>(facts.resident_blocks, 1, made.grid.x));
+}
+
+cooperative_turn::cooperative_turn(const context& gpu, cudaStream_t queue) : queue_(queue) {
+  static std::mutex mutex;
+  static auto* const last_by_context = new std::map<unsigned long long, cudaEvent_t>;
+  lock_ = std::unique_lock(mutex);
+  cudaEvent_t& last = (*last_by_context)[gpu.id()];
+  status_ =
+      last == nullptr ? cudaEventCreateWithFlags(&last, cudaEventDisableTiming) : cudaStreamWaitEvent(queue, last);
+  last_ = last;
+}
+
+cooperative_turn::~cooperative_turn() {
+  if (status_ == cudaSuccess) ignore(cudaEventRecord(last_, queue_));
+}
+
+}  // namespace sluice::detail::cuda

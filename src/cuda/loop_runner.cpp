@@ -1,0 +1,71 @@
+#include "cuda/loop_runner.hpp"
+
+#include "runtime/site.hpp"
+
+namespace sluice::detail::cuda {
+
+void loop_runner::run(task& loop, cudaStream_t queue) {
+  const recorded_loop& body = recorded_loop::of(loop);
+  loop_signature signature = signature_of(body);
+  const graph_cache<entry>::key name{.shape = schedule::hash_of(signature), .lane = loop.lane};
+  std::unique_ptr<entry> known = cache_.take(name);
+  if (!known || known->signature != signature) known = std::make_unique<entry>(entry{std::move(signature), nullptr});
+
+  char* table = static_cast<char*>(loop.staging.address);
+  const bool has_graph = table != nullptr && prepare(*known, body, table, queue);
+  if (has_graph) known->made->run(table);
+  cache_.put(name, std::move(known));
+  if (has_graph) return;
+  ++driven_;
+  drive(body, queue);
+}
+
+bool loop_runner::prepare(entry& known, const recorded_loop& loop, char* table, cudaStream_t queue) {
+  // A library's first call may allocate, so one failed capture proves little.
+  constexpr int most_failures = 2;
+  while (known.failures < most_failures) {
+    const bool is_new = !known.made;
+    try {
+      if (is_new) known.made = std::make_unique<loop_graph>(tools_, queue, loop);
+      known.made->load(loop, table);
+      built_ += is_new ? 1 : 0;
+      known.failures = 0;
+      return true;
+    } catch (const error&) {
+      known.made.reset();  // An old graph may only differ from what the calls queue now
+      known.failures += is_new ? 1 : 0;
+      if (is_new) break;
+    }
+  }
+  return false;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): loops nest
+void loop_runner::drive(const recorded_loop& loop, cudaStream_t queue) const {
+  const auto copy = [queue](void* to, const void* from, std::size_t bytes) {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue), "cudaMemcpyAsync");
+  };
+  bool done = false;
+  copy(address_of(loop.done), &done, sizeof done);
+  for (index_t step = 0;; ++step) {
+    copy(address_of(loop.step), &step, sizeof step);
+    if (done || step == loop.limit) return;
+    for (task* member : loop.members.all()) {
+      try {
+        if (member->is_loop()) {
+          drive(recorded_loop::of(*member), queue);
+        } else if (member->code == nullptr) {
+          queue_call(*member, queue);
+        } else if (const cudaError_t status = plain_.launch_alone(*member, queue); status != cudaSuccess) {
+          throw error(describe_failure(*member, status));
+        }
+      } catch (...) {
+        throw error(describe(member->at) + " failed: " + current_cause());
+      }
+    }
+    copy(&done, address_of(loop.done), sizeof done);
+    check(cudaStreamSynchronize(queue), "cudaStreamSynchronize");
+  }
+}
+
+}  // namespace sluice::detail::cuda

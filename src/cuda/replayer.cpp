@@ -1,0 +1,74 @@
+#include "cuda/replayer.hpp"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <sluice/detail/kernel.hpp>
+
+namespace sluice::detail::cuda {
+
+std::unique_ptr<replayer::entry> replayer::build(lane& on, const schedule::pattern& shape,
+                                                 std::span<task* const> tasks) {
+  std::size_t bytes = 0;
+  for (const schedule::pattern::node& next : shape.nodes()) {
+    const auto present = std::ranges::find_if(next.members, [&](std::size_t i) { return tasks[i] != nullptr; });
+    if (present != next.members.end()) bytes += next.members.size() * table_bytes(*tasks[*present]);
+  }
+  auto made = std::make_unique<entry>();
+  try {
+    graph& whole = made->whole.emplace(tools_, on.handle(), bytes);
+    cursor place = whole.start();
+    made->part.emplace(whole, shape, tasks).add(place, shape, tasks);
+    whole.instantiate();
+    ++built_;
+    return made;
+  } catch (const error&) {
+    return std::make_unique<entry>();  // Plain launches will blame the right task, if any is at fault
+  }
+}
+
+bool replayer::replay(lane& on, schedule::lane_index index, const schedule::pattern& shape,
+                      std::span<task* const> tasks, backend_listener& listener) {
+  const graph_cache<entry>::key name{.shape = shape.serial(), .lane = index};
+  std::unique_ptr<entry> found = cache_.take(name);
+  // A graph that lacks some nodes is only ever replaced by a larger one.
+  if (!found || (found->part && !found->part->covers(tasks) && found->part->is_covered_by(tasks))) {
+    found = build(on, shape, tasks);
+  }
+  char* table = found->whole && found->part && found->part->covers(tasks)
+                    ? on.reserve_table(found->whole->table_bytes())
+                    : nullptr;
+  if (table != nullptr) {
+    run(*found, on, table, tasks, listener);
+  } else {
+    for (task* const& each : tasks) {
+      if (each != nullptr) plain_.run(on, {&each, 1}, listener);
+    }
+  }
+  cache_.put(name, std::move(found));
+  return table != nullptr;
+}
+
+void replayer::run(entry& found, lane& on, char* table, std::span<task* const> tasks, backend_listener& listener) {
+  for (const task* each : tasks) {
+    if (each != nullptr) prefetch_to_read(each, sizeof(task));
+  }
+  admitted_.clear();
+  for (task* each : tasks) {
+    admitted_.push_back(each != nullptr && listener.admit(*each) ? each : nullptr);
+    if (admitted_.back() != nullptr) plain_.prefetch(*each, on.handle());
+  }
+  nvtxRangePushA("replay");
+  try {
+    found.part->load(admitted_, table);
+    found.whole->run(table);
+  } catch (const error& cause) {
+    for (task* each : admitted_) {
+      if (each != nullptr) listener.fail(*each, cause.what());
+    }
+    found.part.reset();
+    found.whole.reset();
+  }
+  nvtxRangePop();
+}
+
+}  // namespace sluice::detail::cuda

@@ -1,0 +1,119 @@
+// Makes one task of a recorded body.
+#include <sluice/detail/kernel.hpp>
+
+#include "runtime/loan.hpp"
+#include "runtime/ownership.hpp"
+#include "runtime/recorder.hpp"
+#include "runtime/site.hpp"
+
+namespace sluice::detail {
+
+namespace {
+
+/// The accesses of a step as those of one task. Bytes that it overwrites first need no contents.
+std::vector<access> merge_accesses(const region& done, const region& step, std::span<task* const> members) {
+  std::vector<access> merged;
+  const auto add = [&](const access& next) {
+    const bool is_covered = std::ranges::any_of(merged, [&](const access& earlier) {
+      return earlier.memory == next.memory && earlier.bytes.begin <= next.bytes.begin &&
+             next.bytes.end <= earlier.bytes.end && (earlier.writes() || !next.writes());
+    });
+    if (!is_covered) merged.push_back(next);
+  };
+  for (const region& own : {done, step}) {
+    add({.memory = own.memory, .bytes = range_of(own), .mode = access_mode::overwrite});
+  }
+  for (const task* each : members) std::ranges::for_each(each->accesses(), add);
+  return merged;
+}
+
+task& add_with(chain& tasks, operation op, std::span<const access> accesses) {
+  task& made = tasks.add(op, accesses.size());
+  for (const access& each : accesses) made.add_access(part_of(each.memory, each.bytes), each.mode);
+  return made;
+}
+
+/// Passes a failure of the tasks after the loop on to all that the loop wrote.
+void add_epilogue(chain& tasks, const task& loop, task_list& after) {
+  std::vector<access> joined;
+  for (const task* each : after.all()) {
+    for (const access& written : each->accesses()) {
+      if (written.writes()) joined.push_back({.memory = written.memory, .bytes = written.bytes});
+    }
+  }
+  for (const access& written : loop.accesses()) {
+    if (written.writes())
+      joined.push_back({.memory = written.memory, .bytes = written.bytes, .mode = access_mode::update});
+  }
+  for (task* each : after.release()) tasks.append(*each);
+  add_with(tasks, operation::signal, joined);
+}
+
+void check_step_is_only_read(const recorder& body, const region& step) {
+  for (const task* each : body.steps.all()) {
+    const auto writes_step = [&](const access& used) { return used.memory == step.memory && used.writes(); };
+    if (std::ranges::any_of(each->accesses(), writes_step)) {
+      body.refuse(each->at, "could write the step number. Take it by value, or as `const index_t&`");
+    }
+  }
+}
+
+void post_loop(const site& at, core& owner, recorder& body, const region& done, const region& step, index_t limit) {
+  chain tasks(owner, at, owner.pending.enter());
+  const loan_lock lock(at, body.borrows());
+  const std::vector<access> accesses = merge_accesses(done, step, body.steps.all());
+  note_value(limit);
+  body.commit();
+  for (task* each : body.before.release()) tasks.append(*each);
+  // Every step finds borrowed memory on the device, so the transfers are those of the first.
+  for (const use& each : body.borrows()) {
+    prepare(tasks, each.data, each.mode, side::device);
+    record(each.data, each.mode, side::device);
+  }
+
+  const bool on_gpu = owner.traits.device.is_cuda();
+  task& loop = add_with(tasks, on_gpu ? operation::stream_loop : operation::loop, accesses);
+  for (access& each : loop.accesses()) each.prefetches = each.memory->kind == memory_kind::managed;
+  loop.items = std::ssize(body.steps.all());
+  const auto& made = loop.emplace_arguments(
+      recorded_loop{.members = std::move(body.steps), .done = done, .step = step, .limit = limit});
+  if (on_gpu && !is_recording()) loop.staging = staging_block(owner, table_bytes(made)).release();
+  if (!body.after.all().empty()) add_epilogue(tasks, loop, body.after);
+  tasks.post();
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-no-recursion): loops nest
+index_t table_bytes(const recorded_loop& loop) {
+  auto bytes = static_cast<index_t>(table_words(sizeof(loop_control)) * sizeof(table_word));
+  for (const task* each : loop.members.all()) {
+    bytes += each->is_loop() ? table_bytes(recorded_loop::of(*each)) : static_cast<index_t>(table_bytes(*each));
+  }
+  return bytes;
+}
+
+void submit_loop(const site& at, const region& done, const region& step, index_t most_steps,
+                 void (*body)(void* context), void* context) {
+  const std::array<use, 2> uses{{{.data = done}, {.data = step}}};
+  core& owner = owner_of(at, uses);
+  if (most_steps < 0) reject(at, "max_steps is {}, which is negative", {most_steps});
+  retain(done.memory);
+  const storage_ref kept(done.memory);  // The body may rebind the caller's handle
+
+  recorder first(owner, at);
+  if (most_steps > 0) {
+    first.record(body, context);
+    recorder second(owner, at);
+    second.record(body, context);
+    second.check_same_as(first);
+    second.check_nothing_escapes();
+    check_step_is_only_read(first, step);
+  }
+  if (!first.steps.all().empty()) return post_loop(at, owner, first, done, step, most_steps);
+  const bool no = false;
+  fill_bytes(at, done, &no, size_of<bool>);
+  fill_bytes(at, step, &most_steps, size_of<index_t>);
+}
+
+}  // namespace sluice::detail

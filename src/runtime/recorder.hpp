@@ -1,0 +1,106 @@
+#pragma once
+
+#include <sluice/detail/recording.hpp>
+#include <string>
+#include <vector>
+
+#include "runtime/core.hpp"
+
+namespace sluice::detail {
+
+/// Tasks that were never posted, and are given up when this ends.
+class task_list {
+ public:
+  explicit task_list(core& owner) : owner_(&owner) {}
+  task_list(task_list&&) = default;
+  task_list& operator=(task_list&&) = delete;
+  ~task_list() { clear(); }
+
+  [[nodiscard]] std::span<task* const> all() const { return tasks_; }
+  void add(task& next) { tasks_.push_back(&next); }
+  std::vector<task*> release() { return std::exchange(tasks_, {}); }
+  void clear() noexcept;
+
+ private:
+  core* owner_;
+  std::vector<task*> tasks_;
+};
+
+/// The arguments of a loop task. Its members are kernels, copies, fills, stream calls and loops.
+struct recorded_loop {
+  task_list members;
+  region done;
+  region step;
+  index_t limit = 0;
+
+  static const recorded_loop& of(const task& loop) { return *static_cast<const recorded_loop*>(loop.arguments); }
+};
+
+/// The room that a loop may take in a graph's table.
+index_t table_bytes(const recorded_loop& loop);
+
+/// One call of a loop's body: the tasks that this thread submitted during it, and what they name.
+class recorder {
+ public:
+  recorder(core& owner, const site& loop) : owner_(owner), at_(loop), steps(owner), before(owner), after(owner) {}
+  recorder(const recorder&) = delete;
+  recorder& operator=(const recorder&) = delete;
+  ~recorder();
+
+  void record(void (*body)(void*), void* context);
+
+  // For the calls that the body makes.
+
+  /// Throws, naming the call and the loop.
+  [[noreturn]] void refuse(const site& call, std::string_view problem) const;
+  void check_owner(const site& call, const core& owner) const;
+  /// Takes over a chain of tasks.
+  void take(task* first);
+  void note_bytes(const void* value, std::size_t bytes);
+  void note_temporary(const storage_ref& made) { temporaries_.push_back(made); }
+  void note_borrow(const region& data, access_mode mode);
+
+  // For the loop.
+
+  /// Throws unless this recording has the same tasks, data and values as an earlier one.
+  void check_same_as(const recorder& first) const;
+  /// Gives up the tasks. Throws if a handle from outside the body names memory made in it.
+  void check_nothing_escapes();
+  /// The tasks are about to run. What must outlast the recording of an enclosing loop goes to that.
+  void commit();
+
+  [[nodiscard]] std::span<const use> borrows() const { return borrows_; }
+
+ private:
+  [[nodiscard]] std::ptrdiff_t temporary_number(const storage* memory) const;
+  [[nodiscard]] bool names_same_data(const task& mine, const recorder& first, const task& theirs) const;
+  void drop_tasks() noexcept;
+
+  core& owner_;
+  site at_;
+  std::vector<storage_ref> named_;
+  std::vector<storage_ref> temporaries_;
+  std::vector<use> borrows_;
+  std::vector<std::string> values_{1};  // For each task of a step, and for the next
+  bool has_lost_a_task_ = false;
+
+ public:
+  loop_part part = loop_part::step;
+  task_list steps;
+  task_list before;
+  task_list after;
+};
+
+/// While it lasts, this thread is not recording.
+class unrecorded {
+ public:
+  unrecorded();
+  unrecorded(const unrecorded&) = delete;
+  unrecorded& operator=(const unrecorded&) = delete;
+  ~unrecorded();
+
+ private:
+  recorder* paused_;
+};
+
+}  // namespace sluice::detail
