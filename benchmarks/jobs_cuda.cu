@@ -8,15 +8,15 @@ namespace bench {
 namespace {
 
 constexpr std::size_t job_bytes = job_items * sizeof(float);
-constexpr int block = 256;
+constexpr int job_block = 256;
 
-__global__ void add_one(float* x, int count) {
+__global__ void increment(float* x, int count) {
   if (const auto i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); i < count) x[i] += 1;
 }
 
 void queue_job(cudaStream_t on, float* device, float* host) {
   check(cudaMemcpyAsync(device, host, job_bytes, cudaMemcpyDefault, on));
-  for (int k = 0; k < job_kernels; ++k) add_one<<<job_items / block, block, 0, on>>>(device, job_items);
+  for (int k = 0; k < job_kernels; ++k) increment<<<job_items / job_block, job_block, 0, on>>>(device, job_items);
   check(cudaMemcpyAsync(host, device, job_bytes, cudaMemcpyDefault, on));
 }
 
@@ -80,7 +80,7 @@ void tuned_streams(benchmark::State& state, int threads) {
 void through_launch(benchmark::State& state, int threads) {
   run_jobs(state, threads, 32'000, [](int, std::vector<float>& host) {
     const sluice::buffer<float> x(host);
-    for (int k = 0; k < job_kernels; ++k) sluice::launch({job_items / block, block}, add_one, x, job_items);
+    for (int k = 0; k < job_kernels; ++k) sluice::launch({job_items / job_block, job_block}, increment, x, job_items);
     host = x.to_vector();
   });
 }
@@ -91,7 +91,7 @@ void add_case(const std::string& group, int threads, const char* variant, void (
   })->UseRealTime();
 }
 
-const registrar jobs([] {
+const registrar cuda_jobs([] {
   for (const int threads : job_threads) {
     add_case("jobs", threads, "shared_streams", shared_streams);
     add_case("jobs", threads, "tuned_streams", tuned_streams);

@@ -51,7 +51,7 @@ struct workspace {
 };
 
 template <int D>
-struct expect {
+struct point_density {
   view<const double, 2> columns;
   view<const component<D>> components;
   double* log_totals;
@@ -78,14 +78,14 @@ T sum_over_points(workspace& space, const F& f) {
 }
 
 template <int D>
-fit run_em(workspace& space, const model& start, int iterations) {
+fit run_blocking(workspace& space, const model& start, int iterations) {
   thrust::device_vector<component<D>> on_device(start.size());
   const auto began = std::chrono::steady_clock::now();
   std::vector<component<D>> components = to_components<D>(start);
   const auto e_step = [&] {
     thrust::copy(components.begin(), components.end(), on_device.begin());
     const view<const component<D>> all(on_device.data().get(), on_device.size());
-    return sum_over_points<double>(space, expect<D>{space.columns, all, space.log_totals});
+    return sum_over_points<double>(space, point_density<D>{space.columns, all, space.log_totals});
   };
 
   fit result;
@@ -111,7 +111,7 @@ fit fit_with_thrust(sluice::device gpu, const points& data, const model& start, 
   const thrust::device_vector<double> values(data.values.begin(), data.values.end());
   thrust::device_vector<double> log_totals(data.rows);
   workspace space{view<const double, 2>(values.data().get(), data.columns, data.rows), log_totals.data().get(), {}};
-  const auto run = with_columns(data.columns, [](auto d) { return &run_em<decltype(d)::value>; });
+  const auto run = with_columns(data.columns, [](auto d) { return &run_blocking<decltype(d)::value>; });
   run(space, start, 1);  // Keeps the upload and first-use costs out of the time
   return run(space, start, iterations);
 }

@@ -80,12 +80,11 @@ BACKEND_TEST(segmented, transforms_with_the_segments_number) {
 
 template <class T>
 void check_logsumexp(const runtime& rt, T tolerance) {
-  constexpr T infinity = std::numeric_limits<T>::infinity();
-  constexpr T nan = std::numeric_limits<T>::quiet_NaN();
-  const std::vector<T> special{-infinity, -infinity, /**/ 1, infinity, infinity, /**/ -infinity,
-                               5,         /**/ 1,    nan,    infinity, /**/ nan};
+  constexpr T inf = std::numeric_limits<T>::infinity();
+  constexpr T no_number = std::numeric_limits<T>::quiet_NaN();
+  const std::vector<T> special{-inf, -inf, /**/ 1, inf, inf, /**/ -inf, 5, /**/ 1, no_number, inf, /**/ no_number};
   const auto got = segmented_logsumexp(buffer<T>(rt, special), ragged(rt, {0, 0, 2, 5, 7, 10, 11})).to_vector();
-  EXPECT_EQ(std::vector(got.begin(), got.begin() + 4), (std::vector<T>{-infinity, -infinity, infinity, 5}));
+  EXPECT_EQ(std::vector(got.begin(), got.begin() + 4), (std::vector<T>{-inf, -inf, inf, 5}));
   EXPECT_TRUE(std::isnan(got[4]) && std::isnan(got[5]));
 
   for (const index_t width : {8, 1000, 100'003}) {
