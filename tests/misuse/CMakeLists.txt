@@ -4,6 +4,14 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${cases})
 add_test(NAME misuse/control COMMAND ${check_syntax} ${cases})
 set_tests_properties(misuse/control PROPERTIES LABELS compiler)
 
+# The cases share one parse of the header: given `-include X`, g++ and clang++ both read X.gch.
+set(header ${CMAKE_CURRENT_BINARY_DIR}/precompiled.hpp)
+file(CONFIGURE OUTPUT ${header} CONTENT "#include <sluice/sluice.hpp>\n")
+set(precompile ${check_syntax})
+list(REMOVE_ITEM precompile -fsyntax-only)
+add_test(NAME misuse/precompile COMMAND ${precompile} -x c++-header ${header} -o ${header}.gch)
+set_tests_properties(misuse/precompile PROPERTIES LABELS compiler FIXTURES_SETUP precompiled)
+
 file(STRINGS ${cases} lines REGEX "^#ifdef ")
 foreach(line IN LISTS lines)
   if(NOT line MATCHES "^#ifdef ([A-Z_]+) +// (.+)$")
@@ -11,8 +19,9 @@ foreach(line IN LISTS lines)
   endif()
   string(TOLOWER misuse/${CMAKE_MATCH_1} name)
   add_test(NAME ${name}
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/refuse "${CMAKE_MATCH_2}" ${check_syntax} -D${CMAKE_MATCH_1} ${cases})
-  set_tests_properties(${name} PROPERTIES LABELS compiler)
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/refuse "${CMAKE_MATCH_2}" ${check_syntax}
+                   -include ${header} -D${CMAKE_MATCH_1} ${cases})
+  set_tests_properties(${name} PROPERTIES LABELS compiler FIXTURES_REQUIRED precompiled)
 endforeach()
 
 add_executable(beside_std beside_std.cpp)
