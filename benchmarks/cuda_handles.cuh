@@ -24,7 +24,8 @@ using stream = std::unique_ptr<CUstream_st, destroy_with<cudaStreamDestroy>>;
 using event = std::unique_ptr<CUevent_st, destroy_with<cudaEventDestroy>>;
 using graph = std::unique_ptr<CUgraph_st, destroy_with<cudaGraphDestroy>>;
 using executable = std::unique_ptr<CUgraphExec_st, destroy_with<cudaGraphExecDestroy>>;
-template <class T> using device_array = std::unique_ptr<T, destroy_with<cudaFree>>;
+template <class T>
+using device_array = std::unique_ptr<T, destroy_with<cudaFree>>;
 template <class T>
 using pinned_array = std::unique_ptr<T, destroy_with<cudaFreeHost>>;
 
@@ -61,7 +62,8 @@ inline executable instantiate(const graph& source) {
   return executable(made);
 }
 
-template <class T> device_array<T> make_device_array(std::size_t count) {
+template <class T>
+device_array<T> make_device_array(std::size_t count) {
   T* made = nullptr;
   check(cudaMalloc(&made, count * sizeof(T)));
   return device_array<T>(made);

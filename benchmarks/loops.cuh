@@ -16,7 +16,9 @@ inline constexpr int branches = 3;
 inline constexpr int kernels_in_a_branch = 6;
 inline constexpr int short_loop_steps = 20;
 
-inline std::string case_of(const char* group, int shift) { return std::string(group) + "/2^" + std::to_string(shift) + "/"; }
+inline std::string case_of(const char* group, int shift) {
+  return std::string(group) + "/2^" + std::to_string(shift) + "/";
+}
 
 /// Steps in one timed run of the two-kernel loop, and of the forked one.
 constexpr int loop_steps(int items) { return items <= 1 << 20 ? 8192 : (items <= 1 << 22 ? 2048 : 512); }

@@ -124,7 +124,8 @@ void as_while_node(benchmark::State& state, const loop_case& work, bool early) {
   cudaGraph_t made = nullptr;
   check(cudaGraphCreate(&made, 0));
   const graph whole(made);
-  cudaGraphNodeParams parameters = {cudaGraphNodeTypeConditional};
+  cudaGraphNodeParams parameters = {};
+  parameters.type = cudaGraphNodeTypeConditional;
   parameters.conditional.type = cudaGraphCondTypeWhile;
   parameters.conditional.size = 1;
   check(cudaGraphConditionalHandleCreate(&parameters.conditional.handle, made, 1, cudaGraphCondAssignDefault));
@@ -164,7 +165,8 @@ const registrar loops_by_hand([] {
   }
   for (const int shift : launch_shifts) {
     const int items = 1 << shift;
-    add_by_hand(case_of("loop_launch", shift) + "graph", as_graph, {loop_kind::two_kernels, items, loop_steps(items)}, false);
+    add_by_hand(case_of("loop_launch", shift) + "graph", as_graph, {loop_kind::two_kernels, items, loop_steps(items)},
+                false);
     const loop_case work{loop_kind::two_kernels_no_source, items, loop_steps(items)};
     add_by_hand(case_of("until", shift) + "while_node", as_while_node, work, false);
     add_by_hand(case_of("until", shift) + "while_node_pdl", as_while_node, work, true);
@@ -177,7 +179,8 @@ const registrar loops_by_hand([] {
     add_by_hand(name + "events", on_streams, work, 0, false);
     add_by_hand(name + "host_sync", on_streams, work, 1, false);
   }
-  add_by_hand(case_of("short_loop", 14) + "stream", on_streams, {loop_kind::two_kernels, 1 << 14, short_loop_steps}, 0, false);
+  add_by_hand(case_of("short_loop", 14) + "stream", on_streams, {loop_kind::two_kernels, 1 << 14, short_loop_steps}, 0,
+              false);
 });
 
 }  // namespace

@@ -31,7 +31,8 @@ class sluice_loop {
 
   void with_for_each() {
     for (int step = 0; step < work_.steps; ++step) {
-      for (int k = 0; k < 2; ++k, std::swap(a_, b_)) sluice::for_each(a_.size(), smooth_item{}, a_, b_, source_at(step));
+      for (int k = 0; k < 2; ++k, std::swap(a_, b_))
+        sluice::for_each(a_.size(), smooth_item{}, a_, b_, source_at(step));
     }
   }
 
@@ -128,23 +129,27 @@ void never_repeating(benchmark::State& state, int chains, bool replay) {
   require(data[1].to_vector()[0] == 1 && rt.stats().replays == 0, "the work that never repeats");
 }
 
-const registrar loops_with_sluice([] {
+void add_sluice_loops() {
   for (const int shift : loop_shifts) {
     add_loop(case_of("loop", shift) + "sluice", {loop_kind::two_kernels, 1 << shift, loop_steps(1 << shift)},
              &sluice_loop::with_for_each);
   }
   for (const int shift : launch_shifts) {
     const int items = 1 << shift;
-    add_loop(case_of("loop_launch", shift) + "sluice", {loop_kind::two_kernels, items, loop_steps(items)}, &sluice_loop::with_launch);
-    add_loop(case_of("until", shift) + "sluice", {loop_kind::two_kernels_no_source, items, loop_steps(items)}, &sluice_loop::until);
+    add_loop(case_of("loop_launch", shift) + "sluice", {loop_kind::two_kernels, items, loop_steps(items)},
+             &sluice_loop::with_launch);
+    add_loop(case_of("until", shift) + "sluice", {loop_kind::two_kernels_no_source, items, loop_steps(items)},
+             &sluice_loop::until);
   }
   for (const int shift : branch_shifts) {
-    add_loop(case_of("fork_join", shift) + "sluice", {loop_kind::forked, branches << shift, fork_steps}, &sluice_loop::forked);
+    add_loop(case_of("fork_join", shift) + "sluice", {loop_kind::forked, branches << shift, fork_steps},
+             &sluice_loop::forked);
   }
   const loop_case brief{loop_kind::two_kernels, 1 << 14, short_loop_steps};
   add_loop(case_of("short_loop", 14) + "sluice", brief, &sluice_loop::with_for_each);
   add_loop(case_of("short_loop", 14) + "sluice_no_replay", brief, &sluice_loop::with_for_each, false);
-  add_loop(case_of("short_loop", 14) + "sluice_until", {loop_kind::two_kernels_no_source, 1 << 14, short_loop_steps}, &sluice_loop::until);
+  add_loop(case_of("short_loop", 14) + "sluice_until", {loop_kind::two_kernels_no_source, 1 << 14, short_loop_steps},
+           &sluice_loop::until);
   add(case_of("million_steps", 14) + "sluice", needs::gpu, million_steps)->UseRealTime()->Iterations(1)->Repetitions(1);
   for (const int chains : {1, 1000}) {
     for (const bool replay : {true, false}) {
@@ -154,7 +159,9 @@ const registrar loops_with_sluice([] {
           ->Iterations(chains == 1 ? 100'000 : 1'000'000);
     }
   }
-});
+}
+
+const registrar loops_with_sluice(add_sluice_loops);
 
 }  // namespace
 }  // namespace bench

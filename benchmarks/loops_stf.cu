@@ -17,7 +17,8 @@ void loop_of_stf_tasks(benchmark::State& state, const loop_case& work) {
     for (int step = 0; step < work.steps; ++step) {
       for (int k = 0; k < 2; ++k, std::swap(a, b)) {
         context.task(a.read(), b.write())->*[&](cudaStream_t on, stf::slice<const float> in, stf::slice<float> out) {
-          smoothing(false)<<<blocks_for(work.items), 256, 0, on>>>(in.data_handle(), out.data_handle(), work.items, source_at(step));
+          smoothing(false)<<<blocks_for(work.items), 256, 0, on>>>(in.data_handle(), out.data_handle(), work.items,
+                                                                   source_at(step));
         };
       }
     }
@@ -34,7 +35,8 @@ void loop_of_stf_tasks(benchmark::State& state, const loop_case& work) {
 const registrar loops_with_stf([] {
   for (const int shift : loop_shifts) {
     const loop_case work{loop_kind::two_kernels, 1 << shift, loop_steps(1 << shift)};
-    add(case_of("loop", shift) + "cudastf", needs::gpu, [=](benchmark::State& state) { loop_of_stf_tasks(state, work); })
+    add(case_of("loop", shift) + "cudastf", needs::gpu,
+        [=](benchmark::State& state) { loop_of_stf_tasks(state, work); })
         ->UseRealTime()
         ->Iterations(iterations_for(work));
   }

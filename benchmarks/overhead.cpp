@@ -1,10 +1,8 @@
 // What a task costs its caller, and what a long run costs the process.
 
-
 #include <algorithm>
 #include <barrier>
 #include <ctime>
-
 #include <thread>
 
 #include "bench.hpp"
@@ -16,21 +14,21 @@ struct accumulate {
   SLUICE_FN void operator()(index_t i, view<const int> from, view<int> to) const { to[i] += from[i]; }
 };
 
-constexpr index_t items = 16;
+constexpr index_t task_items = 16;
 
 // An iteration submits one task. Tasks take their two buffers from all the live ones in turn.
 void submit(benchmark::State& state, int live, bool as_slices) {
   constexpr int burst = 2000;
-  const std::vector<int> ones(static_cast<std::size_t>(live * items), 1);
+  const std::vector<int> ones(static_cast<std::size_t>(live * task_items), 1);
   const sluice::buffer<int> whole(ones);
   std::vector<sluice::buffer<int>> data;
   data.reserve(static_cast<std::size_t>(live));
   for (int k = 0; k < live; ++k)
-    data.push_back(as_slices ? whole.slice(k * items, items) : whole.slice(0, items).clone());
+    data.push_back(as_slices ? whole.slice(k * task_items, task_items) : whole.slice(0, task_items).clone());
   std::size_t next = 0;
   const auto submit_burst = [&] {
     for (int k = 0; k < burst; ++k) {
-      sluice::for_each(items, accumulate{}, data[next], data[next + 1]);
+      sluice::for_each(task_items, accumulate{}, data[next], data[next + 1]);
       next = next + 2 == data.size() ? 0 : next + 2;
     }
   };
@@ -48,7 +46,7 @@ void soak(benchmark::State& state, int threads) {
   constexpr int rounds = 10;
   const int each = 1'000'000 / threads;
   const sluice::runtime& rt = sluice::default_runtime();
-  const sluice::buffer<int> ones(std::vector<int>(items, 1));
+  const sluice::buffer<int> ones(std::vector<int>(task_items, 1));
   std::vector<double> resident;
   std::atomic<int> wrong = 0;
   while (state.KeepRunningBatch(std::int64_t{rounds} * each * threads)) {
@@ -56,9 +54,9 @@ void soak(benchmark::State& state, int threads) {
     std::vector<std::jthread> pool;
     while (std::ssize(pool) < threads) {
       pool.emplace_back([&] {
-        const sluice::buffer<int> mine(items);
+        const sluice::buffer<int> mine(task_items);
         for (int round = 0; round < rounds; ++round) {
-          for (int k = 0; k < each; ++k) sluice::for_each(items, accumulate{}, ones, mine);
+          for (int k = 0; k < each; ++k) sluice::for_each(task_items, accumulate{}, ones, mine);
           round_ends.arrive_and_wait();
         }
         if (mine.to_vector()[0] != rounds * each) ++wrong;

@@ -14,7 +14,7 @@ endfunction()
 # Adds sources that nvcc compiles if there is CUDA, and the C++ compiler if not.
 function(sluice_portable_sources target)
   target_sources(${target} PRIVATE ${ARGN})
-  if(SLUICE_CUDA)
+  if(SLUICE_CUDA AND ARGN)
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
   endif()
 endfunction()

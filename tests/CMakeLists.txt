@@ -14,27 +14,32 @@ target_include_directories(test_kernels PUBLIC .)
 target_link_libraries(test_kernels PUBLIC sluice::sluice)
 sluice_warnings(test_kernels)
 
-sluice_executable(sluice_tests for_each_test.cpp)
-target_sources(sluice_tests PRIVATE
-  borrow_test.cpp
-  data_test.cpp
-  errors_test.cpp
-  fault_test.cpp
-  host_test.cpp
-  lifetime_test.cpp
-  ordering_test.cpp
-  random_test.cpp
-  schedule_test.cpp
-  support/harness.cpp)
-target_include_directories(sluice_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(sluice_tests PRIVATE test_kernels GTest::gtest_main)
+add_library(test_harness STATIC support/harness.cpp)
+target_include_directories(test_harness PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_harness PUBLIC test_kernels GTest::gtest_main)
 # Optimising the tests themselves would take longer than running them.
-target_compile_options(sluice_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Og -Wno-dangling-else>)
-if(SLUICE_CUDA)
-  target_sources(sluice_tests PRIVATE cuda_test.cu)
-  target_link_libraries(sluice_tests PRIVATE CUDA::cublas)
-endif()
-gtest_discover_tests(sluice_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+target_compile_options(test_harness PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-Og -Wno-dangling-else>)
+sluice_warnings(test_harness)
+
+# A program of the back-end suite. KERNELS have tasks for both back ends, and GPU needs CUDA.
+function(sluice_suite name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PLAIN;KERNELS;GPU")
+  sluice_executable(${name} ${arg_KERNELS})
+  target_sources(${name} PRIVATE ${arg_PLAIN})
+  target_link_libraries(${name} PRIVATE test_harness)
+  if(SLUICE_CUDA)
+    target_sources(${name} PRIVATE ${arg_GPU})
+    target_link_libraries(${name} PRIVATE CUDA::cublas)
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+endfunction()
+
+sluice_suite(sluice_tests
+  PLAIN borrow_test.cpp data_test.cpp errors_test.cpp fault_test.cpp host_test.cpp lifetime_test.cpp ordering_test.cpp
+        random_test.cpp schedule_test.cpp
+  KERNELS for_each_test.cpp
+  GPU cuda_test.cu)
+sluice_suite(loop_tests PLAIN loops/replay_test.cpp loops/until_test.cpp GPU loops/cuda_test.cu)
 
 sluice_executable(scenarios process/scenarios.cpp)
 target_link_libraries(scenarios PRIVATE test_kernels)

@@ -17,7 +17,9 @@ enum class call : std::uint8_t {
   copy_now,
   stream,
   launch,
-  run, replay, mark,
+  run,
+  replay,
+  mark,
   wait,
   reached
 };

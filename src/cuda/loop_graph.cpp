@@ -117,8 +117,7 @@ void loop_graph::add_loop(cursor& place, const recorded_loop& loop) {
   launch count = one_thread(pass_kernel().entry, &pass, open);
   place.after.assign(1, {.node = whole_.add(place, count)});
 
-  alignas(cudaGraphNodeParams) char zeros[sizeof(cudaGraphNodeParams)] = {};  // The type has no constructor
-  auto& parameters = *reinterpret_cast<cudaGraphNodeParams*>(zeros);
+  cudaGraphNodeParams parameters = {};
   parameters.type = cudaGraphNodeTypeConditional;
   parameters.conditional.handle = pass.goes_on;
   parameters.conditional.type = cudaGraphCondTypeWhile;

@@ -71,17 +71,21 @@ bool scheduler::try_replay(task_id id, const anchor& after, plan& out) {
     known.rests = tuning::rests_after_long_replay;
   }
   // A launch that is left out still takes the device a third of the time of a plain one.
-  const auto is_enough = [&](std::size_t count) { return 2 * count >= tagged.members.size(); };
-  if (known.rests > 0 || tagged.misses > tuning::most_misses || !is_enough(tagged.unstarted)) {
+  const auto is_enough = [&](std::size_t count) { return 2 * count >= shape.nodes().size(); };
+  if (known.rests > 0 || !is_enough(tagged.unstarted)) {
     known.rests = std::max(known.rests - 1, 0);
     repeats_->untag_all(graph_, which);
     return false;
   }
-  const duration estimate = replay_estimate(shape);
-  if (!shuffle_ && !costs_.known(key_of_replay(shape)) && estimate > tuning::longest_replay) {
+  const auto miss = [&] {
     ++tagged.misses;
     return false;
-  }
+  };
+  // What holds members back is usually queued after a launch or two. If not, looking each time would cost too much.
+  const bool is_hopeful = tagged.misses < tuning::misses_between_tries;
+  if (!is_hopeful && tagged.misses % tuning::misses_between_tries != 0) return miss();
+  const duration estimate = replay_estimate(shape);
+  if (!shuffle_ && !costs_.known(key_of_replay(shape)) && estimate > tuning::longest_replay) return miss();
 
   place_groups(out);  // They may hold members, or what members need
   const lane_index lane = choose_lane(after, true);
@@ -90,12 +94,8 @@ bool scheduler::try_replay(task_id id, const anchor& after, plan& out) {
     return true;
   }
   const selection chosen = select_members(tagged, after);
-  // What holds the others back is usually queued after a launch or two.
-  const bool may_improve = !chosen.is_whole && tagged.misses < tuning::most_misses / 2;
-  if (may_improve || !is_enough(selected_.size()) || std::ranges::find(selected_, id) == selected_.end()) {
-    ++tagged.misses;
-    return false;
-  }
+  if ((is_hopeful && !chosen.is_whole) || !is_enough(selected_.size())) return miss();
+  if (std::ranges::find(selected_, id) == selected_.end()) return miss();
   issue_replay(tagged, chosen.needs, lane, estimate, out);
   return true;
 }

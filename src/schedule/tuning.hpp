@@ -36,7 +36,7 @@ inline constexpr std::uint64_t sightings_to_build = 5;
 inline constexpr std::size_t build_overhead_nodes = 40;
 inline constexpr std::size_t launches_for_a_replay = 4;
 inline constexpr int steps_for_a_replay = 16;
-inline constexpr int most_misses = 12;
+inline constexpr int misses_between_tries = 6;
 
 /// Patterns that are kept, and for how many stretches one counts as in use.
 inline constexpr std::size_t most_patterns = 128;

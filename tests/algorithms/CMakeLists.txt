@@ -1,9 +1,3 @@
-add_library(algorithm_tests OBJECT)
-sluice_portable_sources(algorithm_tests rearrange_test.cpp reduce_test.cpp segmented_test.cpp team_test.cpp)
-if(SLUICE_CUDA)
-  target_sources(algorithm_tests PRIVATE thrust_test.cu)
-endif()
-target_link_libraries(algorithm_tests PRIVATE test_kernels GTest::gtest)
-target_compile_options(algorithm_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
-sluice_warnings(algorithm_tests)
-target_sources(sluice_tests PRIVATE $<TARGET_OBJECTS:algorithm_tests>)
+sluice_suite(algorithm_tests
+  KERNELS rearrange_test.cpp reduce_test.cpp segmented_test.cpp team_test.cpp
+  GPU thrust_test.cu)

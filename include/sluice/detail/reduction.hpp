@@ -31,6 +31,9 @@ struct from_initial {
   }
 };
 
+template <class Rule>
+concept has_initial = requires(const Rule& rule) { rule.initial; };
+
 /// A long run is cut into pieces for separate blocks, and a second kernel merges their totals.
 inline constexpr index_t most_pieces = 4096;
 inline constexpr index_t shortest_piece = 8192;
@@ -97,6 +100,7 @@ template <class... Leading, reduction_rule Rule, class Adapt, class F, class... 
 void reduce_runs(const site& at, index_t runs, length width, const Rule& rule, const region& results,
                  const Adapt& adapt, F&& f, A&&... args) {
   using state = typename Rule::state;
+  if constexpr (has_initial<Rule>) note_value(rule.initial);
   const workspace count = steady(at, width, args...);
   // A count on the device may be any shorter length, and that can have more pieces.
   const index_t pieces = width.count.memory != nullptr ? least(most_pieces, divide_up(width.bound, shortest_piece))
@@ -106,9 +110,6 @@ void reduce_runs(const site& at, index_t runs, length width, const Rule& rule, c
   own_uses<3> own{reading(width.count), overwriting(totals.all()), overwriting(is_cut ? region() : results)};
 
   const auto finish = [&]<class Bound>(draft& task, Bound function, const use* placed) {
-    if constexpr (requires { rule.initial; }) {
-      if (task.is_recorded()) note_value(rule.initial);
-    }
     using work = reduce_pieces<decltype(adapt(std::move(function))), Rule>;
     submit_crews(task, is_cut ? runs * pieces : runs, is_cut ? block_threads : crew_size_for(runs, width.bound),
                  work{adapt(std::move(function)), rule, device_length{width.bound, pointer_in<index_t>(placed[0])},

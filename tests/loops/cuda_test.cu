@@ -81,7 +81,9 @@ GPU_TEST(replay, is_not_upset_by_a_thread_that_allocates_and_synchronises) {
   std::jthread other([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       void* memory = nullptr;
-      if (cudaMalloc(&memory, 1 << 20) != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess || cudaFree(memory) != cudaSuccess) ++errors;
+      if (cudaMalloc(&memory, 1 << 20) != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess ||
+          cudaFree(memory) != cudaSuccess)
+        ++errors;
     }
   });
   const scalar<bool> done(rt);

@@ -160,7 +160,8 @@ BACKEND_TEST(repeat_until, refuses_a_body_that_differs_between_steps) {
   const auto refused = [&](const std::function<void()>& body, std::initializer_list<std::string> parts) {
     return throws([&] { repeat_until(done, 5, body); }, parts);
   };
-  EXPECT_TRUE(refused([&] { assign_plus(b, a, 1), std::swap(a, b); }, {"repeat_until at", "for_each at", "swapped", "two steps"}));
+  EXPECT_TRUE(refused([&] { assign_plus(b, a, 1), std::swap(a, b); },
+                      {"repeat_until at", "for_each at", "swapped", "two steps"}));
   EXPECT_TRUE(refused([&] { add(a, ++changing); }, {"plain argument", "scalar"}));
   EXPECT_TRUE(refused([&] { fill(a, ++changing); }, {"fill at", "plain argument"}));
   EXPECT_TRUE(refused([&] { add(a.slice(changing++ % 2, 5), 1); }, {"other data"}));

@@ -23,7 +23,8 @@ double replayed_share(const runtime& rt, const buffer<int>& x, const std::functi
   held.open();
   rt.wait();
   const runtime_stats after = rt.stats();
-  return static_cast<double>(after.replayed_tasks - before.replayed_tasks) / static_cast<double>(after.tasks - before.tasks);
+  return static_cast<double>(after.replayed_tasks - before.replayed_tasks) /
+         static_cast<double>(after.tasks - before.tasks);
 }
 
 std::vector<int> all_of(index_t count, int value) { return std::vector(static_cast<std::size_t>(count), value); }
@@ -31,14 +32,18 @@ std::vector<int> all_of(index_t count, int value) { return std::vector(static_ca
 BACKEND_TEST(replay, takes_fresh_arguments_and_captures) {
   const runtime own = replaying_runtime(on, rt);
   const buffer<int> x(own, 100);
-  EXPECT_GT(replayed_share(own, x, [&] {
-    for (int step = 0; step < 1000; ++step) add(x, step);
-  }), 0.5);
+  EXPECT_GT(replayed_share(own, x,
+                           [&] {
+                             for (int step = 0; step < 1000; ++step) add(x, step);
+                           }),
+            0.5);
   EXPECT_EQ(x.to_vector(), all_of(100, 499'500));
-  EXPECT_GT(replayed_share(own, x, [&] {
-    fill(x, 0);
-    for (int step = 0; step < 1000; ++step) assign_plus(x, x, step);
-  }), 0.5);
+  EXPECT_GT(replayed_share(own, x,
+                           [&] {
+                             fill(x, 0);
+                             for (int step = 0; step < 1000; ++step) assign_plus(x, x, step);
+                           }),
+            0.5);
   EXPECT_EQ(x.to_vector(), all_of(100, 499'500));
 }
 
@@ -86,7 +91,8 @@ BACKEND_TEST(replay, goes_on_around_output_host_tasks_and_inner_loops) {
     for (int step = 1; step <= 6000 / inner; ++step) {
       for (int k = 0; k < inner; ++k, std::ranges::rotate(ring, ring.begin() + 1)) assign_plus(ring[1], ring[0], 1);
       fill(other, step);
-      if (step % output_every == 0) on_host([&](std::span<const int> values) { seen.push_back(values[0]); }, ring[0], order);
+      if (step % output_every == 0)
+        on_host([&](std::span<const int> values) { seen.push_back(values[0]); }, ring[0], order);
     }
   };
   int reached = 0;
@@ -95,7 +101,8 @@ BACKEND_TEST(replay, goes_on_around_output_host_tasks_and_inner_loops) {
     seen.clear();
     EXPECT_GT(replayed_share(own, ring[0], [&, &inner = inner, &every = every] { loop(inner, every); }), 0.6);
     ASSERT_EQ(std::ssize(seen), 6000 / inner / every);
-    for (int k = 0; k < std::ssize(seen); ++k) EXPECT_EQ(seen[static_cast<std::size_t>(k)], reached + (k + 1) * inner * every);
+    for (int k = 0; k < std::ssize(seen); ++k)
+      EXPECT_EQ(seen[static_cast<std::size_t>(k)], reached + (k + 1) * inner * every);
     reached += 6000;
     EXPECT_EQ(ring[0].to_vector(), all_of(64, reached));
   }
@@ -121,12 +128,14 @@ BACKEND_TEST(replay, leaves_out_the_tasks_that_need_spoiled_data) {
   const buffer<int> good = both.slice(10, 10);
   on_host([](std::span<int>) { throw std::runtime_error("planned"); }, bad);
   EXPECT_TRUE(throws([&] { bad.wait(); }, {"planned"}));
-  EXPECT_GT(replayed_share(own, good, [&] {
-    for (int step = 0; step < 1000; ++step) {
-      add(good, 1);
-      add(bad, 1);
-    }
-  }), 0);
+  EXPECT_GT(replayed_share(own, good,
+                           [&] {
+                             for (int step = 0; step < 1000; ++step) {
+                               add(good, 1);
+                               add(bad, 1);
+                             }
+                           }),
+            0);
   EXPECT_EQ(good.to_vector(), all_of(10, 1000));
   EXPECT_TRUE(throws([&] { (void)bad.to_vector(); }, {"planned"}));
 }
@@ -162,7 +171,11 @@ std::vector<int> run_looping_program(const runtime& rt, unsigned seed) {
   for (statement& each : body) {
     const index_t length = size / (1 + pick(3));
     const auto target = static_cast<std::size_t>(pick(4));
-    each = {pick(20), length, length * pick(size / length), pick(size - length + 1), target,
+    each = {pick(20),
+            length,
+            length * pick(size / length),
+            pick(size - length + 1),
+            target,
             (target + 1 + static_cast<std::size_t>(pick(3))) % 4};
   }
   const index_t host_every = 1 + pick(40);
