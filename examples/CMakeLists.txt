@@ -1,4 +1,5 @@
-add_library(example_common STATIC common/cell.cpp common/layout.cpp common/rows.cpp common/table.cpp)
+add_library(example_common STATIC
+  common/cell.cpp common/layout.cpp common/line_chart.cpp common/rows.cpp common/svg.cpp common/table.cpp)
 target_include_directories(example_common PUBLIC .)
 sluice_warnings(example_common)
 
@@ -17,7 +18,7 @@ target_link_libraries(correlate PRIVATE correlate_jobs CLI11::CLI11)
 
 # All but the flags, so that the tests can run the same fits.
 add_library(mixture_fit STATIC
-  mixture/input.cpp mixture/picture.cpp mixture/report.cpp mixture/start.cpp mixture/svg.cpp)
+  mixture/input.cpp mixture/picture.cpp mixture/report.cpp mixture/start.cpp)
 sluice_portable_sources(mixture_fit mixture/em.cpp)
 if(SLUICE_CUDA)
   target_sources(mixture_fit PRIVATE mixture/em_thrust.cu)

@@ -1,6 +1,7 @@
 // Fits a Gaussian mixture, with a team for each component in the M step. The tasks are in em.cpp.
 #include <iostream>
 
+#include "common/svg.hpp"
 #include "mixture/em.hpp"
 #include "mixture/input.hpp"
 #include "mixture/options.hpp"
@@ -28,7 +29,7 @@ int main(int argc, char** argv) {
       print_comparison(std::cout, table.data.rows, done, rival);
     }
 
-    save(chosen->picture, draw_fit(table, done));
+    example::save(chosen->picture, draw_fit(table, done));
     std::cout << "Picture: " << chosen->picture << '\n';
     return 0;
   } catch (const std::exception& failure) {

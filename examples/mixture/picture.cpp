@@ -1,18 +1,19 @@
 #include "mixture/picture.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <iomanip>
 #include <numbers>
-#include <system_error>
 
+#include "common/svg.hpp"
 #include "mixture/gaussian.hpp"
 #include "mixture/start.hpp"
-#include "mixture/svg.hpp"
 
 namespace mixture {
 namespace {
+
+using example::axis;
+using example::chart;
+using example::colour_of;
 
 constexpr std::size_t most_dots = 3000;
 constexpr int curve_steps = 120;
@@ -77,10 +78,10 @@ std::vector<chart::position> bell(const gaussian& of) {
 
 chart draw_plane(const std::string& title, const input& table, const std::vector<dot>& dots, const model& components) {
   chart drawn(title, axis_for(table, 0, dots, components), axis_for(table, 1, dots, components));
-  for (const dot& each : dots) drawn.dot(each.at, each.owner);
+  for (const dot& each : dots) drawn.dot(each.at, colour_of(each.owner));
   for (std::size_t k = 0; k < components.size(); ++k) {
     if (components[k].weight == 0) continue;
-    for (const double deviations : {1.0, 2.0}) drawn.line(ellipse(components[k], deviations), k);
+    for (const double deviations : {1.0, 2.0}) drawn.line(ellipse(components[k], deviations), colour_of(k));
   }
   return drawn;
 }
@@ -106,9 +107,9 @@ chart draw_line(const std::string& title, const input& table, const std::vector<
     const double from = across.low + width * static_cast<double>(bin);
     drawn.bar({from, 0}, {from + width, densities[bin]});
   }
-  for (const dot& each : dots) drawn.dot({each.at.x, -0.03 * highest}, each.owner);
+  for (const dot& each : dots) drawn.dot({each.at.x, -0.03 * highest}, colour_of(each.owner));
   for (std::size_t k = 0; k < components.size(); ++k) {
-    if (components[k].weight > 0) drawn.line(bell(components[k]), k);
+    if (components[k].weight > 0) drawn.line(bell(components[k]), colour_of(k));
   }
   return drawn;
 }
@@ -128,16 +129,9 @@ std::string draw_fit(const input& table, const fit& scaled) {
   for (std::size_t k = 0; k < components.size(); ++k) {
     std::ostringstream text;
     text << k + 1 << ": weight " << std::fixed << std::setprecision(3) << components[k].weight;
-    drawn.legend(text.str(), k);
+    drawn.legend(text.str(), colour_of(k));
   }
   return drawn.finish();
-}
-
-void save(const std::string& path, const std::string& text) {
-  std::ofstream file(path);
-  file << text;
-  file.close();
-  if (!file) throw std::system_error(errno, std::generic_category(), "cannot write " + path);
 }
 
 }  // namespace mixture

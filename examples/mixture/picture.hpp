@@ -8,7 +8,4 @@ namespace mixture {
 /// and two standard deviations in the first two columns. One column gives a histogram and densities.
 [[nodiscard]] std::string draw_fit(const input& table, const fit& scaled);
 
-/// Throws if the file cannot be written.
-void save(const std::string& path, const std::string& text);
-
 }  // namespace mixture

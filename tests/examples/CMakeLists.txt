@@ -1,4 +1,4 @@
-add_executable(example_tests correlate_test.cpp mixture_test.cpp table_test.cpp)
+add_executable(example_tests chart_test.cpp correlate_test.cpp mixture_test.cpp table_test.cpp)
 target_link_libraries(example_tests PRIVATE correlate_jobs mixture_fit GTest::gtest_main)
 target_compile_options(example_tests PRIVATE -Og)
 sluice_warnings(example_tests)

@@ -9,7 +9,6 @@
 #include "mixture/picture.hpp"
 #include "mixture/report.hpp"
 #include "mixture/start.hpp"
-#include "mixture/svg.hpp"
 
 namespace mixture {
 namespace {
@@ -181,8 +180,6 @@ TEST(mixture, draws_names_as_text) {
   const std::string picture = draw_fit(table, fit_scaled(table.data, 2));
   EXPECT_NE(picture.find(">&#60;b&#62;</text>"), std::string::npos);
   EXPECT_NE(picture.find(">R&#38;D</text>"), std::string::npos);
-  EXPECT_EQ(escaped("µ€𝑥"), "µ€𝑥");
-  EXPECT_EQ(escaped("\x01 \xb5m \xe2\x82"), "&#xfffd; &#xfffd;m &#xfffd;&#xfffd;");
 }
 
 }  // namespace
