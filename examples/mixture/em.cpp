@@ -1,8 +1,8 @@
 #include "mixture/em.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <sluice/algorithm/reduce.hpp>
+#include <sluice/loop.hpp>
 #include <sluice/team.hpp>
 
 #include "mixture/gaussian.hpp"
@@ -34,6 +34,20 @@ struct maximise {
   }
 };
 
+/// Ends an iteration. The log-likelihood is tested once in `rule.check_every` iterations, and after the last.
+struct test_convergence {
+  stopping_rule rule;
+  double points;
+
+  SLUICE_FN void operator()(index_t /*only*/, index_t step, double log_likelihood, double& last_tested,
+                            bool& has_converged) const {
+    const index_t iterations = step + 1;
+    if (iterations % rule.check_every != 0 && iterations != rule.most_iterations) return;
+    has_converged = std::fabs(log_likelihood - last_tested) < rule.tolerance * points;
+    last_tested = log_likelihood;
+  }
+};
+
 template <int D>
 fit run_em(const sluice::runtime& rt, const sluice::buffer<double, 2>& columns, const model& start,
            const stopping_rule& rule) {
@@ -42,24 +56,26 @@ fit run_em(const sluice::runtime& rt, const sluice::buffer<double, 2>& columns, 
   const sluice::buffer<component<D>> components(rt, to_components<D>(start));
   const sluice::buffer<double> log_totals(rt, count, sluice::no_init);
   const sluice::scalar<double> log_likelihood(rt);
+  const sluice::scalar<double> last_tested(rt, -HUGE_VAL);
+  const sluice::scalar<bool> has_converged(rt);
   const auto e_step = [&] {
     sluice::transform_reduce(count, 0.0, sluice::plus{}, expect<D>{}, columns, components, sluice::discard(log_totals),
                              sluice::into(log_likelihood));
   };
 
-  fit result;
-  result.log_likelihood = -HUGE_VAL;
   e_step();
-  while (!result.has_converged && result.iterations < rule.most_iterations) {
-    const int steps = std::min(rule.check_every, rule.most_iterations - result.iterations);
-    for (int step = 0; step < steps; ++step) {
-      sluice::for_each_team(components.size(), count, maximise<D>{}, columns, log_totals, components);
-      e_step();
-    }
-    result.iterations += steps;
-    const double before = std::exchange(result.log_likelihood, log_likelihood.get());  // The loop's only wait
-    result.has_converged = std::abs(result.log_likelihood - before) < rule.tolerance * static_cast<double>(count);
-  }
+  const auto iterations =
+      sluice::repeat_until(has_converged, rule.most_iterations, [&](const sluice::scalar<index_t>& step) {
+        sluice::for_each_team(components.size(), count, maximise<D>{}, columns, log_totals, components);
+        e_step();
+        sluice::for_each(1, test_convergence{rule, static_cast<double>(count)}, step, log_likelihood, last_tested,
+                         has_converged);
+      });
+
+  fit result;
+  result.iterations = static_cast<int>(iterations.get());
+  result.has_converged = has_converged.get();
+  result.log_likelihood = log_likelihood.get();
   result.components = to_model(components.to_vector());
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
   return result;

@@ -7,7 +7,7 @@
 
 namespace mixture {
 
-/// Waits for the device once in every `rule.check_every` iterations.
+/// The device runs the whole loop, tests of convergence included; the host waits only for the result.
 [[nodiscard]] fit fit_with_sluice(const sluice::runtime& rt, const points& data, const model& start,
                                   const stopping_rule& rule);
 

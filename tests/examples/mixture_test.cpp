@@ -110,6 +110,13 @@ TEST(mixture, matches_thrust) {
   }
 }
 
+TEST(mixture, stops_at_the_first_test_that_finds_no_change) {
+  const points data = scale_columns({{"x", {0, 1, 2, 7}}});  // One component fits in one iteration
+  EXPECT_EQ(fit_scaled(data, 1, {.check_every = 4}).iterations, 8);
+  EXPECT_TRUE(fit_scaled(data, 1, {.most_iterations = 5, .check_every = 4}).has_converged);
+  EXPECT_FALSE(fit_scaled(data, 1, {.most_iterations = 4, .check_every = 4}).has_converged);
+}
+
 TEST(mixture, gives_the_same_bits_at_every_run) {
   const std::vector<example::column> columns = make_clouds(2, 2, 40'001);
   EXPECT_EQ(fit_columns(columns, 2).components, fit_columns(columns, 2).components);
