@@ -32,9 +32,22 @@ sluice_executable(mixture mixture/main.cpp)
 target_sources(mixture PRIVATE mixture/options.cpp)
 target_link_libraries(mixture PRIVATE mixture_fit CLI11::CLI11)
 
+# All but the flags, so that the tests can run the same flows.
+add_library(cavity_flow STATIC
+  cavity/contour.cpp cavity/flow.cpp cavity/ghia.cpp cavity/monitor.cpp cavity/picture.cpp cavity/report.cpp)
+sluice_portable_sources(cavity_flow cavity/solver.cpp)
+target_link_libraries(cavity_flow PUBLIC example_common sluice::sluice)
+sluice_warnings(cavity_flow)
+
+add_executable(cavity cavity/main.cpp cavity/options.cpp)
+target_link_libraries(cavity PRIVATE cavity_flow CLI11::CLI11)
+sluice_warnings(cavity)
+
 add_custom_target(demo
   COMMAND correlate
   COMMAND ${CMAKE_COMMAND} -E echo
   COMMAND mixture --points 1000000 --picture ${PROJECT_BINARY_DIR}/mixture.svg
+  COMMAND ${CMAKE_COMMAND} -E echo
+  COMMAND cavity --reynolds 400 --grid 65 --snapshot-every 500 --picture ${PROJECT_BINARY_DIR}/cavity.svg
   COMMENT "Running the examples on made-up data" USES_TERMINAL VERBATIM)
-add_dependencies(demo correlate mixture)
+add_dependencies(demo cavity correlate mixture)

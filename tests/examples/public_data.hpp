@@ -15,7 +15,8 @@ class public_data : public testing::Test {
     folder_ = folder;
   }
 
-  [[nodiscard]] example::table read(const std::string& name) const { return example::read_table(folder_ + "/" + name); }
+  [[nodiscard]] std::string path_of(const std::string& name) const { return folder_ + "/" + name; }
+  [[nodiscard]] example::table read(const std::string& name) const { return example::read_table(path_of(name)); }
 
  private:
   std::string folder_;
