@@ -13,7 +13,11 @@ else()
   set(has_nvcc OFF)
 endif()
 
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+find_package(SluiceFFTW QUIET)
+
 option(SLUICE_CUDA "Build the CUDA back end" ${has_nvcc})
+option(SLUICE_FFTW "Use FFTW, which is under the GPL, for transforms on the CPU" ${SluiceFFTW_FOUND})
 option(SLUICE_BUILD_TESTS "Build the tests" OFF)
 option(SLUICE_BUILD_EXAMPLES "Build the examples" OFF)
 option(SLUICE_BUILD_BENCHMARKS "Build sluice_bench" OFF)
@@ -24,6 +28,9 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 find_package(Threads REQUIRED)
+if(SLUICE_FFTW)
+  find_package(SluiceFFTW REQUIRED)
+endif()
 if(SLUICE_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES 80-real 90)

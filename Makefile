@@ -15,17 +15,17 @@ BUILD := scripts/build $(PRESET)
 .NOTPARALLEL:
 
 demo:
-	@scripts/install-packages g++ cmake libcli11-dev
+	@scripts/install-packages g++ cmake libfftw3-dev libcli11-dev
 	@$(BUILD) -DSLUICE_BUILD_TESTS=OFF -DSLUICE_BUILD_BENCHMARKS=OFF $(CMAKE_FLAGS)
 	@cmake --build --preset $(PRESET) --target demo
 
 test:
-	@scripts/install-packages g++ cmake libcli11-dev libgtest-dev libbenchmark-dev
+	@scripts/install-packages g++ cmake libfftw3-dev libcli11-dev libgtest-dev libbenchmark-dev
 	@$(BUILD) $(CMAKE_FLAGS)
 	ctest --preset $(PRESET) $(CTEST_FLAGS)
 
 bench:
-	@scripts/install-packages g++ cmake libbenchmark-dev
+	@scripts/install-packages g++ cmake libfftw3-dev libbenchmark-dev
 	@$(BUILD) -DSLUICE_BUILD_TESTS=OFF -DSLUICE_BUILD_EXAMPLES=OFF $(CMAKE_FLAGS)
 	build/$(PRESET)/benchmarks/sluice_bench $(BENCH_FLAGS)
 ifneq ($(NVCC),)

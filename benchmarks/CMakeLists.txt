@@ -7,6 +7,9 @@ target_link_libraries(sluice_bench PRIVATE benchmark::benchmark OpenMP::OpenMP_C
 if(SLUICE_CUDA)
   target_sources(sluice_bench PRIVATE jobs_cuda.cu loops_cuda.cu loops_sluice.cu rows.cpp rows_cub.cu rows_sluice.cu saxpy_cuda.cu)
 
+  target_sources(sluice_bench PRIVATE fft_cuda.cpp fft_sluice.cpp)
+  target_link_libraries(sluice_bench PRIVATE sluice::fft CUDA::cufft)
+
   add_library(dynamic_parallelism STATIC rows_dynamic.cu)
   set_target_properties(dynamic_parallelism PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)
   target_link_libraries(dynamic_parallelism PRIVATE sluice::sluice benchmark::benchmark)

@@ -1,6 +1,9 @@
 add_library(sluice STATIC
   cpu/cpu_backend.cpp
   cpu/cpu_lanes.cpp
+  pipeline/callbacks.cpp
+  pipeline/chunk_window.cpp
+  pipeline/ranges.cpp
   runtime/block_cache.cpp
   runtime/borrow_registry.cpp
   runtime/byte_kernels.cpp
@@ -68,4 +71,8 @@ if(SLUICE_CUDA)
   target_link_libraries(sluice PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   target_sources(sluice PRIVATE cuda/absent.cpp)
+endif()
+
+if(SLUICE_CUDA OR SLUICE_FFTW)
+  add_subdirectory(fft)
 endif()

@@ -41,6 +41,13 @@ sluice_suite(sluice_tests
   GPU cuda_test.cu)
 sluice_suite(loop_tests PLAIN loops/replay_test.cpp loops/until_test.cpp GPU loops/cuda_test.cu)
 
+sluice_suite(pipeline_tests PLAIN pipeline_test.cpp)
+if(TARGET sluice::fft)
+  sluice_suite(fft_tests PLAIN fft/accuracy_test.cpp fft/plans_test.cpp)
+  target_link_libraries(fft_tests PRIVATE sluice::fft)
+  target_compile_definitions(fft_tests PRIVATE SLUICE_HAS_FFTW=$<BOOL:${SLUICE_FFTW}>)
+endif()
+
 sluice_executable(scenarios process/scenarios.cpp)
 target_link_libraries(scenarios PRIVATE test_kernels)
 set(run $<TARGET_FILE:scenarios>)

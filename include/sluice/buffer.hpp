@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/detail/region.hpp>
+#include <sluice/detail/recording.hpp>
 #include <sluice/detail/shape.hpp>
 #include <sluice/view.hpp>
 #include <vector>
@@ -53,6 +53,7 @@ class buffer {
   buffer(const runtime& rt, const R& range, origin at = origin::here()) {
     const std::span items(range);
     extents_[0] = static_cast<index_t>(items.size());
+    if constexpr (detail::unpadded<value_type>) detail::note_bytes(items.data(), items.size_bytes());
     memory_ = detail::allocate_copy({"buffer", at}, detail::peer::core_of(rt), items.data(), bytes().bytes);
   }
   template <detail::contiguous_of<T> R>

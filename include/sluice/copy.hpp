@@ -34,6 +34,7 @@ template <detail::typed_data To>
 void fill(To&& to, const detail::value_of<To>& value, detail::origin where = detail::origin::here()) {
   detail::refuse_temporary_borrows<To>();
   static_assert(!detail::read_only_data<To>, "sluice: fill cannot write to read-only data");
+  detail::note_value(value);
   detail::fill_bytes({"fill", where}, detail::region_of(to), &value, detail::size_of<detail::value_of<To>>);
 }
 

@@ -12,6 +12,7 @@ namespace sluice {
 /// `body()`, or `body(step)` with the step number from 0, is only recorded: it is called twice, now,
 /// and never again. Host values in it are therefore fixed. Throws, and submits nothing, if the two
 /// calls differ in their tasks, data or plain arguments, or if the body waits or has a host task.
+/// Only the tasks that this thread submits are recorded.
 template <class Body>
   requires std::invocable<Body&> || std::invocable<Body&, const scalar<index_t>&>
 scalar<index_t> repeat_until(const scalar<bool>& done, detail::count max_steps, Body&& body,

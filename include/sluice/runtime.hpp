@@ -56,6 +56,8 @@ struct runtime_options {
   index_t pending_limit = 32768;
   /// Whether work that repeats is issued as graphs. The results are the same either way.
   bool replay = true;
+  /// How many FFT plans are kept.
+  int fft_plans = 32;
 };
 
 /// Totals since the runtime was made, and what it holds now.
@@ -69,6 +71,7 @@ struct runtime_stats {
   index_t graphs_built = 0;       ///< CUDA graphs, for replays and for `repeat_until`
   index_t cached_graphs = 0;      ///< Those that are kept
   index_t host_driven_loops = 0;  ///< Times that a `repeat_until` on a GPU could not be a graph
+  index_t fft_plans = 0;          ///< Kept, or evicted and still in use
   index_t lane_waits = 0;         ///< Times that one lane was made to wait for another
   index_t streams = 0;            ///< Compute streams
   index_t events = 0;             ///< Events, in use or kept for reuse

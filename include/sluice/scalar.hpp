@@ -1,7 +1,7 @@
 #pragma once
 
 #include <bit>
-#include <sluice/detail/region.hpp>
+#include <sluice/detail/recording.hpp>
 
 namespace sluice {
 
@@ -19,6 +19,7 @@ class scalar {
   explicit scalar(const T& value, origin at = origin::here()) : scalar(default_runtime(), value, at) {}
   explicit scalar(const runtime& rt, const T& value = T{}, origin at = origin::here())
       : memory_(detail::allocate({"scalar", at}, detail::peer::core_of(rt), detail::size_of<T>)) {
+    detail::note_value(value);
     detail::fill_bytes({"scalar", at}, bytes(), &value, detail::size_of<T>);
   }
 

@@ -16,6 +16,7 @@ class token {
 
  private:
   friend detail::peer;
+  token(detail::peer /*key*/, detail::storage_ref memory) : memory_(std::move(memory)) {}
   [[nodiscard]] detail::region bytes() const { return {.memory = memory_.get(), .offset = 0, .bytes = 1}; }
 
   detail::storage_ref memory_;

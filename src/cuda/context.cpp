@@ -21,6 +21,8 @@ struct driver_calls {
   PFN_cuCtxGetId_v12000 get_id = find<PFN_cuCtxGetId_v12000>("cuCtxGetId");
   PFN_cuPointerGetAttributes_v7000 attributes = find<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
 
+  PFN_cuLaunchKernel_v4000 launch = find<PFN_cuLaunchKernel_v4000>("cuLaunchKernel");
+
   template <class Function>
   static Function find(const char* name) {
     constexpr unsigned version = 12000;
@@ -126,6 +128,12 @@ void context::adopt_thread() const {
 pointer_facts context::facts_of(const void* address) const {
   check_intact();
   return ask_about(driver_->attributes, address);
+}
+
+bool context::try_launch(CUfunction kernel, dim3 grid, dim3 block, unsigned shared_bytes, cudaStream_t queue,
+                         void** parameters) const {
+  return kernel != nullptr && driver_->launch(kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
+                                              queue, parameters, nullptr) == CUDA_SUCCESS;
 }
 
 context_scope::context_scope(const context& gpu) : gpu_(gpu) {

@@ -47,6 +47,9 @@ class context {
   void adopt_thread() const;
 
   [[nodiscard]] pointer_facts facts_of(const void* address) const;
+  /// Launches through the driver, which spares the runtime's search for the kernel.
+  bool try_launch(CUfunction kernel, dim3 grid, dim3 block, unsigned shared_bytes, cudaStream_t queue,
+                  void** parameters) const;
 
  private:
   friend class context_scope;

@@ -47,12 +47,18 @@ class cuda_backend final : public backend {
     while (std::ssize(lanes_) < lanes) lanes_.emplace_back(gpu_);
     allocations_ = make_stream(gpu_);
     pool_ = make_pool(gpu_);
-    workshop_.pool = pool_.get();
+
     std::size_t available = 0;
     check(cudaMemGetInfo(&available, &capacity_), "cudaMemGetInfo");
     load_kernels(gpu_);
     free(memory_kind::device, allocate(memory_kind::device, tuning::slab_bytes), tuning::slab_bytes);
+    tables_ = static_cast<char*>(allocate(memory_kind::device, lanes * index_t{lane::device_table_bytes}));
+    if (tables_ == nullptr) throw error("the GPU has no memory left");
+    for (std::size_t i = 0; i < lanes_.size(); ++i) lanes_[i].set_device_table(tables_ + i * lane::device_table_bytes);
   }
+  cuda_backend(const cuda_backend&) = delete;
+  cuda_backend& operator=(const cuda_backend&) = delete;
+  ~cuda_backend() override { free(memory_kind::device, tables_, 0); }
 
   [[nodiscard]] backend_traits traits() const override {
     return {.device = device::cuda(gpu_.ordinal()),
@@ -113,10 +119,8 @@ class cuda_backend final : public backend {
     const context_scope scope(gpu_);
     if (is_on_host(to) && is_on_host(from)) {
       std::memcpy(copy.to, copy.from, static_cast<std::size_t>(copy.bytes));
-    } else if (is_on_host(to)) {
-      porters_.download(copy);
     } else {
-      porters_.upload(copy);
+      porters_.carry(copy, !is_on_host(to));
     }
   }
 
@@ -124,7 +128,7 @@ class cuda_backend final : public backend {
     const context_scope scope(gpu_);
     cudaStream_t queue = lane_at(call.lane).handle();
     launcher_.prefetch(call, queue);
-    call.is_loop() ? loops_.run(call, queue) : queue_call(call, queue);
+    call.is_loop() ? loops_.run(call, lane_at(call.lane)) : queue_call(call, queue);
   }
 
   void call_beside_lane(task& call, stream_handle theirs) override {
@@ -196,9 +200,10 @@ class cuda_backend final : public backend {
   std::deque<lane> lanes_;
   stream allocations_;
   pool pool_;
-  workshop workshop_{.gpu = gpu_, .shaper = launcher_.shaper(), .pool = nullptr};
+  workshop workshop_{.gpu = gpu_, .shaper = launcher_.shaper()};
   replayer replayer_{workshop_, launcher_};
   loop_runner loops_{workshop_, launcher_};
+  char* tables_ = nullptr;
   std::size_t capacity_ = 0;
   backend_listener* listener_ = nullptr;
   bool has_dispatcher_ = false;

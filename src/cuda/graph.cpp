@@ -44,18 +44,12 @@ long tune(const char* name, long otherwise) {
 
 }  // namespace
 
-graph::graph(const workshop& tools, cudaStream_t queue, std::size_t table_bytes)
-    : tools_(tools), queue_(queue), capacity_(table_bytes) {
+graph::graph(const workshop& tools, const lane& on, std::size_t table_bytes)
+    : tools_(tools), queue_(on.handle()), capacity_(table_bytes), table_(on.device_table()) {
+  if (table_bytes > lane::device_table_bytes) throw error("a graph's table is too large");
   cudaGraph_t made = nullptr;
   check(cudaGraphCreate(&made, 0), "cudaGraphCreate");
   source_ = {made, {&tools.gpu}};
-  if (table_bytes == 0) return;
-  check(cudaMallocFromPoolAsync(reinterpret_cast<void**>(&table_), table_bytes, tools.pool, queue),
-        "cudaMallocFromPoolAsync");
-}
-
-graph::~graph() {
-  if (table_ != nullptr) if_intact(tools_.gpu, [&] { ignore(cudaFreeAsync(table_, queue_)); });
 }
 
 template <std::invocable<launch&> Use>

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "cuda/lane.hpp"
 #include "cuda/launch.hpp"
 #include "schedule/pattern.hpp"
 
@@ -14,7 +15,6 @@ using graph_handle = owned<cudaGraph_t, cudaGraphDestroy>;
 struct workshop {
   const context& gpu;
   const launch_shaper& shaper;
-  cudaMemPool_t pool;
 };
 
 /// A node, and whether it lets a successor start early.
@@ -29,14 +29,14 @@ struct cursor {
   std::vector<vertex> after;
 };
 
-/// A graph for one stream. Its first node copies a table from pinned memory to the device, where
+/// A graph for one lane. Its first node copies a table from pinned memory to the device, where
 /// the kernels that Sluice made find their arguments. Every call needs the context, and may throw.
 class graph {
  public:
-  graph(const workshop& tools, cudaStream_t queue, std::size_t table_bytes);
+  graph(const workshop& tools, const lane& on, std::size_t table_bytes);
   graph(const graph&) = delete;
   graph& operator=(const graph&) = delete;
-  ~graph();
+  ~graph() = default;
 
   // Building.
 
@@ -70,7 +70,7 @@ class graph {
   std::size_t used_ = 0;
   graph_handle source_;
   owned<cudaGraphExec_t, cudaGraphExecDestroy> executable_;
-  char* table_ = nullptr;
+  char* table_;
   cudaGraphNode_t fetch_ = nullptr;
   bool has_cooperative_ = false;
 };

@@ -9,7 +9,7 @@
 
 namespace sluice::detail::cuda {
 
-/// Graphs by shape and lane: the launches of one run in turn, and share its table. A graph is taken
+/// Graphs by shape and lane: a graph uses the table of its lane. A graph is taken
 /// out for as long as it is used, so any thread may call. The least recently used goes first.
 template <std::destructible Entry>
 class graph_cache {

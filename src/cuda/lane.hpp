@@ -11,6 +11,8 @@ namespace sluice::detail::cuda {
 /// Every call needs the context to be current.
 class lane {
  public:
+  static constexpr std::size_t device_table_bytes = 256 << 10;
+
   explicit lane(const context& gpu);
 
   [[nodiscard]] cudaStream_t handle() const { return queue_.get(); }
@@ -24,6 +26,10 @@ class lane {
 
   /// Memory that stays untouched until the next mark is reached, or null if the ring is full.
   char* reserve_table(std::size_t bytes);
+
+  /// Where each graph on this lane copies its table to. They run in turn, so they share it.
+  [[nodiscard]] char* device_table() const { return device_table_; }
+  void set_device_table(char* memory) { device_table_ = memory; }
 
   [[nodiscard]] std::size_t events() const { return marks_.size() + spare_.size() + 1; }
 
@@ -41,6 +47,7 @@ class lane {
   std::vector<event> spare_;
   schedule::position reached_ = 0;
   pinned_arena::slab tables_;
+  char* device_table_ = nullptr;
   std::size_t table_head_ = 0;  // Both count on past the end of the ring
   std::size_t table_tail_ = 0;
 };

@@ -37,13 +37,17 @@ launch_shaper::launch_shaper(const context& gpu)
 launch_shaper::kernel_facts launch_shaper::facts_of(const void* entry) const {
   const std::scoped_lock lock(mutex_);
   kernel_facts& facts = known_[entry];
-  if (facts.resident_blocks != 0) return facts;
+  if (facts.function != nullptr) return facts;
+  cudaFunction_t function = nullptr;
+  ignore(cudaGetFuncBySymbol(&function, entry));
   cudaFuncAttributes compiled{};
   int per_processor = 0;
   ignore(cudaFuncGetAttributes(&compiled, entry));
   ignore(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, entry, block_threads, 0));
   constexpr int hopper = 90;
-  return facts = {.resident_blocks = per_processor * processors_, .is_for_hopper = compiled.ptxVersion >= hopper};
+  return facts = {.function = function,
+                  .resident_blocks = per_processor * processors_,
+                  .is_for_hopper = compiled.ptxVersion >= hopper};
 }
 
 launch launch_shaper::alone(task& next, gate& entrance) const {

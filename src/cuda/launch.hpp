@@ -32,6 +32,7 @@ const kernel_code& code_of(const task& next);
 class launch_shaper {
  public:
   struct kernel_facts {
+    cudaFunction_t function = nullptr;
     index_t resident_blocks = 0;  ///< 0 if the kernel cannot be loaded
     bool is_for_hopper = false;   ///< It was compiled with clusters, and waits for its predecessor
   };

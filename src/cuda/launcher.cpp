@@ -56,6 +56,15 @@ void launcher::run(lane& on, std::span<task* const> tasks, backend_listener& lis
   }
   if (admitted_.empty()) return;
   nvtxRangePushA(admitted_.front()->at.call);
+  if (admitted_.front()->op == operation::brief_call) {
+    try {
+      queue_call(*admitted_.front(), on.handle());
+    } catch (const std::exception& cause) {
+      listener.fail(*admitted_.front(), cause.what());
+    }
+    nvtxRangePop();
+    return;
+  }
   char* table =
       admitted_.size() > 1 ? on.reserve_table(admitted_.size() * row_bytes(*admitted_.front()->code)) : nullptr;
   const cudaError_t shared = table != nullptr ? launch_together(table, on.handle()) : cudaSuccess;
@@ -73,6 +82,12 @@ cudaError_t launcher::launch_alone(task& next, cudaStream_t queue) const {
   }
   gate open;
   launch made = shaper_.alone(next, open);
+  // The address of a user's kernel may pass to another when a library is unloaded, so it is not looked up ahead.
+  if (next.entry == nullptr && made.how.id == cudaLaunchAttributeIgnore && !getenv("T4") &&
+      gpu_.try_launch(shaper_.facts_of(made.entry).function, made.grid, made.block, 0, queue,
+                      made.parameters.begin())) {
+    return cudaSuccess;
+  }
   const cudaLaunchConfig_t config{.gridDim = made.grid,
                                   .blockDim = made.block,
                                   .dynamicSmemBytes = made.shared_bytes,

@@ -100,8 +100,8 @@ loop_signature signature_of(const recorded_loop& loop) {
   return made;
 }
 
-loop_graph::loop_graph(const workshop& tools, cudaStream_t queue, const recorded_loop& loop)
-    : whole_(tools, queue, static_cast<std::size_t>(table_bytes(loop))) {
+loop_graph::loop_graph(const workshop& tools, const lane& on, const recorded_loop& loop)
+    : whole_(tools, on, static_cast<std::size_t>(table_bytes(loop))) {
   cursor place = whole_.start();
   top_ = place.in;
   add_loop(place, loop);

@@ -16,7 +16,7 @@ loop_signature signature_of(const recorded_loop& loop);
 class loop_graph {
  public:
   /// Calls the loop's stream calls, to capture them.
-  loop_graph(const workshop& tools, cudaStream_t queue, const recorded_loop& loop);
+  loop_graph(const workshop& tools, const lane& on, const recorded_loop& loop);
 
   /// Sets the arguments of a loop with the same signature. Captures its stream calls afresh, unless
   /// the graph was built from it.

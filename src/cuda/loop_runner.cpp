@@ -4,7 +4,7 @@
 
 namespace sluice::detail::cuda {
 
-void loop_runner::run(task& loop, cudaStream_t queue) {
+void loop_runner::run(task& loop, const lane& on) {
   const recorded_loop& body = recorded_loop::of(loop);
   loop_signature signature = signature_of(body);
   const graph_cache<entry>::key name{.shape = schedule::hash_of(signature), .lane = loop.lane};
@@ -12,31 +12,35 @@ void loop_runner::run(task& loop, cudaStream_t queue) {
   if (!known || known->signature != signature) known = std::make_unique<entry>(entry{std::move(signature), nullptr});
 
   char* table = static_cast<char*>(loop.staging.address);
-  const bool has_graph = table != nullptr && prepare(*known, body, table, queue);
+  const bool has_graph = table != nullptr && prepare(*known, body, table, on);
   if (has_graph) known->made->run(table);
   cache_.put(name, std::move(known));
   if (has_graph) return;
   ++driven_;
-  drive(body, queue);
+  drive(body, on.handle());
 }
 
-bool loop_runner::prepare(entry& known, const recorded_loop& loop, char* table, cudaStream_t queue) {
-  // A library's first call may allocate, so one failed capture proves little.
-  constexpr int most_failures = 2;
-  while (known.failures < most_failures) {
+bool loop_runner::prepare(entry& known, const recorded_loop& loop, char* table, const lane& on) {
+  if (known.entries_before_retry > 0) {
+    --known.entries_before_retry;
+    return false;
+  }
+  for (;;) {
     const bool is_new = !known.made;
     try {
-      if (is_new) known.made = std::make_unique<loop_graph>(tools_, queue, loop);
+      if (is_new) known.made = std::make_unique<loop_graph>(tools_, on, loop);
       known.made->load(loop, table);
       built_ += is_new ? 1 : 0;
       known.failures = 0;
       return true;
     } catch (const error&) {
       known.made.reset();  // An old graph may only differ from what the calls queue now
-      known.failures += is_new ? 1 : 0;
       if (is_new) break;
     }
   }
+  // The cause may pass: a library's first call allocates, or another thread synchronises the device.
+  constexpr int most_doublings = 8;
+  known.entries_before_retry = (1 << std::min(known.failures++, most_doublings)) - 1;
   return false;
 }
 

@@ -13,7 +13,7 @@ class loop_runner {
   loop_runner(const workshop& tools, const launcher& plain) : tools_(tools), plain_(plain) {}
 
   /// Throws if a task of the loop fails.
-  void run(task& loop, cudaStream_t queue);
+  void run(task& loop, const lane& on);
 
   [[nodiscard]] index_t cached() const { return static_cast<index_t>(cache_.size()); }
   [[nodiscard]] index_t built() const { return built_; }
@@ -24,9 +24,10 @@ class loop_runner {
     loop_signature signature;
     std::unique_ptr<loop_graph> made;
     int failures = 0;
+    int entries_before_retry = 0;
   };
 
-  bool prepare(entry& known, const recorded_loop& loop, char* table, cudaStream_t queue);
+  bool prepare(entry& known, const recorded_loop& loop, char* table, const lane& on);
   void drive(const recorded_loop& loop, cudaStream_t queue) const;
 
   const workshop& tools_;

@@ -2,43 +2,69 @@
 
 #include <array>
 #include <condition_variable>
+#include <deque>
 
 #include "cuda/pinned_arena.hpp"
 #include "runtime/backend.hpp"
 
 namespace sluice::detail::cuda {
 
-/// Copies between pageable memory and the device, on the calling thread. Each goes in chunks through
-/// two pinned slabs, so that the CPU fills or empties one while the other is on the link.
+/// Copies between pageable memory and the device, in pieces of a slab. One thread cannot fill the
+/// link, so the pieces of a long copy are shared out to several. Each has two pinned slabs, and fills
+/// or empties one while the other is on the link.
 class porters {
  public:
-  explicit porters(const context& gpu) : gpu_(gpu) {}
+  explicit porters(const context& gpu);
+  porters(const porters&) = delete;
+  porters& operator=(const porters&) = delete;
+  ~porters();
 
-  /// These need the context to be current.
-  void upload(const copy_arguments& copy);
-  void download(const copy_arguments& copy);
+  /// Returns when the copy is done. Needs the context to be current.
+  void carry(const copy_arguments& copy, bool is_upload);
 
  private:
-  static constexpr std::size_t most_porters = 8;
-
-  struct porter {
+  struct kit {
     stream queue;
     std::array<pinned_arena::slab, 2> slabs;
     std::array<event, 2> copied;
   };
 
-  struct returner {
-    porters* all;
-    void operator()(porter* used) const noexcept;
+  struct job {
+    copy_arguments copy;
+    bool is_upload = false;
+    index_t claimed = 0;  // Both in bytes
+    index_t finished = 0;
+    std::exception_ptr failure{};
+    std::condition_variable ended{};
   };
 
-  std::unique_ptr<porter, returner> hire();
+  struct piece {
+    job* of = nullptr;
+    index_t offset = 0;
+    index_t bytes = 0;
+  };
+
+  using job_queue = std::deque<job*>;
+
+  void serve();
+  /// Works until the queue is empty.
+  void work_through(job_queue& jobs);
+  kit* hire();
+  piece claim(job_queue& jobs);
+  static void begin(const piece& next, kit& tools, std::size_t slot);
+  static void complete(const piece& begun, kit& tools, std::size_t slot);
+  void report(const piece& ended, std::exception_ptr failure);
 
   const context& gpu_;
+  std::size_t most_threads_;
   std::mutex mutex_;
-  std::condition_variable came_back_;
-  std::vector<std::unique_ptr<porter>> all_;
-  std::vector<porter*> idle_;
+  std::condition_variable has_jobs_;
+  std::condition_variable has_kit_;
+  job_queue shared_;
+  std::vector<std::unique_ptr<kit>> kits_;
+  std::vector<kit*> idle_kits_;
+  std::vector<std::thread> threads_;
+  bool stopping_ = false;
 };
 
 }  // namespace sluice::detail::cuda

@@ -15,7 +15,7 @@ std::unique_ptr<replayer::entry> replayer::build(lane& on, const schedule::patte
   }
   auto made = std::make_unique<entry>();
   try {
-    graph& whole = made->whole.emplace(tools_, on.handle(), bytes);
+    graph& whole = made->whole.emplace(tools_, on, bytes);
     cursor place = whole.start();
     made->part.emplace(whole, shape, tasks).add(place, shape, tasks);
     whole.instantiate();

@@ -8,8 +8,8 @@
 
 namespace sluice::detail {
 
-core::core(std::unique_ptr<backend> made, const runtime_options& options)
-    : device(std::move(made)), traits(device->traits()), pending(options.pending_limit) {
+core::core(std::unique_ptr<backend> made, const runtime_options& given)
+    : device(std::move(made)), traits(device->traits()), options(given), pending(options.pending_limit) {
   const auto add_pool = [this](memory_kind kind, index_t limit) {
     pools_[static_cast<std::size_t>(kind)] = std::make_unique<memory_pool>(*device, kind, limit);
   };

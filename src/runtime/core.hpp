@@ -32,7 +32,23 @@ struct request {
 /// and deletes it when no handle, storage or task is left.
 class core {
  public:
-  core(std::unique_ptr<backend> made, const runtime_options& options);
+  /// State that a library on top of the runtime keeps with it. It holds no data, and ends before the device.
+  class extension {
+   public:
+    virtual ~extension() = default;
+  };
+
+  core(std::unique_ptr<backend> made, const runtime_options& given);
+
+  /// Makes it on first use.
+  template <std::derived_from<extension> Extension>
+  Extension& extended() {
+    const std::scoped_lock lock(extension_mutex_);
+    for (const std::unique_ptr<extension>& each : extensions_) {
+      if (auto* found = dynamic_cast<Extension*>(each.get())) return *found;
+    }
+    return static_cast<Extension&>(*extensions_.emplace_back(std::make_unique<Extension>(*this)));
+  }
 
   /// In a child process the threads and the device are not there.
   [[nodiscard]] bool is_from_before_fork() const { return forks_ != fork_count(); }
@@ -51,17 +67,21 @@ class core {
 
   const std::unique_ptr<backend> device;
   const backend_traits traits;
+  const runtime_options options;
   throttle pending;
   spoilage failures;
   inbox letters;
   alignas(cache_line) std::atomic<index_t> storages = 0;
   std::atomic<index_t> handles = 1;
+  std::atomic<int> fft_plans = 0;
 
  private:
   alignas(cache_line) const unsigned forks_ = fork_count();
   std::array<std::unique_ptr<memory_pool>, 3> pools_;
   std::mutex handler_mutex_;
   std::shared_ptr<error_handler> handler_;
+  std::mutex extension_mutex_;
+  std::vector<std::unique_ptr<extension>> extensions_;
 };
 
 /// Starts a runtime on any back end. With a seed, it runs tasks in a random legal order.

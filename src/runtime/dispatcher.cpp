@@ -33,9 +33,9 @@ void fetch_named(letter next) {
 
 }  // namespace
 
-dispatcher::dispatcher(core& shared, const runtime_options& options, std::optional<std::uint32_t> shuffle_seed)
+dispatcher::dispatcher(core& shared, std::optional<std::uint32_t> shuffle_seed)
     : core_(shared),
-      scheduler_(options.lanes, shuffle_seed, options.replay),
+      scheduler_(shared.options.lanes, shuffle_seed, shared.options.replay),
       recycler_(shared),
       workers_([this](task& next) { work(next); }) {
   core_.device->start(*this);

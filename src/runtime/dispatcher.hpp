@@ -13,7 +13,7 @@ namespace sluice::detail {
 /// scheduler plan, hands the plans to the back end and the workers, and ends what has finished.
 class dispatcher final : backend_listener {
  public:
-  dispatcher(core& shared, const runtime_options& options, std::optional<std::uint32_t> shuffle_seed);
+  dispatcher(core& shared, std::optional<std::uint32_t> shuffle_seed);
   dispatcher(const dispatcher&) = delete;
   dispatcher& operator=(const dispatcher&) = delete;
   ~dispatcher();

@@ -121,6 +121,11 @@ void draft::submit_call(call_body body) {
   submit(nullptr);
 }
 
+void draft::submit_brief_call(call_body body) {
+  task_->op = operation::brief_call;
+  submit_call(body);
+}
+
 void draft::run_on(stream_handle stream, call_body body) {
   task& call = *task_;
   const site at = call.at;

@@ -10,15 +10,25 @@ namespace sluice::detail {
 
 namespace {
 
+void subtract(std::vector<byte_range>& ranges, byte_range taken) {
+  for (std::size_t i = 0; i < ranges.size(); ++i) {
+    const byte_range whole = ranges[i];
+    if (taken.end <= whole.begin || whole.end <= taken.begin) continue;
+    ranges[i].end = taken.begin;
+    if (taken.end < whole.end) ranges.push_back({.begin = taken.end, .end = whole.end});
+  }
+  std::erase_if(ranges, [](byte_range each) { return each.end <= each.begin; });
+}
+
 /// The accesses of a step as those of one task. Bytes that it overwrites first need no contents.
 std::vector<access> merge_accesses(const region& done, const region& step, std::span<task* const> members) {
   std::vector<access> merged;
   const auto add = [&](const access& next) {
-    const bool is_covered = std::ranges::any_of(merged, [&](const access& earlier) {
-      return earlier.memory == next.memory && earlier.bytes.begin <= next.bytes.begin &&
-             next.bytes.end <= earlier.bytes.end && (earlier.writes() || !next.writes());
-    });
-    if (!is_covered) merged.push_back(next);
+    std::vector<byte_range> left{next.bytes};
+    for (const access& earlier : merged) {
+      if (earlier.memory == next.memory && (earlier.writes() || !next.writes())) subtract(left, earlier.bytes);
+    }
+    for (const byte_range part : left) merged.push_back({.memory = next.memory, .bytes = part, .mode = next.mode});
   };
   for (const region& own : {done, step}) {
     add({.memory = own.memory, .bytes = range_of(own), .mode = access_mode::overwrite});
@@ -98,15 +108,14 @@ void submit_loop(const site& at, const region& done, const region& step, index_t
   const std::array<use, 2> uses{{{.data = done}, {.data = step}}};
   core& owner = owner_of(at, uses);
   if (most_steps < 0) reject(at, "max_steps is {}, which is negative", {most_steps});
-  retain(done.memory);
-  const storage_ref kept(done.memory);  // The body may rebind the caller's handle
+  const storage_ref kept = share(done.memory);  // The body may rebind the caller's handle
 
   recorder first(owner, at);
   if (most_steps > 0) {
     first.record(body, context);
-    recorder second(owner, at);
+    recorder second(owner, at, &first);
     second.record(body, context);
-    second.check_same_as(first);
+    second.check_same();
     second.check_nothing_escapes();
     check_step_is_only_read(first, step);
   }

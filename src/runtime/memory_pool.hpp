@@ -26,6 +26,7 @@ class memory_pool {
   void give_back(std::span<const block> blocks);
   void trim();
 
+  [[nodiscard]] index_t limit() const { return limit_; }
   [[nodiscard]] index_t live() const { return live_; }
   [[nodiscard]] index_t reserved() const { return cache_.reserved(); }
 

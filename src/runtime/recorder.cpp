@@ -8,13 +8,12 @@ namespace sluice::detail {
 
 namespace {
 
-storage_ref share(storage* memory) {
-  retain(memory);
-  return storage_ref(memory);
-}
+constexpr std::string_view changed_argument =
+    "got a plain argument that changed in the second step. The body is only recorded: keep the value in a scalar, or "
+    "work it out from the step number";
 
 bool is_same_work(const task& a, const task& b) {
-  return a.op == b.op && a.code == b.code && a.entry == b.entry && a.body == b.body && a.access_count == b.access_count;
+  return a.op == b.op && a.code == b.code && a.entry == b.entry && a.body == b.body;
 }
 
 }  // namespace
@@ -44,7 +43,8 @@ recorder::~recorder() {
   drop_tasks();
   for (const storage_ref& each : temporaries_) {
     if (each.get()->references == 1) continue;
-    owner_.failures.spoil(*each.get(), "the data was made in the body of " + describe(at_) + ", which did not run");
+    owner_.failures.abandon(*each.get(), "the data was made in the body of " + describe(at_) + ", which did not run",
+                            true);
   }
 }
 
@@ -100,16 +100,21 @@ std::ptrdiff_t recorder::temporary_number(const storage* memory) const {
   return found == temporaries_.end() ? -1 : found - temporaries_.begin();
 }
 
-bool recorder::names_same_data(const task& mine, const recorder& first, const task& theirs) const {
+void* recorder::stand_in_for(index_t bytes) const {
+  if (first_ == nullptr || temporaries_.size() >= first_->temporaries_.size()) return nullptr;
+  const storage& earlier = *first_->temporaries_[temporaries_.size()].get();
+  return earlier.bytes == bytes ? earlier.address : nullptr;
+}
+
+bool recorder::names_same_data(const task& mine, const task& theirs) const {
   return std::ranges::equal(mine.accesses(), theirs.accesses(), [&](const access& a, const access& b) {
     const std::ptrdiff_t number = temporary_number(a.memory);
-    return a.bytes == b.bytes && number == first.temporary_number(b.memory) && (number >= 0 || a.memory == b.memory);
+    return a.bytes == b.bytes && number == first_->temporary_number(b.memory) && (number >= 0 || a.memory == b.memory);
   });
 }
 
-void recorder::check_same_as(const recorder& first) const {
-  const auto mine = steps.all();
-  const auto theirs = first.steps.all();
+// NOLINTNEXTLINE(misc-no-recursion): loops nest
+void recorder::check_same_tasks(std::span<task* const> mine, std::span<task* const> theirs) const {
   for (std::size_t i = 0; i < std::max(mine.size(), theirs.size()); ++i) {
     const task& next = i < mine.size() ? *mine[i] : *theirs[i];
     if (i >= std::min(mine.size(), theirs.size()) || !is_same_work(next, *theirs[i])) {
@@ -117,16 +122,21 @@ void recorder::check_same_as(const recorder& first) const {
              "is not submitted in every step. The body is only recorded: decide on the device, from a scalar or the "
              "step number");
     }
-    if (!names_same_data(next, first, *theirs[i])) {
+    if (next.is_loop())
+      check_same_tasks(recorded_loop::of(next).members.all(), recorded_loop::of(*theirs[i]).members.all());
+    if (!names_same_data(next, *theirs[i])) {
       refuse(next.at,
              "got other data in the second step: a handle was swapped or rebound. The body is only recorded: write "
              "into the same data each time, use copy, or put two steps in the body");
     }
-    if (values_[i] != first.values_[i] || next.items != theirs[i]->items || next.shape != theirs[i]->shape) {
-      refuse(next.at,
-             "got a plain argument that changed in the second step. The body is only recorded: keep the value in a "
-             "scalar, or work it out from the step number");
-    }
+    if (next.items != theirs[i]->items || next.shape != theirs[i]->shape) refuse(next.at, changed_argument);
+  }
+}
+
+void recorder::check_same() const {
+  check_same_tasks(steps.all(), first_->steps.all());
+  for (std::size_t i = 0; i < steps.all().size(); ++i) {
+    if (values_[i] != first_->values_[i]) refuse(steps.all()[i]->at, changed_argument);
   }
 }
 

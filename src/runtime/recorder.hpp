@@ -42,7 +42,9 @@ index_t table_bytes(const recorded_loop& loop);
 /// One call of a loop's body: the tasks that this thread submitted during it, and what they name.
 class recorder {
  public:
-  recorder(core& owner, const site& loop) : owner_(owner), at_(loop), steps(owner), before(owner), after(owner) {}
+  /// With `first`, this is the second recording, whose tasks never run.
+  recorder(core& owner, const site& loop, const recorder* first = nullptr)
+      : owner_(owner), at_(loop), first_(first), steps(owner), before(owner), after(owner) {}
   recorder(const recorder&) = delete;
   recorder& operator=(const recorder&) = delete;
   ~recorder();
@@ -57,13 +59,15 @@ class recorder {
   /// Takes over a chain of tasks.
   void take(task* first);
   void note_bytes(const void* value, std::size_t bytes);
+  /// The address that the first recording had for the next temporary, if it will do.
+  [[nodiscard]] void* stand_in_for(index_t bytes) const;
   void note_temporary(const storage_ref& made) { temporaries_.push_back(made); }
   void note_borrow(const region& data, access_mode mode);
 
   // For the loop.
 
-  /// Throws unless this recording has the same tasks, data and values as an earlier one.
-  void check_same_as(const recorder& first) const;
+  /// Throws unless this recording has the same tasks, data and values as the first.
+  void check_same() const;
   /// Gives up the tasks. Throws if a handle from outside the body names memory made in it.
   void check_nothing_escapes();
   /// The tasks are about to run. What must outlast the recording of an enclosing loop goes to that.
@@ -73,11 +77,13 @@ class recorder {
 
  private:
   [[nodiscard]] std::ptrdiff_t temporary_number(const storage* memory) const;
-  [[nodiscard]] bool names_same_data(const task& mine, const recorder& first, const task& theirs) const;
+  [[nodiscard]] bool names_same_data(const task& mine, const task& theirs) const;
+  void check_same_tasks(std::span<task* const> mine, std::span<task* const> theirs) const;
   void drop_tasks() noexcept;
 
   core& owner_;
   site at_;
+  const recorder* first_;
   std::vector<storage_ref> named_;
   std::vector<storage_ref> temporaries_;
   std::vector<use> borrows_;

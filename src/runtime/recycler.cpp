@@ -18,6 +18,9 @@ struct errands {
   }
 };
 
+/// Whether the closure owns no data, and so can wait to be destroyed with others.
+bool has_plain_closure(const task& done) { return done.code != nullptr || done.op == operation::brief_call; }
+
 task* make_chore(errands work) {
   task* chore = make_task({}, operation::chore);
   chore->body = &errands::run;
@@ -57,7 +60,7 @@ void recycler::close(task& done, clock::time_point now) {
   if (done.extra != nullptr) done.extra->release();
   if (done.destroy_arguments == nullptr) {
     leave(done);
-  } else if (done.code != nullptr) {
+  } else if (has_plain_closure(done)) {
     if (kernel_closures_.empty()) oldest_closure_ = now;
     kernel_closures_.push_back(&done);
   } else {
@@ -88,7 +91,7 @@ void recycler::await_all(waiter& drained) {
 void recycler::end_chore(task& chore) {
   const auto& work = *static_cast<errands*>(chore.arguments);
   for (task* each : work.closures) {
-    if (each->code == nullptr && --live_call_closures_ == 0) core_.pool(memory_kind::device).expect_drops(false);
+    if (!has_plain_closure(*each) && --live_call_closures_ == 0) core_.pool(memory_kind::device).expect_drops(false);
     leave(*each);
   }
   if (work.closures.empty()) ++deliveries_ended_;

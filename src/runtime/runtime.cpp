@@ -44,6 +44,7 @@ std::unique_ptr<backend> make_backend(const runtime_options& options) {
   }
   if (options.memory_limit < 0) reject(making, "memory_limit is {}, which is negative", {options.memory_limit});
   if (options.pending_limit < 1) reject(making, "pending_limit is {}, and not 1 or more", {options.pending_limit});
+  if (options.fft_plans < 1) reject(making, "fft_plans is {}, and not 1 or more", {options.fft_plans});
   const device chosen = options.device == device::automatic ? automatic_device() : options.device;
   if (!chosen.is_cuda()) return make_cpu_backend(options.lanes);
   return blaming(making, [&] { return make_cuda_backend(chosen.ordinal(), options.lanes); });
@@ -67,7 +68,7 @@ void dispatch(std::unique_ptr<core> shared, std::unique_ptr<dispatcher> loop) {
 runtime start_runtime(std::unique_ptr<backend> device, const runtime_options& options,
                       std::optional<std::uint32_t> shuffle_seed) {
   auto shared = std::make_unique<core>(std::move(device), options);
-  auto loop = std::make_unique<dispatcher>(*shared, options, shuffle_seed);
+  auto loop = std::make_unique<dispatcher>(*shared, shuffle_seed);
   core& started = *shared;
   std::thread(dispatch, std::move(shared), std::move(loop)).detach();
   enlist(started);
@@ -115,6 +116,7 @@ runtime_stats runtime::stats() const {
   counted.stats.live_bytes = core_->pool(memory_kind::device).live();
   counted.stats.reserved_bytes = core_->pool(memory_kind::device).reserved();
   counted.stats.pinned_bytes = core_->pool(memory_kind::pinned).reserved();
+  counted.stats.fft_plans = core_->fft_plans;
   return counted.stats;
 }
 

@@ -104,19 +104,13 @@ void spoilage::lose_device(std::string cause) {
   if (!loss_) loss_ = make_failure(std::move(cause));
 }
 
-void spoilage::abandon(storage& memory, std::string cause) {
+void spoilage::abandon(storage& memory, std::string cause, bool is_seen) {
   const std::scoped_lock lock(mutex_);
   const cause_ptr made = make_failure(std::move(cause));
-  assign(memory, {.begin = 0, .end = memory.bytes}, made);
+  made->is_seen = is_seen;
+  assign(memory, {.begin = 0, .end = std::max<index_t>(memory.bytes, 1)}, made);
   memory.is_abandoned = true;
   report(*made);
-}
-
-void spoilage::spoil(storage& memory, std::string cause) {
-  const std::scoped_lock lock(mutex_);
-  const cause_ptr made = make_failure(std::move(cause));
-  made->is_seen = true;
-  if (memory.bytes != 0) assign(memory, {.begin = 0, .end = memory.bytes}, made);
 }
 
 void spoilage::forget_slowly(storage& memory) {

@@ -26,9 +26,7 @@ class spoilage {
   /// Fails every task from now on.
   void lose_device(std::string cause);
   /// Fails every task from now on that uses the memory, which is no longer there.
-  void abandon(storage& memory, std::string cause);
-  /// For memory that no task has used, and whose cause has been thrown.
-  void spoil(storage& memory, std::string cause);
+  void abandon(storage& memory, std::string cause, bool is_seen = false);
   void forget(storage& memory) {
     if (is_active_.load(std::memory_order_acquire)) forget_slowly(memory);
   }

@@ -42,9 +42,13 @@ bool is_gpu(const core& owner) { return owner.traits.device.is_cuda(); }
 
 storage_ref allocate(const site& at, core& owner, index_t bytes) {
   owner.check_process(at);
-  void* address = bytes == 0 ? nullptr : owner.pool(memory_kind::device).allocate(at, bytes);
-  storage_ref made = make_storage(owner, memory_kind::device, address, bytes, bytes != 0);
-  if (recorder* recording = this_thread().recording) recording->note_temporary(made);
+  recorder* recording = this_thread().recording;
+  if (recording != nullptr) recording->check_owner(at, owner);
+  void* stand_in = recording != nullptr ? recording->stand_in_for(bytes) : nullptr;
+  const bool is_new = bytes != 0 && stand_in == nullptr;
+  void* address = is_new ? owner.pool(memory_kind::device).allocate(at, bytes) : stand_in;
+  storage_ref made = make_storage(owner, memory_kind::device, address, bytes, is_new);
+  if (recording != nullptr) recording->note_temporary(made);
   return made;
 }
 

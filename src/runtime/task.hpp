@@ -19,6 +19,7 @@ enum class operation : std::uint8_t {
   copy,
   fill,
   loop,
+  brief_call,
   // Queued on a lane by a worker, or by the thread that submitted it
   stream_call,
   stream_loop,

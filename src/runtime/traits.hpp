@@ -52,6 +52,8 @@ inline schedule::task_traits traits_of(const task& next) {
   if (next.is_loop()) {
     traits.code = reinterpret_cast<std::uintptr_t>(next.at.where.file) + static_cast<unsigned>(next.at.where.line);
     if (next.op == operation::loop) traits.where = executor::device;
+  } else if (next.op == operation::brief_call) {
+    traits.where = executor::device;
   } else if (next.code != nullptr) {
     traits.code = reinterpret_cast<std::uintptr_t>(next.entry != nullptr ? next.entry : next.code);
     traits.where = executor::device;

@@ -45,7 +45,7 @@ storage_ref allocate_copy(const site& at, core& owner, const void* from, index_t
   if (bytes == 0) return made;
   const region to{.memory = made.get(), .offset = 0, .bytes = bytes};
   chain tasks(owner, at, owner.pending.enter());
-  note_bytes(from, static_cast<std::size_t>(bytes));
+
   if (task* upload = tasks.try_add_upload(address_of(to), from, bytes)) {
     upload->add_access(to, access_mode::overwrite);
     tasks.post();
@@ -105,7 +105,6 @@ void fill_bytes(const site& at, const region& to, const void* pattern, index_t p
     return;
   }
 
-  note_bytes(pattern, static_cast<std::size_t>(pattern_bytes));
   const auto word = as_word(static_cast<const unsigned char*>(pattern), pattern_bytes);
   const storage_ref uploaded = word ? storage_ref() : allocate_copy(at, owner, pattern, pattern_bytes);
   if (is_mirrored(to)) loan_of(to)->mirror_address(at);

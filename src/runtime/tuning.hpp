@@ -34,6 +34,15 @@ inline constexpr index_t block_alignment = 256;
 inline constexpr index_t pinned_limit = 256 * mib;
 inline constexpr std::size_t cached_large_blocks = 1024;
 
+/// Threads that stage large pageable copies, and further callers that may stage a single slab at once.
+inline constexpr std::size_t most_porters = 12;
+inline constexpr std::size_t spare_porter_kits = 4;
+
+/// A pipeline's chunks.
+inline constexpr index_t chunk_bytes = 8 * mib;
+inline constexpr index_t chunks_in_flight = 8;
+inline constexpr index_t fewest_chunks = 16;
+
 /// How long a thread waits for something that it may itself be holding up.
 inline constexpr auto patience = 250ms;
 

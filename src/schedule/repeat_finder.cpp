@@ -11,8 +11,12 @@ void repeat_finder::add(task_graph& graph, task_id id) {
   task_graph::node& task = graph[id];
   open_run& run = runs_[task.traits.source % runs_.size()];
   const bool is_replayable = task.traits.weight != 0;
-  if (run.source != task.traits.source || !is_replayable) cut(graph, run, run.notes.size());
-  run.source = task.traits.source;
+  if (run.source != task.traits.source || !is_replayable || run.ignored != 0) cut(graph, run, run.notes.size());
+  if (std::exchange(run.source, task.traits.source) != task.traits.source) run.misses = run.ignored = 0;
+  if (run.ignored != 0) {
+    --run.ignored;
+    return;
+  }
   if (!is_replayable) return;
 
   task.turn = ++run.added;
@@ -56,6 +60,10 @@ void repeat_finder::cut(task_graph& graph, open_run& run, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) run.shapes[i].follows.trim(i);
     if (auto known = recognise(std::span(run.shapes).first(count))) {
       tag(graph, std::span(run.notes).first(count), std::move(known));
+      run.misses = 0;
+    } else if (++run.misses == tuning::misses_before_a_pause) {
+      run.misses = 0;
+      run.ignored = tuning::tasks_in_a_pause;
     }
   }
   for (const note& each : std::span(run.notes).first(count)) run.weight -= each.weight;

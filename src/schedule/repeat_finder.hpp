@@ -58,6 +58,8 @@ class repeat_finder {
     std::uint32_t added = 0;
     std::uint32_t weight = 0;
     std::uint32_t rated = 0;
+    std::uint32_t misses = 0;   // Stretches in a row that were not recognised
+    std::uint32_t ignored = 0;  // Tasks to let by before looking again
     std::vector<note> notes;
     std::vector<member_shape> shapes;
     std::unique_ptr<rhythm> seen;

@@ -1,3 +1,3 @@
 sluice_suite(algorithm_tests
-  KERNELS rearrange_test.cpp reduce_test.cpp segmented_test.cpp team_test.cpp
+  KERNELS loops_test.cpp rearrange_test.cpp reduce_test.cpp segmented_test.cpp team_test.cpp
   GPU thrust_test.cu)

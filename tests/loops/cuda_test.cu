@@ -4,6 +4,7 @@
 #include <sluice/loop.hpp>
 #include <thread>
 
+#include "runtime/core.hpp"
 #include "support/gate.hpp"
 
 namespace sluice::test {
@@ -77,6 +78,8 @@ GPU_TEST(replay, blames_a_launch_that_cuda_refuses) {
 }
 
 GPU_TEST(replay, is_not_upset_by_a_thread_that_allocates_and_synchronises) {
+  // With a seed, steps that the other thread holds up do not look too long to replay.
+  const runtime own = detail::start_runtime(make_backend(on, 2), {.lanes = 2}, 1);
   std::atomic<int> errors = 0;
   std::jthread other([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
@@ -86,9 +89,9 @@ GPU_TEST(replay, is_not_upset_by_a_thread_that_allocates_and_synchronises) {
         ++errors;
     }
   });
-  const scalar<bool> done(rt);
+  const scalar<bool> done(own);
   for (int round = 0; round < 200; ++round) {
-    const buffer<int> x(rt, 100);
+    const buffer<int> x(own, 100);
     for (int step = 0; step < 100; ++step) add(x, 1);
     ASSERT_EQ(x.to_vector()[0], 100);
     repeat_until(done, 100, [&] { add(x, 1); });
@@ -96,7 +99,7 @@ GPU_TEST(replay, is_not_upset_by_a_thread_that_allocates_and_synchronises) {
   }
   other = {};
   EXPECT_EQ(errors, 0);
-  EXPECT_GT(rt.stats().replays, 0);
+  EXPECT_GT(own.stats().replays, 0);
 }
 
 GPU_TEST(replay, goes_on_around_stream_calls) {

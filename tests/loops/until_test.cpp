@@ -1,4 +1,6 @@
 // repeat_until, with tasks that both back ends have.
+#include <complex>
+#include <cstring>
 #include <sluice/loop.hpp>
 
 #include "support/gate.hpp"
@@ -186,15 +188,66 @@ BACKEND_TEST(repeat_until, refuses_a_body_that_differs_between_steps) {
   EXPECT_TRUE(throws([&] { (void)b.to_vector(); }, {"did not run"}));
 }
 
+BACKEND_TEST(repeat_until, compares_inner_loops_and_padded_values_too) {
+  const scalar<bool> done(rt);
+  const scalar<bool> inner_done(rt);
+  buffer<int> a(rt, 10);
+  buffer<int> b(rt, 10);
+  const buffer<int> fixed_a = a;
+  const buffer<int> fixed_b = b;
+  const auto nested = [&](const std::function<void()>& last, const std::function<void()>& after) {
+    repeat_until(done, 5, [&] {
+      repeat_until(inner_done, 2, [&] { add(fixed_a, 1), add(fixed_b, 1), last(); });
+      after();
+    });
+  };
+  bool red = false;
+  EXPECT_TRUE(throws([&] { nested([&] { add(a, 1); }, [&] { std::swap(a, b); }); }, {"swapped"}));
+  EXPECT_TRUE(throws([&] { nested([&] { red ? add(a, 1) : fill(a, 1); }, [&] { red = !red; }); }, {"every step"}));
+
+  const scalar<std::complex<double>> z(rt);
+  double changing = 0;
+  EXPECT_TRUE(throws([&] { repeat_until(done, 5, [&] { fill(z, {0, ++changing}); }); }, {"plain argument"}));
+  struct padded {
+    double dt;
+    char tag;
+  };
+  const scalar<padded> p(rt);
+  int garbage = 0;
+  repeat_until(done, 5, [&] {
+    padded value;
+    std::memset(&value, ++garbage, sizeof value);
+    value.dt = 1;
+    value.tag = 'a';
+    fill(p, value);
+  });
+#if __has_builtin(__builtin_clear_padding)
+  EXPECT_TRUE(throws([&] { repeat_until(done, 5, [&] { fill(p, {++changing, 'a'}); }); }, {"plain argument"}));
+#endif
+}
+
+BACKEND_TEST(repeat_until, needs_memory_for_the_temporaries_of_one_step) {
+  const runtime small = make_runtime(on, {.memory_limit = 6 << 20});
+  const scalar<bool> done(small);
+  const buffer<int> x(small, 1);
+  repeat_until(done, 3, [&] {
+    const buffer<int> temporary(small, 1 << 20);
+    mix(x, temporary.slice(0, 1), 1);
+  });
+  EXPECT_EQ(x.to_vector()[0], mixed(mixed(1, 0, 1), 0, 1));
+  EXPECT_TRUE(
+      throws([&] { repeat_until(done, 3, [&] { const buffer<int> foreign(rt, iota(4)); }); }, {"another runtime"}));
+}
+
 BACKEND_TEST(repeat_until, does_not_run_on_spoiled_data_that_it_reads) {
   const scalar<bool> done(rt);
-  const buffer<int> x(rt, 1);
+  const buffer<int> x(rt, 2);
   const buffer<int> y(rt, 1);
   on_host([](std::span<int>) { throw std::runtime_error("planned"); }, x);
   const auto steps = repeat_until(done, 3, [&] { mix(y, x, 0); });
   EXPECT_TRUE(throws([&] { (void)steps.get(); }, {"planned"}));
   EXPECT_TRUE(throws([&] { y.wait(); }, {"planned"}));
-  repeat_until(done, 3, [&] { fill(x, 1), add(x, 1); });
+  repeat_until(done, 3, [&] { fill(x.slice(0, 1), 1), fill(x.slice(1, 1), 1), add(x, 1); });
   EXPECT_EQ(x.to_vector()[0], 2);
 }
 

@@ -67,6 +67,20 @@ struct spinner {
 };
 }  // namespace
 
+std::shared_ptr<int[]> make_pinned_ints(index_t count) {
+  int* memory = nullptr;
+  if (cudaMallocHost(&memory, static_cast<std::size_t>(count) * sizeof(int)) != cudaSuccess)
+    throw error("cudaMallocHost");
+  return {memory, cudaFreeHost};
+}
+
+index_t free_device_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  if (cudaMemGetInfo(&free, &total) != cudaSuccess) throw error("cudaMemGetInfo");
+  return static_cast<index_t>(free);
+}
+
 int* make_mapped_flags() {
   constexpr int most = 4096;
   static int* const all = [] {
@@ -86,6 +100,8 @@ void spin_on_gpu(const buffer<int>& x, volatile int* flags, int seconds) {
 
 #else
 
+std::shared_ptr<int[]> make_pinned_ints(index_t /*count*/) { throw error("built without CUDA"); }
+index_t free_device_bytes() { throw error("built without CUDA"); }
 int* make_mapped_flags() { throw error("built without CUDA"); }
 void spin_on_gpu(const buffer<int>& /*x*/, volatile int* /*flags*/, int /*seconds*/) {
   throw error("built without CUDA");

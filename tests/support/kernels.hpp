@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <sluice/sluice.hpp>
 
 namespace sluice::test {
@@ -23,6 +24,11 @@ SLUICE_FN inline int mixed(int to, int from, int salt) {
   return static_cast<int>(static_cast<unsigned>(to) * 31U + static_cast<unsigned>(from) * 7U +
                           static_cast<unsigned>(salt));
 }
+
+/// Pinned memory, which lasts until the last owner has gone.
+std::shared_ptr<int[]> make_pinned_ints(index_t count);
+/// What the driver has left.
+index_t free_device_bytes();
 
 /// Two ints that host and GPU can both see at once; never freed.
 int* make_mapped_flags();

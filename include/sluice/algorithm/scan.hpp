@@ -38,6 +38,7 @@ Out scan_items(const site& at, X&& x, const T& init, const Op& op, const result<
   check_apart(at, region_of(x), region_of(target), true);
   const own_uses<2> uses{reading(region_of(x)), overwriting(region_of(target))};
   const index_t count = x.size();
+  note_value(init);
 #ifdef __CUDACC__
   if constexpr (adds_numbers<Op, T> && std::same_as<item, T>) {
     if (is_gpu(owner) && count > 0) {

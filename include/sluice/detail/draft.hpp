@@ -106,6 +106,8 @@ class draft {
   /// clusters of exactly that size, or else as many blocks as can run at once.
   void submit_gangs(const kernel_code& code, index_t blocks, int gang);
   void submit_call(call_body body);
+  /// A stream call that neither blocks nor takes scratch, and so needs no worker. Not for a loop's body.
+  void submit_brief_call(call_body body);
   /// Runs `body` on this thread, with `stream` ordered as the task would be.
   void run_on(stream_handle stream, call_body body);
 

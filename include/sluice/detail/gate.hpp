@@ -29,20 +29,26 @@ struct gate {
 #endif
   }
 
-  /// With `Waits`, first waits until the kernels before this one have ended. What never changes
-  /// within a pass is read before that.
+  /// For a whole block, and a barrier for it. With `Waits`, first waits until the kernels before this
+  /// one have ended. What never changes within a pass is read before that.
   template <bool Waits>
   [[nodiscard]] __device__ bool pass() const {
-    const bool is_wanted = !Waits || wanted == nullptr || wanted[blockIdx.y];
+    // One thread asks for the block: thousands of warps would queue for the one cache line.
+    const bool asks = threadIdx.x == 0;
+    bool runs = asks && (wanted == nullptr || wanted[blockIdx.y]);
     loop_control known{};
-    if (turn != follower) known = {loop->done, loop->step, loop->limit, loop->first_step, 0};
+    if (asks && turn != follower) known = {loop->done, loop->step, loop->limit, loop->first_step, 0};
 #if __CUDA_ARCH__ >= 900
     if (Waits) asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
-    if (loop == nullptr) return is_wanted;
-    if (turn == follower) return *static_cast<volatile int*>(&loop->is_running) != 0;
+    if (asks && loop != nullptr)
+      runs = turn == follower ? *static_cast<volatile int*>(&loop->is_running) != 0 : open_step(known);
+    return __syncthreads_or(runs ? 1 : 0) != 0;
+  }
+
+  [[nodiscard]] __device__ bool open_step(const loop_control& known) const {
     const bool runs = known.first_step + turn < known.limit && !*static_cast<volatile bool*>(known.done);
-    if ((threadIdx.x | blockIdx.x | blockIdx.y) == 0) {
+    if ((blockIdx.x | blockIdx.y) == 0) {
       loop->is_running = runs ? 1 : 0;
       if (runs) *known.step = known.first_step + turn;
     }

@@ -59,9 +59,7 @@ __global__ void __launch_bounds__(block_threads) run_many(const table_word* tabl
   __shared__ table_word row[words];
   gate::release_successor();
   if (threadIdx.x < words) row[threadIdx.x] = table[blockIdx.y * words + threadIdx.x];
-  const bool runs = entrance.pass<true>();
-  __syncthreads();
-  if (!runs) return;
+  if (!entrance.pass<true>()) return;
   alignas(Body) unsigned char bytes[sizeof(Body)];
   memcpy(bytes, row, sizeof(Body));
   reinterpret_cast<const Body*>(bytes)->on_gpu();

@@ -70,7 +70,7 @@ struct reduce_ragged {
   bool of_spans;
 
   SLUICE_FN void operator()(const crew& all, index_t k) const {
-    if (*first_bad != length::unbounded) return;
+    if (*first_bad != length::unbounded) return give_up(all, k);
     if constexpr (Wholes) {
       reduce_whole(all, k);
     } else {
@@ -80,6 +80,14 @@ struct reduce_ragged {
       results[k] = rule.finish(reduce_segment(all, k, offsets[k], offsets[k + 1]));
 #endif
     }
+  }
+
+  /// The rest of a loop runs on, so the results must be harmless: those of empty segments.
+  SLUICE_FN void give_up([[maybe_unused]] const crew& all, index_t k) const {
+#ifdef __CUDA_ARCH__
+    k = all.rank() < per_warp ? k * per_warp + all.rank() : segments;
+#endif
+    if (!Wholes && k < segments) results[k] = rule.finish({});
   }
 
 #ifdef __CUDA_ARCH__
@@ -186,6 +194,7 @@ void reduce_segments(const site& at, const X& x, const buffer<const index_t>& of
   using state = typename Rule::state;
   const index_t segments = offsets.size() - 1;
   if (segments <= 0) return;
+  if constexpr (has_initial<Rule>) note_value(rule.initial);
   const scalar<index_t> verdict = check_offsets(at, offsets, x.size());
   const index_t tile_count = x.size() / tile_items;
   const workspace tiles(at, core_of(results), tile_count, size_of<state>);

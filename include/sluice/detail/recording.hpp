@@ -32,8 +32,28 @@ concept unpadded = std::has_unique_object_representations_v<T> || std::same_as<T
                     requires { T{}; } && requires { typename std::bool_constant<reads_every_byte<T>()>; });
 
 template <class T>
+concept complex_number = requires(const T& z) {
+  { z.real() } -> std::floating_point;
+  { z.imag() } -> std::floating_point;
+};
+
+/// Notes a number, or a plain struct of them. Other classes may hold bytes that are no part of their value.
+template <class T>
 void note_value([[maybe_unused]] const T& value) {
-  if constexpr (unpadded<T>) note_bytes(__builtin_addressof(value), sizeof(T));
+  if constexpr (unpadded<T>) {
+    note_bytes(__builtin_addressof(value), sizeof(T));
+  } else if constexpr (complex_number<T>) {
+    note_value(value.real());
+    note_value(value.imag());
+#if __has_builtin(__builtin_clear_padding)
+  } else if constexpr (std::is_class_v<T> && std::is_aggregate_v<T> && std::is_trivially_copyable_v<T> &&
+                       std::is_copy_constructible_v<T>) {
+    if (!is_recording()) return;
+    T copy = value;
+    __builtin_clear_padding(__builtin_addressof(copy));
+    note_bytes(__builtin_addressof(copy), sizeof(T));
+#endif
+  }
 }
 
 enum class loop_part : std::uint8_t { step, before, after };

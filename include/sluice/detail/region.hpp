@@ -42,6 +42,11 @@ class storage_ref {
   storage* memory_ = nullptr;
 };
 
+inline storage_ref share(storage* memory) {
+  retain(memory);
+  return storage_ref(memory);
+}
+
 /// Sluice's way in to the private parts of its public types.
 struct peer {
   static core& core_of(const runtime& rt) { return *rt.core_; }

@@ -1,0 +1,102 @@
+#include "fft/plan_cache.hpp"
+
+#include <sluice/detail/recording.hpp>
+
+#include "runtime/tuning.hpp"
+
+namespace sluice::detail {
+
+plan_entry::plan_entry(plan_cache& home, const transform_shape& shape) : home_(home), shape_(shape) {
+  ++home_.owner_.fft_plans;
+}
+
+plan_entry::~plan_entry() {
+  made_.reset();
+  const std::scoped_lock lock(home_.mutex_);
+  --home_.owner_.fft_plans;
+  home_.has_room_.notify_all();
+}
+
+void plan_entry::make() {
+  const std::scoped_lock lock(making_);
+  if (made_) return;
+  core& owner = home_.owner_;
+  made_ = is_gpu(owner) ? make_cufft_plan(shape_, owner) : make_fftw_plan(shape_);
+  ready_.store(made_.get(), std::memory_order_release);
+}
+
+/// The arguments of the task that makes a plan.
+struct plan_cache::planning {
+  explicit planning(std::shared_ptr<plan_entry> given) : entry(std::move(given)) {
+    entry->home_.count_planning(*entry, 1);
+  }
+  planning(const planning&) = delete;
+  planning& operator=(const planning&) = delete;
+  ~planning() { entry->home_.count_planning(*entry, -1); }
+
+  static void run(void* arguments, stream_handle /*stream*/) { static_cast<planning*>(arguments)->entry->make(); }
+
+  std::shared_ptr<plan_entry> entry;
+};
+
+// The token goes with the last task, as it would keep the runtime alive. After a failure the next call tries again.
+void plan_cache::count_planning(plan_entry& entry, int change) {
+  const std::scoped_lock lock(mutex_);
+  entry.planners_ += change;
+  if (entry.planners_ == 0) entry.planned_ = {};
+}
+
+// Only now that its task is submitted may other threads follow the token.
+void plan_cache::list_planning(const lease& made) {
+  const std::scoped_lock lock(mutex_);
+  if (made.entry->planners_ > 0) made.entry->planned_ = made.planned;
+}
+
+void plan_cache::submit_planning(const site& at, const lease& made) {
+  const outside_steps once(loop_part::before);
+  use written{.data = {.memory = made.planned.get(), .offset = 0, .bytes = 1},
+              .mode = access_mode::overwrite,
+              .is_passed = false};
+  draft task(at, task_kind::host_call, &written, 1);
+  task.set_arguments([&] { return planning(made.entry); });
+  task.submit_call(&planning::run);
+}
+
+// The tasks that hold the plans may be waiting for this thread, so it goes on once none has ended for a while.
+void plan_cache::await_room(std::unique_lock<std::mutex>& lock) {
+  const auto has_room = [this] { return owner_.fft_plans < 2 * owner_.options.fft_plans; };
+  if (!has_room_.wait_for(lock, 4 * tuning::patience, [&] { return has_room() || is_stuck_; })) is_stuck_ = true;
+  if (has_room()) is_stuck_ = false;
+}
+
+plan_cache::lease plan_cache::find(const site& at, const transform_shape& shape) {
+  std::shared_ptr<plan_entry> evicted;  // Destroyed without the lock
+  std::unique_lock lock(mutex_);
+  const auto search = [&] {
+    return std::find_if(entries_.rbegin(), entries_.rend(), [&](const auto& each) { return each->shape_ == shape; });
+  };
+  if (search() == entries_.rend() && !is_recording()) await_room(lock);
+  if (const auto found = search(); found != entries_.rend()) {
+    std::rotate(std::prev(found.base()), found.base(), entries_.end());
+  } else {
+    entries_.push_back(std::make_shared<plan_entry>(*this, shape));
+    if (std::ssize(entries_) > owner_.options.fft_plans) {
+      evicted = std::move(entries_.front());
+      entries_.erase(entries_.begin());
+    }
+  }
+
+  lease made{.entry = entries_.back(), .planned = {}};
+  // A loop's two recordings must agree, and either may be dropped, so each has a task of its own.
+  if (!is_recording()) {
+    if (made.entry->get() != nullptr) return made;
+    if (made.entry->planned_.get() != nullptr) return {.entry = made.entry, .planned = made.entry->planned_};
+  }
+  lock.unlock();
+  made.planned = allocate_token(owner_);
+  submit_planning(at, made);
+  if (!is_recording()) list_planning(made);
+  return made;
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <condition_variable>
+#include <vector>
+
+#include "fft/plan.hpp"
+#include "runtime/core.hpp"
+
+namespace sluice::detail {
+
+class plan_cache;
+
+/// A plan that a host task makes. The tasks that use it share it, so it outlasts its eviction.
+class plan_entry {
+ public:
+  plan_entry(plan_cache& home, const transform_shape& shape);
+  plan_entry(const plan_entry&) = delete;
+  plan_entry& operator=(const plan_entry&) = delete;
+  ~plan_entry();
+
+  /// Null until it has been made.
+  [[nodiscard]] plan* get() const { return ready_.load(std::memory_order_acquire); }
+
+  /// Whether it has been executed. The first time may load code, and so block.
+  std::atomic<bool> is_warm = false;
+
+ private:
+  friend plan_cache;
+  void make();
+
+  plan_cache& home_;
+  transform_shape shape_;
+  std::mutex making_;
+  std::unique_ptr<plan> made_;
+  std::atomic<plan*> ready_ = nullptr;
+  // Guarded by the cache.
+  int planners_ = 0;
+  storage_ref planned_;
+};
+
+/// A runtime's plans; the least recently used goes first. Any thread may call.
+class plan_cache final : public core::extension {
+ public:
+  struct lease {
+    std::shared_ptr<plan_entry> entry;
+    storage_ref planned;  ///< A token that the plan's task writes, unless that has ended
+  };
+
+  explicit plan_cache(core& owner) : owner_(owner) {}
+
+  /// Submits the task that makes the plan, if need be. Sleeps while too many evicted plans are still in use.
+  lease find(const site& at, const transform_shape& shape);
+
+ private:
+  friend plan_entry;
+  struct planning;
+
+  void submit_planning(const site& at, const lease& made);
+  void count_planning(plan_entry& entry, int change);
+  void list_planning(const lease& made);
+  void await_room(std::unique_lock<std::mutex>& lock);
+
+  core& owner_;
+  std::mutex mutex_;
+  std::condition_variable has_room_;
+  bool is_stuck_ = false;
+  std::vector<std::shared_ptr<plan_entry>> entries_;  // The most recently used last
+};
+
+}  // namespace sluice::detail
