@@ -43,11 +43,32 @@ add_executable(cavity cavity/main.cpp cavity/options.cpp)
 target_link_libraries(cavity PRIVATE cavity_flow CLI11::CLI11)
 sluice_warnings(cavity)
 
+set(filter_demo "")
+if(TARGET sluice::fft)
+  # All but the flags, so that the tests can run the same passes.
+  add_library(filter_passes STATIC
+    filter/binary.cpp filter/design.cpp filter/files.cpp filter/input.cpp filter/made_up.cpp filter/picture.cpp
+    filter/recording.cpp filter/report.cpp filter/spectrum.cpp filter/text.cpp filter/wav.cpp)
+  sluice_portable_sources(filter_passes filter/passes.cpp)
+  target_link_libraries(filter_passes PUBLIC example_common sluice::sluice PRIVATE sluice::fft)
+  sluice_warnings(filter_passes)
+
+  add_executable(filter filter/main.cpp filter/options.cpp)
+  target_link_libraries(filter PRIVATE filter_passes CLI11::CLI11)
+  sluice_warnings(filter)
+
+  # The demo must also run where there is no GPU.
+  if(SLUICE_FFTW)
+    set(filter_demo COMMAND ${CMAKE_COMMAND} -E echo COMMAND filter --picture ${PROJECT_BINARY_DIR}/filter.svg)
+  endif()
+endif()
+
 add_custom_target(demo
   COMMAND correlate
   COMMAND ${CMAKE_COMMAND} -E echo
   COMMAND mixture --points 1000000 --picture ${PROJECT_BINARY_DIR}/mixture.svg
   COMMAND ${CMAKE_COMMAND} -E echo
   COMMAND cavity --reynolds 400 --grid 65 --snapshot-every 500 --picture ${PROJECT_BINARY_DIR}/cavity.svg
+  ${filter_demo}
   COMMENT "Running the examples on made-up data" USES_TERMINAL VERBATIM)
 add_dependencies(demo cavity correlate mixture)

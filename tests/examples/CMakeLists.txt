@@ -106,3 +106,41 @@ cavity_refuses(other_units "walls.csv: line 3: u_re50 is faster than the lid" --
 cavity_refuses(unwritable_picture "cannot write absent/flow.svg: No such file" --grid 5 --max-steps 1 --picture absent/flow.svg)
 configure_file(tables/walls.csv own_walls.csv COPYONLY)
 cavity_refuses(picture_over_table "would overwrite" --picture ./own_walls.csv --ghia-v own_walls.csv)
+
+if(TARGET sluice::fft)
+  target_sources(example_tests PRIVATE filter_files_test.cpp filter_test.cpp)
+  target_link_libraries(example_tests PRIVATE filter_passes)
+  target_compile_definitions(example_tests PRIVATE HAS_FFTW=$<BOOL:${SLUICE_FFTW}>)
+
+  set(filter $<TARGET_FILE:filter>)
+  string(REPEAT "3\n1\n2\n2\n" 1024 tone)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/tone.txt "${tone}")
+  string(REPEAT "3\n" 256 flat)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/flat.txt "${flat}")
+
+  function(filter_refuses name pattern)
+    sluice_expect(filter.refuses_${name} 1 "filter: .*${pattern}" COMMAND ${filter} ${ARGN})
+  endfunction()
+  filter_refuses(no_rate "tone.txt: .*pass --rate" tone.txt)
+  filter_refuses(bad_rate "--rate: nan is not between" --rate nan tone.txt)
+  filter_refuses(absent_file "absent.wav: No such file" absent.wav)
+  filter_refuses(few_samples "walls.csv: a spectrum needs 256 samples, found 2" --rate 1 --channel 1 ${tables}/walls.csv)
+  filter_refuses(band_beyond_nyquist "tone.txt: .*Nyquist frequency, 50 Hz" --rate 100 --band 40,60 tone.txt)
+  filter_refuses(backward_band "from 20 to 10 Hz must rise" --band 20,10)
+  filter_refuses(too_many_taps "pass a --transition above" --band 10,10.00001)
+  filter_refuses(output_over_recording "--output would overwrite" --rate 100 --output ./tone.txt tone.txt)
+  filter_refuses(picture_over_recording "--picture would overwrite" --rate 100 --picture ./tone.txt tone.txt)
+  filter_refuses(picture_over_output "overwrite the output" --rate 100 --picture ./both --output both tone.txt)
+  filter_refuses(unwritable_output "cannot write absent/out.txt: No such file" --rate 100 --output absent/out.txt tone.txt)
+  sluice_expect(filter.help 0 "--band" COMMAND ${filter} --help)
+
+  # These run transforms, also where there is no GPU.
+  if(SLUICE_FFTW)
+    set(over_40_db "Cut by ([4-9]|[1-9][0-9])[0-9]\\.[0-9] dB")
+    sluice_expect(filter.made_up_hum 0 "Peak at (49\\.99|50[. ]).*${over_40_db}.*Device: c.*Picture: hum.svg"
+      COMMAND ${filter} --picture hum.svg)
+    sluice_expect(filter.chosen_band 0 "Removing 20 to 30 Hz.*${over_40_db} at 25 Hz.*writing: 100%.*Output: no_tone.txt"
+      COMMAND ${filter} --rate 100 --output no_tone.txt --picture tone.svg --band 20,30 tone.txt)
+    filter_refuses(no_peak "flat.txt: no narrow peak" --rate 100 flat.txt)
+  endif()
+endif()
