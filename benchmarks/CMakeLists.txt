@@ -5,7 +5,7 @@ sluice_executable(sluice_bench jobs.cpp overhead.cpp)
 target_sources(sluice_bench PRIVATE main.cpp saxpy_cpu.cpp)
 target_link_libraries(sluice_bench PRIVATE benchmark::benchmark OpenMP::OpenMP_CXX)
 if(SLUICE_CUDA)
-  target_sources(sluice_bench PRIVATE jobs_cuda.cu loops_cuda.cu loops_sluice.cu rows.cpp rows_cub.cu rows_sluice.cu saxpy_cuda.cu)
+  target_sources(sluice_bench PRIVATE iterate.cu jobs_cuda.cu loops_cuda.cu loops_sluice.cu rows.cpp rows_cub.cu rows_sluice.cu saxpy_cuda.cu)
 
   target_sources(sluice_bench PRIVATE fft_cuda.cpp fft_sluice.cpp)
   target_link_libraries(sluice_bench PRIVATE sluice::fft CUDA::cufft)

@@ -12,6 +12,9 @@ namespace bench {
 inline constexpr std::array loop_shifts{10, 14, 18, 20, 22, 24};
 inline constexpr std::array branch_shifts{14, 18, 20};
 inline constexpr std::array launch_shifts{14, 18};
+inline constexpr std::array iterate_shifts{10, 14, 18, 22};
+inline constexpr std::array stencil_shifts{14, 18, 20, 24};
+inline constexpr std::array stencil_sides{128, 1024, 4096};
 inline constexpr int branches = 3;
 inline constexpr int kernels_in_a_branch = 6;
 inline constexpr int short_loop_steps = 20;
@@ -32,17 +35,26 @@ SLUICE_FN float smoothed(const float* in, Index i, Index count, float source) {
   return 0.5f * in[i] + 0.25f * (in[i > 0 ? i - 1 : count - 1] + in[i + 1 < count ? i + 1 : 0]) + source;
 }
 
+SLUICE_FN inline float three_points(float west, float middle, float east) {
+  return 0.5f * middle + 0.25f * (west + east);
+}
+
+SLUICE_FN inline float five_points(float middle, float north, float south, float west, float east) {
+  return 0.5f * middle + 0.125f * ((north + south) + (west + east));
+}
+
 /// The kernel of the hand-written variants. With `early` it is for programmatic edges.
 using smooth_kernel = void (*)(const float* in, float* out, int count, float source);
 smooth_kernel smoothing(bool early);
 unsigned blocks_for(int items);
 
-enum class loop_kind : std::uint8_t { two_kernels, two_kernels_no_source, forked };
+enum class loop_kind : std::uint8_t { two_kernels, two_kernels_no_source, forked, fixed_ends, five_points };
 
 struct loop_case {
   loop_kind kind;
   int items;  ///< In all branches
   int steps;
+  int side = 0;  ///< Of a square
 };
 
 /// Enough for some tens of milliseconds.

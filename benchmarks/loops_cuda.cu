@@ -1,4 +1,6 @@
 // The loops by hand: streams, graphs and WHILE nodes.
+#include <cooperative_groups.h>
+
 #include <random>
 
 #include "cuda_handles.cuh"
@@ -8,16 +10,62 @@ namespace bench {
 namespace {
 
 template <bool Early>
-__global__ void smooth(const float* in, float* out, int count, float source) {
+__device__ void await_predecessor() {
 #if __CUDA_ARCH__ >= 900
   if (Early) {
     cudaTriggerProgrammaticLaunchCompletion();
     cudaGridDependencySynchronize();
   }
 #endif
-  const auto stride = static_cast<int>(gridDim.x * blockDim.x);
-  for (auto i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); i < count; i += stride) {
-    out[i] = smoothed(in, i, count, source);
+}
+
+__device__ int first_item() { return static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); }
+__device__ int item_stride() { return static_cast<int>(gridDim.x * blockDim.x); }
+
+__device__ void smooth_all(const float* in, float* out, int count, float source) {
+  for (int i = first_item(); i < count; i += item_stride()) out[i] = smoothed(in, i, count, source);
+}
+
+template <bool Early>
+__global__ void smooth(const float* in, float* out, int count, float source) {
+  await_predecessor<Early>();
+  smooth_all(in, out, count, source);
+}
+
+template <bool Early>
+__global__ void smooth_inside(const float* in, float* out, int count, float /*source*/) {
+  await_predecessor<Early>();
+  for (int i = first_item(); i < count - 1; i += item_stride()) {
+    if (i > 0) out[i] = three_points(in[i - 1], in[i], in[i + 1]);
+  }
+}
+
+// The side is a power of two.
+template <bool Early>
+__global__ void smooth_square(const float* in, float* out, int side, float /*source*/) {
+  await_predecessor<Early>();
+  for (int i = side + first_item(); i < side * (side - 1); i += item_stride()) {
+    const int column = i & (side - 1);
+    if (column > 0 && column < side - 1) out[i] = five_points(in[i], in[i - side], in[i + side], in[i - 1], in[i + 1]);
+  }
+}
+
+enum class barrier : std::uint8_t { block, cluster, grid };
+
+template <barrier Kind>
+__global__ void __launch_bounds__(1024) persistent(float* a, float* b, int count, int steps) {
+  const auto sync = [] {
+    if constexpr (Kind == barrier::block) __syncthreads();
+    if constexpr (Kind == barrier::grid) cooperative_groups::this_grid().sync();
+#if __CUDA_ARCH__ >= 900
+    if constexpr (Kind == barrier::cluster) cooperative_groups::this_cluster().sync();
+#endif
+  };
+  for (int step = 0; step < steps; ++step) {
+    smooth_all(a, b, count, 0);
+    sync();
+    smooth_all(b, a, count, 0);
+    sync();
   }
 }
 
@@ -30,6 +78,7 @@ class hand_loop {
   explicit hand_loop(const loop_case& work)
       : work_(work), arrays_{make_device_array<float>(size()), make_device_array<float>(size())} {
     check(cudaMemcpy(a_, loop_input(work.items).data(), size() * sizeof(float), cudaMemcpyDefault));
+    check(cudaMemcpy(b_, a_, size() * sizeof(float), cudaMemcpyDefault));
     check(cudaDeviceSynchronize());
   }
 
@@ -43,6 +92,24 @@ class hand_loop {
     launch(first(), early, b_, a_, work_.items, source);
   }
 
+  void persist(barrier kind) const {
+    const int items = work_.items;
+    cudaLaunchAttribute how{};
+    cudaLaunchConfig_t config{1, 1024, 0, first(), &how, kind == barrier::block ? 0U : 1U};
+    if (kind == barrier::cluster) {
+      how.id = cudaLaunchAttributeClusterDimension;
+      how.val.clusterDim = {8, 1, 1};
+      config.gridDim = 8;
+      config.blockDim = static_cast<unsigned>(std::min(1024, items / 8));
+    } else if (kind == barrier::grid) {
+      how.id = cudaLaunchAttributeCooperative;
+      how.val.cooperative = 1;
+      config.gridDim = std::min(static_cast<unsigned>(items / 1024), blocks_for(1 << 30) / (items > 1 << 18 ? 4 : 8));
+    }
+    const std::array kernels{persistent<barrier::block>, persistent<barrier::cluster>, persistent<barrier::grid>};
+    check(cudaLaunchKernelEx(&config, kernels.at(static_cast<std::size_t>(kind)), a_, b_, items, work_.steps));
+  }
+
   [[nodiscard]] std::vector<float> result() const {
     std::vector<float> values(size());
     check(cudaMemcpy(values.data(), a_, size() * sizeof(float), cudaMemcpyDefault));
@@ -52,12 +119,15 @@ class hand_loop {
  private:
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(work_.items); }
 
-  static void launch(cudaStream_t queue, bool early, const float* in, float* out, int count, float source) {
+  void launch(cudaStream_t queue, bool early, const float* in, float* out, int count, float source) const {
+    smooth_kernel kernel = smoothing(early);
+    if (work_.kind == loop_kind::fixed_ends) kernel = early ? smooth_inside<true> : smooth_inside<false>;
+    if (work_.kind == loop_kind::five_points) kernel = early ? smooth_square<true> : smooth_square<false>;
     cudaLaunchAttribute how{};
     how.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     how.val.programmaticStreamSerializationAllowed = 1;
     const cudaLaunchConfig_t config{blocks_for(count), 256, 0, queue, &how, early ? 1U : 0U};
-    check(cudaLaunchKernelEx(&config, smoothing(early), in, out, count, source));
+    check(cudaLaunchKernelEx(&config, kernel, in, out, work_.side != 0 ? work_.side : count, source));
   }
 
   void order(std::size_t before, std::size_t after) const {
@@ -145,6 +215,15 @@ void as_while_node(benchmark::State& state, const loop_case& work, bool early) {
   time_loop(state, work, run, [&] { return loop.result(); });
 }
 
+void as_persistent(benchmark::State& state, const loop_case& work, barrier kind) {
+  const hand_loop loop(work);
+  const auto run = [&] {
+    loop.persist(kind);
+    loop.wait();
+  };
+  time_loop(state, work, run, [&] { return loop.result(); });
+}
+
 template <class... Choice>
 void add_by_hand(const std::string& name, void (*way)(benchmark::State&, const loop_case&, Choice...), loop_case work,
                  Choice... choices) {
@@ -153,12 +232,33 @@ void add_by_hand(const std::string& name, void (*way)(benchmark::State&, const l
       ->Iterations(iterations_for(work));
 }
 
+void add_graphs(const std::string& name, const loop_case& work) {
+  add_by_hand(name + "graph", as_graph, work, false);
+  add_by_hand(name + "graph_pdl", as_graph, work, true);
+}
+
+const registrar on_chip_by_hand([] {
+  for (const int shift : iterate_shifts) {
+    const loop_case work{loop_kind::two_kernels_no_source, 1 << shift, loop_steps(1 << shift)};
+    const std::string name = case_of("iterate", shift);
+    add_graphs(name, work);
+    add_by_hand(name + "grid", as_persistent, work, barrier::grid);
+    if (shift <= 14) add_by_hand(name + "cluster", as_persistent, work, barrier::cluster);
+    if (shift <= 14) add_by_hand(name + "block", as_persistent, work, barrier::block);
+  }
+  for (const int shift : stencil_shifts)
+    add_graphs(case_of("stencil1d", shift), {loop_kind::fixed_ends, 1 << shift, loop_steps(1 << shift)});
+  for (const int side : stencil_sides) {
+    add_graphs("stencil2d/" + std::to_string(side) + "/",
+               {loop_kind::five_points, side * side, loop_steps(side * side), side});
+  }
+});
+
 const registrar loops_by_hand([] {
   for (const int shift : loop_shifts) {
     const loop_case work{loop_kind::two_kernels, 1 << shift, loop_steps(1 << shift)};
     const std::string name = case_of("loop", shift);
-    add_by_hand(name + "graph", as_graph, work, false);
-    add_by_hand(name + "graph_pdl", as_graph, work, true);
+    add_graphs(name, work);
     add_by_hand(name + "stream", on_streams, work, 0, false);
     add_by_hand(name + "sync_1", on_streams, work, 1, false);
     add_by_hand(name + "sync_4", on_streams, work, 4, false);
@@ -174,8 +274,7 @@ const registrar loops_by_hand([] {
   for (const int shift : branch_shifts) {
     const loop_case work{loop_kind::forked, branches << shift, fork_steps};
     const std::string name = case_of("fork_join", shift);
-    add_by_hand(name + "graph", as_graph, work, false);
-    add_by_hand(name + "graph_pdl", as_graph, work, true);
+    add_graphs(name, work);
     add_by_hand(name + "events", on_streams, work, 0, false);
     add_by_hand(name + "host_sync", on_streams, work, 1, false);
   }

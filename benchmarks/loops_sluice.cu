@@ -1,6 +1,6 @@
 // The loops as a user of Sluice writes them.
 #include <random>
-#include <sluice/loop.hpp>
+#include <sluice/loop/repeat_until.hpp>
 
 #include "cuda_handles.cuh"
 #include "loops.cuh"

@@ -1,6 +1,12 @@
 add_library(sluice STATIC
   cpu/cpu_backend.cpp
   cpu/cpu_lanes.cpp
+  iterate/iterate.cpp
+  iterate/launches.cpp
+  iterate/persistent.cpp
+  iterate/swaps.cpp
+  iterate/tile_plan.cpp
+  iterate/tiles.cpp
   pipeline/callbacks.cpp
   pipeline/chunk_window.cpp
   pipeline/ranges.cpp
@@ -41,6 +47,7 @@ add_library(sluice STATIC
   schedule/replay.cpp
   schedule/scheduler.cpp
   schedule/task_graph.cpp)
+sluice_portable_sources(sluice iterate/kernels.cpp)
 add_library(sluice::sluice ALIAS sluice)
 
 target_include_directories(sluice

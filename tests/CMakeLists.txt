@@ -41,6 +41,12 @@ sluice_suite(sluice_tests
   GPU cuda_test.cu)
 sluice_suite(loop_tests PLAIN loops/replay_test.cpp loops/until_test.cpp GPU loops/cuda_test.cu)
 
+sluice_suite(iterate_tests KERNELS iterate/iterate_test.cpp iterate/stencil_test.cpp)
+sluice_suite(checked_tests KERNELS iterate/checked_test.cpp)
+target_compile_definitions(checked_tests PRIVATE SLUICE_CHECKED)
+# Two compilations of one formula give the same bits only if neither fuses its multiplications and additions.
+target_compile_options(iterate_tests PRIVATE
+  $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off> "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-ffp-contract=off>")
 sluice_suite(pipeline_tests PLAIN pipeline_test.cpp)
 if(TARGET sluice::fft)
   sluice_suite(fft_tests PLAIN fft/accuracy_test.cpp fft/plans_test.cpp)

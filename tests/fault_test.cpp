@@ -1,6 +1,6 @@
 // Fails each call of the back end in turn.
 #include <numeric>
-#include <sluice/loop.hpp>
+#include <sluice/loop/repeat_until.hpp>
 
 #include "runtime/core.hpp"
 #include "support/counting_backend.hpp"

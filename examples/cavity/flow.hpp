@@ -17,6 +17,7 @@ struct problem {
   index_t most_steps = 200'000;
   index_t snapshot_every = 1000;  ///< Steps
   double tolerance = 1e-5;        ///< The flow is steady once a snapshot's `change` is less
+  bool on_chip = false;           ///< Whether the inner solve's sweeps are one `iterate`
 };
 
 [[nodiscard]] double time_step_of(const problem& given);

@@ -57,7 +57,8 @@ auto rows_of(const grid& whole, index_t first, index_t last) {
 class simulation {
  public:
   simulation(const sluice::runtime& rt, const problem& given)
-      : last_(given.grid - 1),
+      : on_chip_(given.on_chip),
+        last_(given.grid - 1),
         h_(1 / static_cast<double>(last_)),
         transport_{last_, time_step_of(given) / (4 * h_ * h_), time_step_of(given) / (given.reynolds * h_ * h_)},
         psi_(rt, {given.grid, given.grid}),
@@ -95,24 +96,33 @@ class simulation {
                      rows_of<const double>(omega_, first - 1, last + 1), rows_of<double>(next_omega_, first, last));
   }
 
+  void sweep(const relax& red, const relax& black) const {
+    const sluice::range inside(1, last_);
+    if (on_chip_) {
+      return sluice::iterate(sweeps_per_test, sluice::stage({inside, inside}, red, psi_, omega_).reach(1),
+                             sluice::stage({inside, inside}, black, psi_, omega_).reach(1));
+    }
+    for (index_t k = 0; k < sweeps_per_test; ++k) {
+      for (const relax& half : {red, black}) sluice::for_each({inside, inside}, half, psi_, omega_);
+    }
+  }
+
   /// Poisson's equation on the whole domain, by red-black over-relaxation with the best factor for a square.
   void solve_for_psi() const {
-    const sluice::range inside(1, last_);
     const index_t cells = (last_ - 1) * (last_ - 1);
     const residual error{h_ * h_};
     const double factor = 2 / (1 + std::sin(std::numbers::pi * h_));
     const double limit = static_cast<double>(cells) * std::pow(inner_tolerance * h_ * h_, 2);
     const index_t most_tests = 2 * last_;  // Even from nothing, that many gain eight digits
     sluice::repeat_until(done_, most_tests, [&] {
-      for (index_t half = 0; half < 2 * sweeps_per_test; ++half) {
-        sluice::for_each({inside, inside}, relax{error, factor, half % 2}, psi_, omega_);
-      }
+      sweep(relax{error, factor, 0}, relax{error, factor, 1});
       sluice::transform_reduce(cells, 0.0, sluice::plus{}, squared_residual{error}, psi_, omega_,
                                sluice::into(squares_));
       sluice::for_each(1, test_residual{limit}, squares_, done_, sweeps_);
     });
   }
 
+  bool on_chip_;
   index_t last_;
   double h_;
   transport transport_;

@@ -2,7 +2,7 @@
 
 #include <chrono>
 #include <sluice/algorithm/reduce.hpp>
-#include <sluice/loop.hpp>
+#include <sluice/loop/repeat_until.hpp>
 #include <sluice/team.hpp>
 
 #include "mixture/gaussian.hpp"

@@ -11,6 +11,22 @@ namespace sluice {
 namespace detail {
 inline namespace SLUICE_DETAIL_COMPILER {
 
+/// An index, with the promise that an unsigned one has 31 bits.
+template <class Index>
+SLUICE_FN index_t narrow(Index i) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_unsigned_v<Index>) __builtin_assume(static_cast<int>(i) >= 0);
+#endif
+  return static_cast<index_t>(i);
+}
+
+struct as_stored {
+  template <class T>
+  SLUICE_FN const T& operator()(const T& value) const {
+    return value;
+  }
+};
+
 template <int N, class F, class Bundle>
 struct each_index;
 
@@ -19,6 +35,8 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
   F function;
   bundle<std::index_sequence<I...>, T...> arguments;
   range ranges[N];
+
+  static constexpr bool has_brief_items = true;
 
   template <class... Index>
   static constexpr bool takes =
@@ -38,11 +56,11 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
     if constexpr (N == 1) {
       function(last, as_argument(values)...);
     } else if constexpr (N == 2) {
-      function(ranges[0].first + static_cast<index_t>(row), last, as_argument(values)...);
+      function(narrow(static_cast<Index>(ranges[0].first) + row), last, as_argument(values)...);
     } else {
       const auto rows = static_cast<Index>(length(1));
-      function(ranges[0].first + static_cast<index_t>(row / rows), ranges[1].first + static_cast<index_t>(row % rows),
-               last, as_argument(values)...);
+      function(narrow(static_cast<Index>(ranges[0].first) + row / rows),
+               narrow(static_cast<Index>(ranges[1].first) + row % rows), last, as_argument(values)...);
     }
   }
 #pragma GCC diagnostic pop
@@ -68,18 +86,38 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
   }
 
 #ifdef __CUDACC__
+  [[nodiscard]] __device__ index_t items() const {
+    index_t count = 1;
+    for (int d = 0; d < N; ++d) count *= length(d);
+    return count;
+  }
+
   __device__ void on_gpu() const {
-    index_t items = 1;
-    for (int d = 0; d < N; ++d) items *= length(d);
-    const index_t stride = static_cast<index_t>(gridDim.x) * block_threads;
+    index_t bits = items();
+    for (int d = 0; d < N; ++d) bits |= ranges[d].first | ranges[d].last;
+    const unsigned start = blockIdx.x * block_threads + threadIdx.x;
+    const unsigned stride = gridDim.x * block_threads;
+    // Where the compiler knows that indices have 31 bits, a small stencil takes a fifth less time.
+    if (bits >> 31 == 0) return stride_over(static_cast<unsigned>(items()), start, stride, as_stored{});
+    stride_over(items(), start, stride, as_stored{});
+  }
+
+  /// `adapt` gets each stored argument, and gives another of its type.
+  template <class Index, class Adapt>
+  __device__ void stride_over(Index count, unsigned start, unsigned stride, [[maybe_unused]] const Adapt& adapt) const {
+    const auto first = static_cast<Index>(ranges[N - 1].first);
+    if constexpr (N == 1) {
 #pragma unroll 1
-    for (index_t item = static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x; item < items; item += stride) {
-      index_t row = 0;        // NOLINT(misc-const-correctness): not for every rank
-      if constexpr (N > 1) {  // 32-bit division is several times cheaper
-        row = items >> 32 == 0 ? static_cast<unsigned>(item) / static_cast<unsigned>(length(N - 1))
-                               : item / length(N - 1);
+      for (Index i = first + start; i < first + count; i += stride) {
+        visit(0, narrow(i), adapt(static_cast<const slot<I, T>&>(arguments).value)...);
       }
-      visit(row, ranges[N - 1].first + item - row * length(N - 1), static_cast<const slot<I, T>&>(arguments).value...);
+    } else {
+      const auto width = static_cast<Index>(length(N - 1));
+#pragma unroll 1
+      for (Index item = start; item < count; item += stride) {
+        const Index row = item / width;
+        visit(row, narrow(first + item - row * width), adapt(static_cast<const slot<I, T>&>(arguments).value)...);
+      }
     }
   }
 #endif

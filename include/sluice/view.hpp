@@ -4,7 +4,29 @@
 #include <sluice/config.hpp>
 #include <type_traits>
 
+#ifdef SLUICE_CHECKED
+#include <sluice/detail/iterate/reach_check.hpp>
+#endif
+
 namespace sluice {
+
+namespace detail {
+struct view_access;
+
+/// `first - count`, which may lie outside the array. A GPU would wrap such an address of shared
+/// memory round in 32 bits, so the compiler is not told which memory it is.
+template <class T>
+SLUICE_FN T* before(T* first, index_t count) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(first));
+#endif
+  return first - count;
+}
+}  // namespace detail
+
+#ifdef SLUICE_CHECKED
+inline namespace checked {  // These views are larger, and must not be linked with the others
+#endif
 
 /// What a task sees of a buffer: row-major elements, valid while the task runs.
 /// `view<const T, N>` declares a read; `view<T, N>` a read and a write.
@@ -19,50 +41,115 @@ class view {
 
   template <std::integral... Extent>
     requires(sizeof...(Extent) == N)
-  SLUICE_FN constexpr view(T* data, Extent... extents) : data_(data), extents_{static_cast<index_t>(extents)...} {}
+  SLUICE_FN constexpr view(T* data, Extent... extents) : data_(data), sizes_{static_cast<index_t>(extents)...} {
+    if constexpr (N == 2) sizes_[pitch] = sizes_[1];
+  }
 
   template <class U>
     requires(std::same_as<const U, T> && !std::same_as<U, T>)
-  SLUICE_FN constexpr view(const view<U, N>& other) : data_(other.data()) {
-    for (int d = 0; d < N; ++d) extents_[d] = other.extent(d);
+  SLUICE_FN constexpr view(const view<U, N>& other) : data_(other.data_) {
+    for (int k = 0; k < numbers; ++k) sizes_[k] = other.sizes_[k];
+    for (int d = 0; d < 2; ++d) origin_[d] = other.origin_[d];
+#ifdef SLUICE_CHECKED
+    window_ = other.window_;
+#endif
   }
 
   SLUICE_FN constexpr T& operator[](index_t i) const
     requires(N == 1)
   {
-    return data_[i];
+    return data_[admits(i) ? i - origin_[1] : 0];
   }
   SLUICE_FN constexpr T& operator()(index_t i) const
     requires(N == 1)
   {
-    return data_[i];
+    return (*this)[i];
   }
   SLUICE_FN constexpr T& operator()(index_t i, index_t j) const
     requires(N == 2)
   {
-    return data_[i * extents_[1] + j];
+    return data_[admits(i, j) ? (i - origin_[0]) * sizes_[pitch] + (j - origin_[1]) : 0];
   }
   SLUICE_FN constexpr T& operator()(index_t i, index_t j, index_t k) const
     requires(N == 3)
   {
-    return data_[(i * extents_[1] + j) * extents_[2] + k];
+    return data_[admits(i, j, k) ? (i * sizes_[1] + j) * sizes_[2] + k : 0];
   }
 
-  [[nodiscard]] SLUICE_FN constexpr index_t extent(int d) const { return extents_[d]; }
+  [[nodiscard]] SLUICE_FN constexpr index_t extent(int d) const { return sizes_[d]; }
   [[nodiscard]] SLUICE_FN constexpr index_t size() const {
     index_t total = 1;
-    for (int d = 0; d < N; ++d) total *= extents_[d];
+    for (int d = 0; d < N; ++d) total *= sizes_[d];
     return total;
   }
   [[nodiscard]] SLUICE_FN constexpr bool empty() const { return size() == 0; }
 
-  [[nodiscard]] SLUICE_FN constexpr T* data() const { return data_; }
-  [[nodiscard]] SLUICE_FN constexpr T* begin() const { return data_; }
-  [[nodiscard]] SLUICE_FN constexpr T* end() const { return data_ + size(); }
+  /// Null for a two-dimensional tile of `iterate`, whose rows are not contiguous.
+  [[nodiscard]] SLUICE_FN constexpr T* data() const {
+    if constexpr (N == 2) {
+      if (sizes_[pitch] != sizes_[1] || origin_[0] != 0 || origin_[1] != 0) return nullptr;
+    }
+    if (N == 1 && origin_[1] != 0) return detail::before(data_, origin_[1]);
+    return data_;
+  }
+  [[nodiscard]] SLUICE_FN constexpr T* begin() const { return data(); }
+  [[nodiscard]] SLUICE_FN constexpr T* end() const { return data() + size(); }
 
  private:
+  friend detail::view_access;
+  template <class U, int M>
+    requires(M >= 1 && M <= 3)
+  friend class view;
+
+  // A tile stands in for the whole by having its own length of a row, which follows the extents, and its own origin.
+  static constexpr int pitch = 2;
+  static constexpr int numbers = N == 1 ? 1 : 3;
+
+  [[nodiscard]] SLUICE_FN constexpr bool admits([[maybe_unused]] std::same_as<index_t> auto... indices) const {
+#ifdef SLUICE_CHECKED
+    return window_ == nullptr || window_->admits({indices...});
+#else
+    return true;
+#endif
+  }
+
   T* data_ = nullptr;
-  index_t extents_[N] = {};
+  index_t sizes_[numbers] = {};
+  int origin_[2] = {};  // The row and column that `data_` points at
+#ifdef SLUICE_CHECKED
+  const detail::reach_window* window_ = nullptr;
+#endif
+};
+
+#ifdef SLUICE_CHECKED
+}  // namespace checked
+#endif
+
+struct detail::view_access {
+  /// The same view, of which the compiler now knows that it is no tile.
+  template <class T, int N>
+  SLUICE_FN static constexpr view<T, N> whole(view<T, N> made) {
+    made.origin_[0] = made.origin_[1] = 0;
+    if constexpr (N == 2) made.sizes_[made.pitch] = made.sizes_[1];
+    return made;
+  }
+
+  template <class T, int N>
+  SLUICE_FN static view<T, N> tile(view<T, N> made, T* cell, int row, int column, [[maybe_unused]] int pitch) {
+    made.data_ = cell;
+    made.origin_[0] = row;
+    made.origin_[1] = column;
+    if constexpr (N == 2) made.sizes_[made.pitch] = pitch;
+    return made;
+  }
+
+#ifdef SLUICE_CHECKED
+  template <class T, int N>
+  SLUICE_FN static view<T, N> within(view<T, N> made, const reach_window* window) {
+    made.window_ = window;
+    return made;
+  }
+#endif
 };
 
 }  // namespace sluice

@@ -14,7 +14,12 @@ class cpu_backend final : public backend {
   explicit cpu_backend(int lanes) : lane_count_(lanes) {}
 
   [[nodiscard]] backend_traits traits() const override {
-    return {.device = device::cpu, .capacity = host_memory_bytes(), .shares_host_memory = true, .is_polled = false};
+    return {.device = device::cpu,
+            .capacity = host_memory_bytes(),
+            .shares_host_memory = true,
+            .is_polled = false,
+            .processors = usable_cores(),
+            .chip_bytes = 512 << 10};
   }
   void start(backend_listener& listener) override { lanes_ = std::make_unique<cpu_lanes>(lane_count_, listener); }
   void stop() noexcept override { lanes_.reset(); }

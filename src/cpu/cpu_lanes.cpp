@@ -151,7 +151,10 @@ bool cpu_lanes::continue_loop(queue& lane) {
       lane.has_loop_failed = !listener_.admit(own);
       state.within = &own;
     }
-    if (!lane.has_loop_failed) std::tie(done, steps) = std::pair(false, 0);
+    if (lane.has_loop_failed) return false;
+    steps = 0;
+    done = loop.keeps_done && done;
+    if (done) return false;
   }
   if (lane.has_loop_failed) return false;
   std::size_t next = state.next_member.value_or(0);

@@ -64,7 +64,9 @@ class cuda_backend final : public backend {
     return {.device = device::cuda(gpu_.ordinal()),
             .capacity = static_cast<index_t>(capacity_),
             .shares_host_memory = false,
-            .is_polled = true};
+            .is_polled = true,
+            .processors = gpu_.attribute(cudaDevAttrMultiProcessorCount),
+            .chip_bytes = gpu_.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
   }
   void start(backend_listener& listener) override { listener_ = &listener; }
   void stop() noexcept override { listener_ = nullptr; }

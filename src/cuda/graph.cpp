@@ -145,8 +145,11 @@ vertex section::add_from_table(const cursor& place, const pattern& shape, const 
   launch made;
   made.entry = code_of(sample).table_entry;
   const auto facts = graph_->tools().shaper.facts_of(made.entry);
-  const index_t blocks =
-      std::clamp<index_t>(facts.resident_blocks * tune("T1", 8) / 8 / count, 1, divide_up(threads, block_threads));
+  // Half a wave leaves room for the next kernel to start early, which pays while there is little more than one.
+  const index_t wanted = divide_up(threads, block_threads);
+  const index_t room =
+      count * wanted <= tune("T1", 2) * facts.resident_blocks ? facts.resident_blocks / 2 : facts.resident_blocks;
+  const index_t blocks = std::clamp<index_t>(room / count, 1, wanted);
   made.grid = dim3(static_cast<unsigned>(blocks), static_cast<unsigned>(count));
   made.block = block_threads;
   made.parameters.push_back(static_cast<void*>(&rows));

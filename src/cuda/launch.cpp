@@ -34,16 +34,16 @@ launch_shaper::launch_shaper(const context& gpu)
       most_resident_blocks_(processors_ * (gpu.attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / block_threads)),
       has_clusters_(gpu.attribute(cudaDevAttrClusterLaunch) != 0) {}
 
-launch_shaper::kernel_facts launch_shaper::facts_of(const void* entry) const {
+launch_shaper::kernel_facts launch_shaper::facts_of(const void* entry, unsigned threads) const {
   const std::scoped_lock lock(mutex_);
-  kernel_facts& facts = known_[entry];
+  kernel_facts& facts = known_[{entry, threads}];
   if (facts.function != nullptr) return facts;
   cudaFunction_t function = nullptr;
   ignore(cudaGetFuncBySymbol(&function, entry));
   cudaFuncAttributes compiled{};
   int per_processor = 0;
   ignore(cudaFuncGetAttributes(&compiled, entry));
-  ignore(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, entry, block_threads, 0));
+  ignore(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, entry, static_cast<int>(threads), 0));
   constexpr int hopper = 90;
   return facts = {.function = function,
                   .resident_blocks = per_processor * processors_,
@@ -59,6 +59,7 @@ launch launch_shaper::alone(task& next, gate& entrance) const {
     made.shared_bytes = next.shape.shared_bytes;
     for (int i = 0; i < next.code->parameter_count; ++i) made.parameters.push_back(nullptr);
     next.code->list_parameters(next.arguments, made.parameters.begin());
+    if (next.shape.gang > 1) shape_gangs(made, next.shape.gang);
     return made;
   }
   made.entry = code_of(next).entry;
@@ -69,15 +70,18 @@ launch launch_shaper::alone(task& next, gate& entrance) const {
   // Saxpy over 2^27 floats on an H100: 575 us with 1 wave, 562 with 32, 588 with a thread an item.
   constexpr index_t waves = 32;
   if (next.shape.gang == 1) blocks = std::min(blocks, waves * most_resident_blocks_);
-  static const char* const t0 = getenv("T0");
-  if (t0 && next.shape.gang == 1) blocks = std::min(blocks, atoi(t0) * most_resident_blocks_);
+  // Data in the cache comes so fast that starting blocks shows: 2^22 floats take 7.3 us with 1 wave, 11.3 with 16.
+  if (code_of(next).has_brief_items && blocks > processors_ &&
+      blocks <= (getenv("T0") ? 64 : waves) * most_resident_blocks_ - (getenv("T0") ? 0 : 1)) {
+    blocks = std::clamp<index_t>(facts_of(made.entry).resident_blocks, 1, blocks);
+  }
   made.grid = static_cast<unsigned>(blocks);
   if (next.shape.gang > 1) shape_gangs(made, next.shape.gang);
   return made;
 }
 
 void launch_shaper::shape_gangs(launch& made, unsigned gang) const {
-  const kernel_facts facts = facts_of(made.entry);
+  const kernel_facts facts = facts_of(made.entry, made.block.x);
   if (facts.is_for_hopper && has_clusters_ && gang <= largest_cluster) {
     made.how.id = cudaLaunchAttributeClusterDimension;
     made.how.val.clusterDim = {.x = gang, .y = 1, .z = 1};

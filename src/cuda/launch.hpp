@@ -1,9 +1,9 @@
 // A task as a kernel launch, for a stream or a graph.
 #pragma once
 
+#include <map>
 #include <mutex>
-#include <sluice/detail/gate.hpp>
-#include <unordered_map>
+#include <sluice/detail/kernel.hpp>
 
 #include "cuda/context.hpp"
 #include "runtime/task.hpp"
@@ -41,7 +41,7 @@ class launch_shaper {
 
   /// The launch points at the task's arguments and at `entrance`, which a user's kernel does not take.
   [[nodiscard]] launch alone(task& next, gate& entrance) const;
-  [[nodiscard]] kernel_facts facts_of(const void* entry) const;
+  [[nodiscard]] kernel_facts facts_of(const void* entry, unsigned threads = block_threads) const;
   /// For a kernel that needs few registers.
   [[nodiscard]] index_t most_resident_blocks() const { return most_resident_blocks_; }
 
@@ -52,7 +52,7 @@ class launch_shaper {
   index_t most_resident_blocks_;
   bool has_clusters_;
   mutable std::mutex mutex_;
-  mutable std::unordered_map<const void*, kernel_facts> known_;
+  mutable std::map<std::pair<const void*, unsigned>, kernel_facts> known_;
 };
 
 /// CUDA does not promise progress to two cooperative grids at once. So what is queued while this

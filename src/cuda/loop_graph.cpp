@@ -203,7 +203,8 @@ void loop_graph::load(const recorded_loop& loop, char* table, load_position& nex
                              .step = reinterpret_cast<index_t*>(address_of(loop.step)),
                              .limit = loop.limit,
                              .first_step = 0,
-                             .is_running = 0};
+                             .is_running = 0,
+                             .keeps_done = loop.keeps_done};
   std::memcpy(table + controls_[next.control++], &control, sizeof control);
   for_each_part(loop, [&](members part) {
     task& first = *part.front();

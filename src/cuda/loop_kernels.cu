@@ -11,7 +11,7 @@ struct pass_body : pass_arguments {
 
   // Within a pass, the step number is that of the last step that has run.
   __device__ void on_gpu() const {
-    if (is_entry) *loop->done = false;
+    if (is_entry && !loop->keeps_done) *loop->done = false;
     const index_t steps = is_entry ? 0 : *loop->step + 1;
     *loop->step = loop->first_step = steps;
     cudaGraphSetConditional(goes_on, !*loop->done && steps < loop->limit ? 1 : 0);

@@ -50,7 +50,11 @@ void loop_runner::drive(const recorded_loop& loop, cudaStream_t queue) const {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue), "cudaMemcpyAsync");
   };
   bool done = false;
-  copy(address_of(loop.done), &done, sizeof done);
+  const auto fetch_done = [&] {
+    copy(&done, address_of(loop.done), sizeof done);
+    check(cudaStreamSynchronize(queue), "cudaStreamSynchronize");
+  };
+  loop.keeps_done ? fetch_done() : copy(address_of(loop.done), &done, sizeof done);
   for (index_t step = 0;; ++step) {
     copy(address_of(loop.step), &step, sizeof step);
     if (done || step == loop.limit) return;
@@ -67,8 +71,7 @@ void loop_runner::drive(const recorded_loop& loop, cudaStream_t queue) const {
         throw error(describe(member->at) + " failed: " + current_cause());
       }
     }
-    copy(&done, address_of(loop.done), sizeof done);
-    check(cudaStreamSynchronize(queue), "cudaStreamSynchronize");
+    fetch_done();
   }
 }
 

@@ -36,11 +36,6 @@ void check_sizes(const fft_call& call) {
                            extents_text(spectrum, call.rank));
 }
 
-// A borrow's copy on the device starts aligned, so the offset counts as well as the address.
-bool is_aligned(const region& data, index_t alignment) {
-  return (static_cast<index_t>(reinterpret_cast<std::uintptr_t>(address_of(data))) | data.offset) % alignment == 0;
-}
-
 /// How a call is carried out.
 struct route {
   transform_shape shape;

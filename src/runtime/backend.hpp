@@ -29,6 +29,8 @@ struct backend_traits {
   index_t capacity = 0;
   bool shares_host_memory = false;
   bool is_polled = false;
+  index_t processors = 1;
+  index_t chip_bytes = 0;  ///< What a processor can keep close: a block's shared memory, or part of a core's cache
 };
 
 /// Memory, lanes and launches: all that differs between devices. Calls report failure by throwing.

@@ -12,8 +12,6 @@ namespace sluice::detail {
 
 namespace {
 
-index_t round_up(index_t bytes, index_t unit) { return (bytes + unit - 1) / unit * unit; }
-
 bool is_small(index_t bytes) { return bytes <= tuning::small_block; }
 
 // Small sizes come in four steps to each doubling.

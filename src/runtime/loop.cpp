@@ -21,7 +21,7 @@ void subtract(std::vector<byte_range>& ranges, byte_range taken) {
 }
 
 /// The accesses of a step as those of one task. Bytes that it overwrites first need no contents.
-std::vector<access> merge_accesses(const region& done, const region& step, std::span<task* const> members) {
+std::vector<access> merge_accesses(const loop_counters& loop, std::span<task* const> members) {
   std::vector<access> merged;
   const auto add = [&](const access& next) {
     std::vector<byte_range> left{next.bytes};
@@ -30,9 +30,10 @@ std::vector<access> merge_accesses(const region& done, const region& step, std::
     }
     for (const byte_range part : left) merged.push_back({.memory = next.memory, .bytes = part, .mode = next.mode});
   };
-  for (const region& own : {done, step}) {
-    add({.memory = own.memory, .bytes = range_of(own), .mode = access_mode::overwrite});
-  }
+  add({.memory = loop.done.memory,
+       .bytes = range_of(loop.done),
+       .mode = loop.keeps_done ? access_mode::update : access_mode::overwrite});
+  add({.memory = loop.step.memory, .bytes = range_of(loop.step), .mode = access_mode::overwrite});
   for (const task* each : members) std::ranges::for_each(each->accesses(), add);
   return merged;
 }
@@ -68,11 +69,19 @@ void check_step_is_only_read(const recorder& body, const region& step) {
   }
 }
 
-void post_loop(const site& at, core& owner, recorder& body, const region& done, const region& step, index_t limit) {
+/// A step must have a task.
+void do_nothing(void* owner) {
+  const site at("loop", {});
+  const storage_ref unused = allocate(at, *static_cast<core*>(owner), 1);
+  const char zero = 0;
+  fill_bytes(at, {.memory = unused.get(), .offset = 0, .bytes = 1}, &zero, 1);
+}
+
+void post_loop(const site& at, core& owner, recorder& body, const loop_counters& counters) {
   chain tasks(owner, at, owner.pending.enter());
   const loan_lock lock(at, body.borrows());
-  const std::vector<access> accesses = merge_accesses(done, step, body.steps.all());
-  note_value(limit);
+  const std::vector<access> accesses = merge_accesses(counters, body.steps.all());
+  note_value(counters.limit);
   body.commit();
   for (task* each : body.before.release()) tasks.append(*each);
   // Every step finds borrowed memory on the device, so the transfers are those of the first.
@@ -85,8 +94,7 @@ void post_loop(const site& at, core& owner, recorder& body, const region& done, 
   task& loop = add_with(tasks, on_gpu ? operation::stream_loop : operation::loop, accesses);
   for (access& each : loop.accesses()) each.prefetches = each.memory->kind == memory_kind::managed;
   loop.items = std::ssize(body.steps.all());
-  const auto& made = loop.emplace_arguments(
-      recorded_loop{.members = std::move(body.steps), .done = done, .step = step, .limit = limit});
+  const auto& made = loop.emplace_arguments(recorded_loop{counters, std::move(body.steps)});
   if (on_gpu && !is_recording()) loop.staging = staging_block(owner, table_bytes(made)).release();
   if (!body.after.all().empty()) add_epilogue(tasks, loop, body.after);
   tasks.post();
@@ -104,22 +112,23 @@ index_t table_bytes(const recorded_loop& loop) {
 }
 
 void submit_loop(const site& at, const region& done, const region& step, index_t most_steps,
-                 void (*body)(void* context), void* context) {
+                 void (*body)(void* context), void* context, loop_manner manner) {
   const std::array<use, 2> uses{{{.data = done}, {.data = step}}};
   core& owner = owner_of(at, uses);
   if (most_steps < 0) reject(at, "max_steps is {}, which is negative", {most_steps});
   const storage_ref kept = share(done.memory);  // The body may rebind the caller's handle
 
   recorder first(owner, at);
-  if (most_steps > 0) {
-    first.record(body, context);
+  if (most_steps > 0) first.record(body, context);
+  if (most_steps > 0 && !manner.is_trusted) {
     recorder second(owner, at, &first);
     second.record(body, context);
     second.check_same();
     second.check_nothing_escapes();
     check_step_is_only_read(first, step);
   }
-  if (!first.steps.all().empty()) return post_loop(at, owner, first, done, step, most_steps);
+  if (manner.keeps_done && first.steps.all().empty()) first.record(&do_nothing, &owner);
+  if (!first.steps.all().empty()) return post_loop(at, owner, first, {done, step, most_steps, manner.keeps_done});
   const bool no = false;
   fill_bytes(at, done, &no, size_of<bool>);
   fill_bytes(at, step, &most_steps, size_of<index_t>);

@@ -26,12 +26,16 @@ class task_list {
   std::vector<task*> tasks_;
 };
 
-/// The arguments of a loop task. Its members are kernels, copies, fills, stream calls and loops.
-struct recorded_loop {
-  task_list members;
+struct loop_counters {
   region done;
   region step;
   index_t limit = 0;
+  bool keeps_done = false;
+};
+
+/// The arguments of a loop task. Its members are kernels, copies, fills, stream calls and loops.
+struct recorded_loop : loop_counters {
+  task_list members;
 
   static const recorded_loop& of(const task& loop) { return *static_cast<const recorded_loop*>(loop.arguments); }
 };

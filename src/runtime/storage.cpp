@@ -55,9 +55,7 @@ storage_ref allocate(const site& at, core& owner, index_t bytes) {
 storage_ref allocate_token(core& owner) { return allocate({"token", {}}, owner, 0); }
 
 void check_alignment(const site& at, const region& data, index_t alignment) {
-  // A borrow's copy on the device starts aligned, so the offset counts as well as the address.
-  const auto address = static_cast<index_t>(reinterpret_cast<std::uintptr_t>(address_of(data)));
-  if (data.bytes != 0 && (address % alignment != 0 || data.offset % alignment != 0)) {
+  if (data.bytes != 0 && !is_aligned(data, alignment)) {
     reject(at, "the data at byte offset {} is not aligned to {} bytes", {data.offset, alignment});
   }
 }

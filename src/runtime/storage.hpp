@@ -46,6 +46,10 @@ inline byte_range range_of(const region& data) { return {.begin = data.offset, .
 inline char* address_of(const region& data) {
   return data.memory == nullptr || data.memory->address == nullptr ? nullptr : data.memory->address + data.offset;
 }
+/// A borrow's copy on the device starts aligned, so the offset counts as well as the address.
+inline bool is_aligned(const region& data, index_t alignment) {
+  return (static_cast<index_t>(reinterpret_cast<std::uintptr_t>(address_of(data))) | data.offset) % alignment == 0;
+}
 inline region part_of(storage* memory, byte_range bytes) {
   return {.memory = memory, .offset = bytes.begin, .bytes = bytes.end - bytes.begin};
 }

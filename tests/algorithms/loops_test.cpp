@@ -1,6 +1,6 @@
 // Algorithms and teams inside loops.
 #include <sluice/algorithm.hpp>
-#include <sluice/loop.hpp>
+#include <sluice/loop/repeat_until.hpp>
 #include <sluice/team.hpp>
 
 #include "support/harness.hpp"

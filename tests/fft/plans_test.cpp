@@ -1,5 +1,5 @@
 // Plans: their cache, threads and loops.
-#include <sluice/loop.hpp>
+#include <sluice/loop/repeat_until.hpp>
 
 #include "fft/reference.hpp"
 

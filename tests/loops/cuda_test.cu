@@ -1,7 +1,7 @@
 // Loops with what only a GPU has: users' kernels, stream calls, and other threads that call CUDA.
 #include <cublas_v2.h>
 
-#include <sluice/loop.hpp>
+#include <sluice/loop/repeat_until.hpp>
 #include <thread>
 
 #include "runtime/core.hpp"

@@ -1,7 +1,7 @@
 // repeat_until, with tasks that both back ends have.
 #include <complex>
 #include <cstring>
-#include <sluice/loop.hpp>
+#include <sluice/loop/repeat_until.hpp>
 
 #include "support/gate.hpp"
 

@@ -23,6 +23,10 @@ template <class T>
 SLUICE_FN constexpr const T& as_argument(const T& value) {
   return value;
 }
+template <class T, int N>
+SLUICE_FN constexpr view<T, N> as_argument(const view<T, N>& value) {
+  return view_access::whole(value);
+}
 template <class T>
 SLUICE_FN constexpr T& as_argument(const by_reference<T>& scalar) {
   return *scalar.target;
@@ -97,7 +101,8 @@ void note_plain(const A& argument) {
 /// The arguments `A...`, as forwarding references deduce them, for a function whose first `Leading`
 /// parameters Sluice supplies itself.
 template <callee To, class Parameters, std::size_t Leading, class... A>
-class argument_list {
+class argument_binding {
+ public:
   static constexpr bool is_open = std::same_as<Parameters, open_parameters>;
   static constexpr std::size_t passed = (std::size_t{0} + ... + (silent<A> ? 0U : 1U));
 
@@ -149,22 +154,24 @@ class argument_list {
 
   static constexpr std::size_t most_uses = 1 + passed_uses(each_passed{}) + (0 + ... + silent_uses<A>());
 
- public:
   static constexpr misfit fit = count_fits() ? first_misfit(each_passed{}) : misfit::count;
 
-  argument_list(const site& at, task_kind kind, A&&... given)
-      : at_(at), given_(std::forward<A>(given)...), draft_(at, kind, uses_, collect(each_passed{})) {
-    refuse_temporary_borrows<A...>();
-    if (draft_.is_recorded()) (note_plain(given), ...);
-  }
+  /// The uses of the parameters before `Leading + k`.
+  static constexpr std::size_t uses_before(std::size_t k) { return uses_before(k, each_passed{}); }
 
+  explicit argument_binding(const site& at, A&&... given) : at_(at), given_(std::forward<A>(given)...) {}
+
+  /// Writes up to `most_uses`, those of silent arguments last, and returns how many.
+  int collect(use* found) { return collect(found, each_passed{}); }
   /// The bundle to store. Takes over the arguments that were temporaries.
-  auto bind() { return bind(each_passed{}); }
-  draft& task() { return draft_; }
-  /// The uses of the last arguments, if those are silent.
-  [[nodiscard]] const use* last_uses(std::size_t count) const { return uses_ + (most_uses - 1 - count); }
+  auto bind(const use* placed) { return bind(placed, each_passed{}); }
 
  private:
+  template <std::size_t... K>
+  static constexpr std::size_t uses_before([[maybe_unused]] std::size_t k, std::index_sequence<K...> /*each*/) {
+    return (std::size_t{0} + ... + (K < k ? binder<K>::uses : 0));
+  }
+
   template <std::size_t K, class Pass>
   typename binder<K>::stored bind_one(Pass& pass) {
     return binder<K>::bind(std::forward<argument<K>>(std::get<position(K)>(given_)), pass, at_);
@@ -181,23 +188,46 @@ class argument_list {
   }
 
   template <std::size_t... K>
-  int collect(std::index_sequence<K...> /*each*/) {
-    use_collector pass{uses_};
+  int collect(use* found, std::index_sequence<K...> /*each*/) {
+    use_collector pass{found};
     (collect_passed<K>(pass), ...);
     pass.is_passed = false;
     std::apply([&](const auto&... given) { (collect_silent(given, pass), ...); }, given_);
-    return static_cast<int>(pass.next - uses_);
+    return static_cast<int>(pass.next - found);
   }
 
   template <std::size_t... K>
-  bundle<each_passed, typename binder<K>::stored...> bind(std::index_sequence<K...> /*each*/) {
-    [[maybe_unused]] use_resolver pass{uses_};  // NOLINT(misc-const-correctness): not with arguments
+  bundle<each_passed, typename binder<K>::stored...> bind(const use* placed, std::index_sequence<K...> /*each*/) {
+    [[maybe_unused]] use_resolver pass{placed};  // NOLINT(misc-const-correctness): not with arguments
     return {{bind_one<K>(pass)}...};
   }
 
   site at_;
   std::tuple<A&&...> given_;
-  use uses_[most_uses];
+};
+
+/// The same with the draft of their task.
+template <callee To, class Parameters, std::size_t Leading, class... A>
+class argument_list {
+  using arguments = argument_binding<To, Parameters, Leading, A...>;
+
+ public:
+  static constexpr misfit fit = arguments::fit;
+
+  argument_list(const site& at, task_kind kind, A&&... given)
+      : given_(at, std::forward<A>(given)...), draft_(at, kind, uses_, given_.collect(uses_)) {
+    refuse_temporary_borrows<A...>();
+    if (draft_.is_recorded()) (note_plain(given), ...);
+  }
+
+  auto bind() { return given_.bind(uses_); }
+  draft& task() { return draft_; }
+  /// The uses of the last arguments, if those are silent.
+  [[nodiscard]] const use* last_uses(std::size_t count) const { return uses_ + (arguments::most_uses - 1 - count); }
+
+ private:
+  arguments given_;
+  use uses_[arguments::most_uses];
   draft draft_;
 };
 

@@ -85,15 +85,20 @@ void visit_data(const A& argument, const Each& each) {
   }
 }
 
-/// The runtime that a task with these arguments runs on.
 template <class... A>
-core& core_among(const A&... arguments) {
+region first_data_among(const A&... arguments) {
   region found;
   [[maybe_unused]] const auto keep_first = [&found](const region& data) {
     if (found.memory == nullptr) found = data;
   };
   (visit_data(arguments, keep_first), ...);
-  return core_of(found);
+  return found;
+}
+
+/// The runtime that a task with these arguments runs on.
+template <class... A>
+core& core_among(const A&... arguments) {
+  return core_of(first_data_among(arguments...));
 }
 
 /// Memory for the tasks of one algorithm. It is freed when they have ended.

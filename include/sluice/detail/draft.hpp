@@ -48,6 +48,8 @@ struct kernel_code {
   int parameter_count = 1;
   /// The `__global__` function, unless each task names its own.
   const void* entry = nullptr;
+  /// A block of one item a thread would be over too soon to be worth starting.
+  bool has_brief_items = false;
 };
 
 struct launch_shape {

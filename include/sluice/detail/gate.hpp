@@ -12,6 +12,7 @@ struct loop_control {
   index_t limit;
   index_t first_step;  ///< Of this pass
   int is_running;      ///< Whether this step is
+  bool keeps_done;
 };
 
 struct gate {
@@ -37,7 +38,7 @@ struct gate {
     const bool asks = threadIdx.x == 0;
     bool runs = asks && (wanted == nullptr || wanted[blockIdx.y]);
     loop_control known{};
-    if (asks && turn != follower) known = {loop->done, loop->step, loop->limit, loop->first_step, 0};
+    if (asks && turn != follower) known = {loop->done, loop->step, loop->limit, loop->first_step, 0, false};
 #if __CUDA_ARCH__ >= 900
     if (Waits) asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif

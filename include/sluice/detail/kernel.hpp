@@ -43,6 +43,9 @@ class kernel_listing {
 template <class Body>
 concept kernel_body = requires(const Body& body, index_t item) { body.on_cpu(item, item); };
 
+template <class Body>
+concept brief_items = Body::has_brief_items;
+
 inline namespace SLUICE_DETAIL_COMPILER {
 
 #ifdef __CUDACC__
@@ -79,6 +82,7 @@ class kernel {
   static kernel_code compile() {
     kernel_code forms{.on_cpu = &on_cpu, .argument_bytes = sizeof(Body)};
 #ifdef __CUDACC__
+    forms.has_brief_items = brief_items<Body>;
     forms.entry = reinterpret_cast<const void*>(&run_one<Body>);
     if constexpr (sizeof(Body) <= largest_table_row) {
       forms.table_entry = reinterpret_cast<const void*>(&run_many<Body>);

@@ -7,9 +7,14 @@
 
 namespace sluice::detail {
 
+struct loop_manner {
+  bool is_trusted = false;  ///< The body is the same each time, and is recorded once
+  bool keeps_done = false;  ///< `done` is not cleared, and if it is set there is no step
+};
+
 /// Records `body(context)` twice and submits it as one task. `step` is fresh memory for an `index_t`.
 void submit_loop(const site& at, const region& done, const region& step, index_t most_steps,
-                 void (*body)(void* context), void* context);
+                 void (*body)(void* context), void* context, loop_manner manner = {});
 
 /// Whether this thread's tasks go to a loop, and not to the dispatcher.
 bool is_recording();

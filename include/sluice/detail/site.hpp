@@ -49,6 +49,7 @@ struct count {
 index_t checked_product(const site& at, const index_t* extents, int rank, index_t unit);
 
 SLUICE_FN constexpr index_t divide_up(index_t a, index_t b) { return (a + b - 1) / b; }
+SLUICE_FN constexpr index_t round_up(index_t a, index_t b) { return divide_up(a, b) * b; }
 SLUICE_FN constexpr index_t least(index_t a, index_t b) { return a < b ? a : b; }
 SLUICE_FN constexpr index_t greatest(index_t a, index_t b) { return a < b ? b : a; }
 

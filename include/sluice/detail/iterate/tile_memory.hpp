@@ -1,0 +1,128 @@
+// Moves a tile between the arrays and the memory that holds it on the chip.
+#pragma once
+
+#include <cstring>
+#include <sluice/detail/iterate/program.hpp>
+
+namespace sluice::detail {
+
+/// Rows and columns, each from `first` up to `last`.
+struct box {
+  int first[2];
+  int last[2];
+
+  [[nodiscard]] SLUICE_FN int length(int d) const { return last[d] - first[d]; }
+  [[nodiscard]] SLUICE_FN bool empty() const { return length(0) <= 0 || length(1) <= 0; }
+
+  SLUICE_FN void clip(int d, int from, int to) {
+    first[d] = first[d] < from ? from : first[d];
+    last[d] = last[d] > to ? to : last[d];
+  }
+};
+
+#ifdef __CUDA_ARCH__
+/// Divides numbers below 2^20 in three instructions.
+class small_divisor {
+ public:
+  __device__ explicit small_divisor(int divisor) : inverse_(__fdividef(1.0F, static_cast<float>(divisor))) {}
+  [[nodiscard]] __device__ int into(int dividend) const {
+    return static_cast<int>((static_cast<float>(dividend) + 0.5F) * inverse_);
+  }
+
+ private:
+  float inverse_;
+};
+#endif
+
+class tile {
+ public:
+  SLUICE_FN tile(const tile_pass& pass, int number, char* memory)
+      : pass_(pass),
+        corner_{number / pass.across * pass.core[0], number % pass.across * pass.core[1]},
+        memory_(memory) {}
+
+  /// The core, and so many cells round it.
+  [[nodiscard]] SLUICE_FN box grown(int rows, int columns) const {
+    return {{corner_[0] - rows, corner_[1] - columns},
+            {corner_[0] + pass_.core[0] + rows, corner_[1] + pass_.core[1] + columns}};
+  }
+  [[nodiscard]] SLUICE_FN int pitch() const { return pass_.core[1] + 2 * pass_.margin[1]; }
+  /// The row, or the column, of the first cell.
+  [[nodiscard]] SLUICE_FN int origin(int d) const { return corner_[d] - pass_.margin[d]; }
+  [[nodiscard]] SLUICE_FN char* memory() const { return memory_; }
+
+  /// On a GPU the whole block calls these, and `load` ends with a barrier.
+  SLUICE_FN void load() const {
+    for (int f = 0; f < pass_.field_count; ++f) move<true>(pass_.fields[f], grown(pass_.margin[0], pass_.margin[1]));
+#ifdef __CUDA_ARCH__
+    asm volatile("cp.async.wait_all;" ::: "memory");
+    __syncthreads();
+#endif
+  }
+  SLUICE_FN void store() const {
+    for (int f = 0; f < pass_.field_count; ++f) {
+      if (pass_.fields[f].to != nullptr) move<false>(pass_.fields[f], grown(0, 0));
+    }
+  }
+
+ private:
+  template <bool Loads>
+  SLUICE_FN void move(const tile_field& field, box cells) const {
+    for (int d = 0; d < 2; ++d) cells.clip(d, 0, field.extents[d]);
+    if (cells.empty()) return;
+    const index_t far_pitch = index_t{field.extents[1]} * field.element_bytes;
+    const int near_pitch = pitch() * field.element_bytes;
+    const index_t far = cells.first[0] * far_pitch + index_t{cells.first[1]} * field.element_bytes;
+    char* near = memory_ + field.offset +
+                 index_t{((cells.first[0] - origin(0)) * pitch() + (cells.first[1] - origin(1))) * field.element_bytes};
+    const int row_bytes = cells.length(1) * field.element_bytes;
+#ifdef __CUDA_ARCH__
+    const int words = row_bytes / field.word_bytes;
+    const small_divisor by_words(words);
+    for (auto k = static_cast<int>(threadIdx.x); k < cells.length(0) * words; k += static_cast<int>(blockDim.x)) {
+      const int row = by_words.into(k);
+      const int byte = (k - row * words) * field.word_bytes;
+      if constexpr (Loads) {
+        load_word(near + row * near_pitch + byte, field.from + far + row * far_pitch + byte, field.word_bytes);
+      } else {
+        store_word(field.to + far + row * far_pitch + byte, near + row * near_pitch + byte, field.word_bytes);
+      }
+    }
+#else
+    for (index_t row = 0; row < cells.length(0); ++row) {
+      std::memcpy(Loads ? near + row * near_pitch : field.to + far + row * far_pitch,
+                  Loads ? field.from + far + row * far_pitch : near + row * near_pitch,
+                  static_cast<std::size_t>(row_bytes));
+    }
+#endif
+  }
+
+#ifdef __CUDA_ARCH__
+  __device__ static void load_word(char* to, const char* from, int bytes) {
+    const auto shared = static_cast<unsigned>(__cvta_generic_to_shared(to));
+    if (bytes == 16) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(from) : "memory");
+    } else if (bytes == 4) {
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared), "l"(from) : "memory");
+    } else {
+      *to = *from;
+    }
+  }
+
+  __device__ static void store_word(char* to, const char* from, int bytes) {
+    if (bytes == 16) {
+      *reinterpret_cast<uint4*>(to) = *reinterpret_cast<const uint4*>(from);
+    } else if (bytes == 4) {
+      *reinterpret_cast<unsigned*>(to) = *reinterpret_cast<const unsigned*>(from);
+    } else {
+      *to = *from;
+    }
+  }
+#endif
+
+  const tile_pass& pass_;
+  int corner_[2];
+  char* memory_;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sluice/loop.hpp>
+
+#include "support/harness.hpp"
+
+namespace sluice::test {
+
+using way = detail::loop_hints::way;
+
+/// While it lasts, this thread's loops run one way if they can.
+class hinted {
+ public:
+  explicit hinted(const detail::loop_hints& hints) { detail::this_threads_loop_hints() = hints; }
+  explicit hinted(way wanted) : hinted({.wanted = wanted}) {}
+  hinted(const hinted&) = delete;
+  hinted& operator=(const hinted&) = delete;
+  ~hinted() { detail::this_threads_loop_hints() = {}; }
+};
+
+inline way last_way() { return detail::this_threads_loop_hints().taken; }
+
+inline std::vector<way> general_ways(target on) {
+  if (on != target::cuda) return {way::launches};
+  return {way::launches, way::block, way::cluster, way::grid};
+}
+
+}  // namespace sluice::test
