@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 #include <random>
+#include <thread>
 
 #include "cuda_handles.cuh"
 #include "fft.hpp"
@@ -82,6 +83,27 @@ void link_alone(benchmark::State& state, index_t length) {
   state.SetBytesProcessed(state.iterations() * static_cast<index_t>(data.in.size_bytes()));
 }
 
+// What staging costs the CPU alone: twelve threads move the data into and out of pinned slabs, with no GPU.
+void host_copies(benchmark::State& state, index_t length) {
+  constexpr std::size_t threads = 12;
+  constexpr std::size_t slab = (1 << 20) / sizeof(point);
+  const host_signals data = host_signals::of(length, false);
+  const auto slabs = make_pinned_array<point>(2 * threads * slab);
+  const auto copy_share = [&](std::size_t thread) {
+    point* own = slabs.get() + 2 * thread * slab;
+    for (std::size_t first = thread * slab; first < data.in.size(); first += threads * slab) {
+      const std::size_t count = std::min(slab, data.in.size() - first);
+      std::copy_n(&data.in[first], count, own);
+      std::copy_n(own + slab, count, &data.out[first]);
+    }
+  };
+  while (state.KeepRunning()) {
+    std::vector<std::jthread> pool;
+    while (pool.size() < threads) pool.emplace_back(copy_share, pool.size());
+  }
+  state.SetBytesProcessed(state.iterations() * static_cast<index_t>(data.in.size_bytes()));
+}
+
 void on_the_device(benchmark::State& state, index_t length, index_t count, int streams, index_t batch) {
   const host_signals all = host_signals::of(length, true);
   const auto points = static_cast<std::size_t>(length * count);
@@ -115,6 +137,7 @@ const registrar ffts_by_hand([] {
           name + "plan_per_stream", [=](benchmark::State& state) { round_robin(state, length, is_pinned, 3, 1); }, 1);
     }
   }
+  add_fft("fft_pageable/5000/host_copies", [](benchmark::State& state) { host_copies(state, slice_length); });
   add_fft("fft_slices/5000/plan_per_stream",
           [](benchmark::State& state) { on_the_device(state, slice_length, slice_count, 3, 1); });
   constexpr index_t large_count = signal_points / large_length;
@@ -147,6 +170,7 @@ void time_transforms(benchmark::State& state, const host_signals& data, index_t 
   const auto each = static_cast<std::size_t>(length);
   for (std::size_t first = 0; first < data.out.size(); first += each) data.out[first].re = NAN;
   run();
+  sluice::default_runtime().wait();  // For plans that are still being made
   if (fetch) fetch();
   for (std::size_t first = 0; first < data.in.size(); first += each) {
     double sum = 0;

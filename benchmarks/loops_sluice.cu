@@ -10,11 +10,14 @@ namespace {
 
 using sluice::buffer;
 
-struct smooth_item {
-  SLUICE_FN void operator()(index_t i, view<const float> in, view<float> out, float source) const {
-    out[i] = smoothed(in.data(), i, in.size(), source);
+// With `int`, this is the hand-written kernels' own arithmetic.
+template <std::integral Index>
+struct smooth_by {
+  SLUICE_FN void operator()(Index i, view<const float> in, view<float> out, float source) const {
+    out[i] = smoothed(in.data(), i, static_cast<Index>(in.size()), source);
   }
 };
+using smooth_item = smooth_by<int>;
 
 struct smooth_and_test {
   SLUICE_FN void operator()(index_t i, view<const float> in, view<float> out, index_t step, index_t steps,
@@ -29,10 +32,11 @@ class sluice_loop {
   sluice_loop(const sluice::runtime& rt, const loop_case& work)
       : work_(work), a_(rt, loop_input(work.items)), b_(rt, work.items), done_(rt) {}
 
+  template <std::integral Index = int>
   void with_for_each() {
     for (int step = 0; step < work_.steps; ++step) {
       for (int k = 0; k < 2; ++k, std::swap(a_, b_))
-        sluice::for_each(a_.size(), smooth_item{}, a_, b_, source_at(step));
+        sluice::for_each(a_.size(), smooth_by<Index>{}, a_, b_, source_at(step));
     }
   }
 
@@ -132,7 +136,9 @@ void never_repeating(benchmark::State& state, int chains, bool replay) {
 void add_sluice_loops() {
   for (const int shift : loop_shifts) {
     add_loop(case_of("loop", shift) + "sluice", {loop_kind::two_kernels, 1 << shift, loop_steps(1 << shift)},
-             &sluice_loop::with_for_each);
+             &sluice_loop::with_for_each<int>);
+    add_loop(case_of("loop", shift) + "sluice_index_t", {loop_kind::two_kernels, 1 << shift, loop_steps(1 << shift)},
+             &sluice_loop::with_for_each<index_t>);
   }
   for (const int shift : launch_shifts) {
     const int items = 1 << shift;
@@ -146,8 +152,8 @@ void add_sluice_loops() {
              &sluice_loop::forked);
   }
   const loop_case brief{loop_kind::two_kernels, 1 << 14, short_loop_steps};
-  add_loop(case_of("short_loop", 14) + "sluice", brief, &sluice_loop::with_for_each);
-  add_loop(case_of("short_loop", 14) + "sluice_no_replay", brief, &sluice_loop::with_for_each, false);
+  add_loop(case_of("short_loop", 14) + "sluice", brief, &sluice_loop::with_for_each<int>);
+  add_loop(case_of("short_loop", 14) + "sluice_no_replay", brief, &sluice_loop::with_for_each<int>, false);
   add_loop(case_of("short_loop", 14) + "sluice_until", {loop_kind::two_kernels_no_source, 1 << 14, short_loop_steps},
            &sluice_loop::until);
   add(case_of("million_steps", 14) + "sluice", needs::gpu, million_steps)->UseRealTime()->Iterations(1)->Repetitions(1);

@@ -104,11 +104,12 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
 
   /// `adapt` gets each stored argument, and gives another of its type.
   template <class Index, class Adapt>
-  __device__ void stride_over(Index count, unsigned start, unsigned stride, [[maybe_unused]] const Adapt& adapt) const {
+  __device__ void stride_over([[maybe_unused]] Index count, unsigned start, unsigned stride,
+                              [[maybe_unused]] const Adapt& adapt) const {
     const auto first = static_cast<Index>(ranges[N - 1].first);
     if constexpr (N == 1) {
 #pragma unroll 1
-      for (Index i = first + start; i < first + count; i += stride) {
+      for (Index i = first + start; i < static_cast<Index>(ranges[0].last); i += stride) {
         visit(0, narrow(i), adapt(static_cast<const slot<I, T>&>(arguments).value)...);
       }
     } else {

@@ -37,11 +37,6 @@ task* sample_of(const pattern::node& next, std::span<task* const> tasks) {
   return found != next.members.end() ? tasks[*found] : nullptr;
 }
 
-long tune(const char* name, long otherwise) {
-  const char* t = getenv(name);
-  return t ? atol(t) : otherwise;
-}
-
 }  // namespace
 
 graph::graph(const workshop& tools, const lane& on, std::size_t table_bytes)
@@ -117,8 +112,8 @@ void graph::run(const char* table) const {
   check(cudaGraphLaunch(executable(), queue_), "cudaGraphLaunch");
 }
 
-section::section(graph& into, const pattern& shape, std::span<task* const> tasks)
-    : graph_(&into), members_(tasks.size()) {
+section::section(graph& into, const pattern& shape, std::span<task* const> tasks, bool is_whole)
+    : graph_(&into), is_whole_(is_whole), members_(tasks.size()) {
   for (const pattern::node& next : shape.nodes()) {
     const task* sample = sample_of(next, tasks);
     if (sample == nullptr) continue;
@@ -136,7 +131,7 @@ vertex section::add_from_table(const cursor& place, const pattern& shape, const 
                                gate entrance) {
   const member& first = members_[next.members.front()];
   const char* rows = graph_->on_device(first.row);
-  if (entrance.loop == nullptr) entrance.wanted = reinterpret_cast<const bool*>(graph_->on_device(first.wanted));
+  if (!is_whole_) entrance.wanted = reinterpret_cast<const bool*>(graph_->on_device(first.wanted));
   const index_t count = std::ssize(next.members);
   index_t work = 0;
   for (const std::size_t i : next.members) work = std::max(work, shape.members()[i].work);
@@ -147,8 +142,7 @@ vertex section::add_from_table(const cursor& place, const pattern& shape, const 
   const auto facts = graph_->tools().shaper.facts_of(made.entry);
   // Half a wave leaves room for the next kernel to start early, which pays while there is little more than one.
   const index_t wanted = divide_up(threads, block_threads);
-  const index_t room =
-      count * wanted <= tune("T1", 2) * facts.resident_blocks ? facts.resident_blocks / 2 : facts.resident_blocks;
+  const index_t room = count * wanted <= 2 * facts.resident_blocks ? facts.resident_blocks / 2 : facts.resident_blocks;
   const index_t blocks = std::clamp<index_t>(room / count, 1, wanted);
   made.grid = dim3(static_cast<unsigned>(blocks), static_cast<unsigned>(count));
   made.block = block_threads;
@@ -156,7 +150,7 @@ vertex section::add_from_table(const cursor& place, const pattern& shape, const 
   made.parameters.push_back(&entrance);
   // Blocks that start early take the room of those that run beside them on other branches.
   const bool is_alone = std::ranges::count(shape.nodes(), next.depth, &pattern::node::depth) == 1;
-  const bool pays = count * threads <= (is_alone ? tune("T2", 1 << 20) : tune("T3", 1 << 16));
+  const bool pays = count * threads <= (is_alone ? tuning::mergeable_threads : tuning::shareable_items);
   return {.node = graph_->add(place, made, facts.is_for_hopper && pays), .triggers = facts.is_for_hopper};
 }
 

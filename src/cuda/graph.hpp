@@ -79,8 +79,9 @@ class graph {
 /// their arguments from the table; the others are patched.
 class section {
  public:
-  /// A null task is left out. If all of a node's are, the section never has that node.
-  section(graph& into, const schedule::pattern& shape, std::span<task* const> tasks);
+  /// A null task is left out. If all of a node's are, the section never has that node. With
+  /// `is_whole`, no task is ever null.
+  section(graph& into, const schedule::pattern& shape, std::span<task* const> tasks, bool is_whole);
 
   /// With a loop, the first node opens step `turn` of a pass, unless that is `gate::follower`.
   void add(cursor& place, const schedule::pattern& shape, std::span<task* const> tasks, loop_control* loop = nullptr,
@@ -112,6 +113,7 @@ class section {
                         const task& sample, gate entrance);
 
   graph* graph_;
+  bool is_whole_;
   std::vector<member> members_;
   std::vector<patched> patched_;
 };

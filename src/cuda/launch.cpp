@@ -15,7 +15,7 @@ dim3 dim3_of(const unsigned (&sizes)[3]) { return {sizes[0], sizes[1], sizes[2]}
 }  // namespace
 
 bool launch::mend(cudaError_t status) const {
-  if (status != cudaErrorInvalidValue || shared_bytes == 0 ||
+  if ((status != cudaErrorInvalidValue && status != cudaErrorCooperativeLaunchTooLarge) || shared_bytes == 0 ||
       cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)) !=
           cudaSuccess) {
     return false;
@@ -71,8 +71,7 @@ launch launch_shaper::alone(task& next, gate& entrance) const {
   constexpr index_t waves = 32;
   if (next.shape.gang == 1) blocks = std::min(blocks, waves * most_resident_blocks_);
   // Data in the cache comes so fast that starting blocks shows: 2^22 floats take 7.3 us with 1 wave, 11.3 with 16.
-  if (code_of(next).has_brief_items && blocks > processors_ &&
-      blocks <= (getenv("T0") ? 64 : waves) * most_resident_blocks_ - (getenv("T0") ? 0 : 1)) {
+  if (code_of(next).has_brief_items && blocks > processors_ && blocks < waves * most_resident_blocks_) {
     blocks = std::clamp<index_t>(facts_of(made.entry).resident_blocks, 1, blocks);
   }
   made.grid = static_cast<unsigned>(blocks);

@@ -56,15 +56,23 @@ void launcher::run(lane& on, std::span<task* const> tasks, backend_listener& lis
   }
   if (admitted_.empty()) return;
   nvtxRangePushA(admitted_.front()->at.call);
-  if (admitted_.front()->op == operation::brief_call) {
+  admitted_.front()->op == operation::brief_call ? make_calls(on, listener) : launch_admitted(on, listener);
+  nvtxRangePop();
+}
+
+void launcher::make_calls(const lane& on, backend_listener& listener) {
+  arguments_.clear();
+  for (const task* each : admitted_) arguments_.push_back(each->arguments);
+  for (std::size_t next = 0; next < admitted_.size();) {
     try {
-      queue_call(*admitted_.front(), on.handle());
+      next += admitted_[next]->brief(std::span(arguments_).subspan(next), on.handle());
     } catch (const std::exception& cause) {
-      listener.fail(*admitted_.front(), cause.what());
+      listener.fail(*admitted_[next++], cause.what());
     }
-    nvtxRangePop();
-    return;
   }
+}
+
+void launcher::launch_admitted(lane& on, backend_listener& listener) {
   char* table =
       admitted_.size() > 1 ? on.reserve_table(admitted_.size() * row_bytes(*admitted_.front()->code)) : nullptr;
   const cudaError_t shared = table != nullptr ? launch_together(table, on.handle()) : cudaSuccess;
@@ -72,7 +80,6 @@ void launcher::run(lane& on, std::span<task* const> tasks, backend_listener& lis
     const cudaError_t status = table != nullptr ? shared : launch_alone(*each, on.handle());
     if (status != cudaSuccess) listener.fail(*each, describe_failure(*each, status));
   }
-  nvtxRangePop();
 }
 
 cudaError_t launcher::launch_alone(task& next, cudaStream_t queue) const {
@@ -83,7 +90,7 @@ cudaError_t launcher::launch_alone(task& next, cudaStream_t queue) const {
   gate open;
   launch made = shaper_.alone(next, open);
   // The address of a user's kernel may pass to another when a library is unloaded, so it is not looked up ahead.
-  if (next.entry == nullptr && made.how.id == cudaLaunchAttributeIgnore && !getenv("T4") &&
+  if (next.entry == nullptr && made.how.id == cudaLaunchAttributeIgnore &&
       gpu_.try_launch(shaper_.facts_of(made.entry).function, made.grid, made.block, 0, queue,
                       made.parameters.begin())) {
     return cudaSuccess;
@@ -95,10 +102,8 @@ cudaError_t launcher::launch_alone(task& next, cudaStream_t queue) const {
                                   .attrs = &made.how,
                                   .numAttrs = made.how.id == cudaLaunchAttributeIgnore ? 0U : 1U};
   const auto attempt = [&] { return cudaLaunchKernelExC(&config, made.entry, made.parameters.begin()); };
-  if (made.is_cooperative()) {
-    const cooperative_turn turn(gpu_, queue);
-    return turn.status() == cudaSuccess ? attempt() : turn.status();
-  }
+  std::optional<cooperative_turn> turn;
+  if (made.is_cooperative() && turn.emplace(gpu_, queue).status() != cudaSuccess) return turn->status();
   const cudaError_t status = attempt();
   return made.mend(status) ? attempt() : status;
 }

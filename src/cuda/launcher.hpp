@@ -24,12 +24,15 @@ class launcher {
   [[nodiscard]] const launch_shaper& shaper() const { return shaper_; }
 
  private:
+  void make_calls(const lane& on, backend_listener& listener);
+  void launch_admitted(lane& on, backend_listener& listener);
   cudaError_t launch_together(char* table, cudaStream_t queue);
 
   const context& gpu_;
   launch_shaper shaper_;
   bool can_prefetch_ = false;
   std::vector<task*> admitted_;
+  std::vector<void*> arguments_;
 };
 
 /// Has a stream call queue its work. Throws if it fails.

@@ -139,7 +139,7 @@ void loop_graph::add_loop(cursor& place, const recorded_loop& loop) {
 void loop_graph::add_unrolled(cursor& place, const recorded_loop& loop, int steps, loop_control* control) {
   const members all = loop.members.all();
   const pattern shape(shapes_of(all));
-  section& launches = sections_.emplace_back(whole_, shape, all);
+  section& launches = sections_.emplace_back(whole_, shape, all, true);
   const bool has_one_root = std::ranges::count(shape.nodes(), 0, &pattern::node::depth) == 1;
   const bool opens_itself =
       has_one_root && shape.nodes().front().members.size() == 1 && may_open_steps(loop, *all.front());
@@ -162,7 +162,7 @@ void loop_graph::add_in_turn(cursor& place, const recorded_loop& loop) {
     if (first.is_loop()) return add_loop(place, recorded_loop::of(first));
     if (is_launch(&first)) {
       const pattern shape(shapes_of(part));
-      return sections_.emplace_back(whole_, shape, part).add(place, shape, part);
+      return sections_.emplace_back(whole_, shape, part, true).add(place, shape, part);
     }
     check(cudaGraphAddChildGraphNode(&calls_.emplace_back(), place.in, nullptr, 0, capture(first).get()),
           "cudaGraphAddChildGraphNode");

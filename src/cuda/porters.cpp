@@ -23,9 +23,7 @@ std::exception_ptr failure_of(const Call& call) noexcept {
 porters::porters(const context& gpu)
     : gpu_(gpu),
       most_threads_(
-          std::clamp<std::size_t>(static_cast<std::size_t>(usable_cores()) * 3 / 4, 1, tuning::most_porters)) {
-  if (const char* t = getenv("T7")) most_threads_ = (size_t)atol(t);
-}
+          std::clamp<std::size_t>(static_cast<std::size_t>(usable_cores()) * 3 / 4, 1, tuning::most_porters)) {}
 
 porters::~porters() {
   {

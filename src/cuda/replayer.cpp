@@ -17,7 +17,7 @@ std::unique_ptr<replayer::entry> replayer::build(lane& on, const schedule::patte
   try {
     graph& whole = made->whole.emplace(tools_, on, bytes);
     cursor place = whole.start();
-    made->part.emplace(whole, shape, tasks).add(place, shape, tasks);
+    made->part.emplace(whole, shape, tasks, false).add(place, shape, tasks);
     whole.instantiate();
     ++built_;
     return made;

@@ -1,5 +1,5 @@
 # sluice::fft has cuFFT if there is CUDA, and FFTW if SLUICE_FFTW is on.
-add_library(sluice_fft STATIC absent.cpp plan_cache.cpp transform.cpp)
+add_library(sluice_fft STATIC absent.cpp plan_cache.cpp transform.cpp widening.cpp)
 add_library(sluice::fft ALIAS sluice_fft)
 sluice_portable_sources(sluice_fft scale.cpp)
 set_target_properties(sluice_fft PROPERTIES EXPORT_NAME fft POSITION_INDEPENDENT_CODE ON)

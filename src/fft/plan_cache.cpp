@@ -12,6 +12,7 @@ plan_entry::plan_entry(plan_cache& home, const transform_shape& shape) : home_(h
 
 plan_entry::~plan_entry() {
   made_.reset();
+  wide_.reset();
   const std::scoped_lock lock(home_.mutex_);
   --home_.owner_.fft_plans;
   home_.has_room_.notify_all();

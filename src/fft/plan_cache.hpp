@@ -21,6 +21,16 @@ class plan_entry {
   /// Null until it has been made.
   [[nodiscard]] plan* get() const { return ready_.load(std::memory_order_acquire); }
 
+  [[nodiscard]] const transform_shape& shape() const { return shape_; }
+
+  /// A plan for several calls on neighbouring data, or null. It is set once at most.
+  [[nodiscard]] plan* wide() const { return wide_ready_.load(std::memory_order_acquire); }
+  void set_wide(std::unique_ptr<plan> made) {
+    wide_ = std::move(made);
+    wide_ready_.store(wide_.get(), std::memory_order_release);
+  }
+
+  std::atomic<bool> has_asked_for_wide = false;
   /// Whether it has been executed. The first time may load code, and so block.
   std::atomic<bool> is_warm = false;
 
@@ -33,6 +43,8 @@ class plan_entry {
   std::mutex making_;
   std::unique_ptr<plan> made_;
   std::atomic<plan*> ready_ = nullptr;
+  std::unique_ptr<plan> wide_;
+  std::atomic<plan*> wide_ready_ = nullptr;
   // Guarded by the cache.
   int planners_ = 0;
   storage_ref planned_;

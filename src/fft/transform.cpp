@@ -2,7 +2,7 @@
 #include <cmath>
 #include <sluice/fft.hpp>
 
-#include "fft/plan_cache.hpp"
+#include "fft/widening.hpp"
 #include "runtime/ownership.hpp"
 #include "runtime/site.hpp"
 #include "runtime/tuning.hpp"
@@ -89,14 +89,14 @@ struct execution {
   char* in;
   char* out;
   void* work;
-  index_t in_stride;
-  index_t out_stride;
+  index_t bytes_in;  // Of the call on a GPU, and of one transform on the CPU
+  index_t bytes_out;
   bool is_inverse;
 
   static void on_cpu(const void* arguments, index_t first, index_t last) {
     const auto& self = *static_cast<const execution*>(arguments);
     for (index_t i = first; i < last; ++i) {
-      self.entry->get()->execute(self.in + i * self.in_stride, self.out + i * self.out_stride, self.is_inverse, nullptr,
+      self.entry->get()->execute(self.in + i * self.bytes_in, self.out + i * self.bytes_out, self.is_inverse, nullptr,
                                  nullptr);
     }
   }
@@ -110,11 +110,51 @@ struct execution {
     self.entry->is_warm.store(true, std::memory_order_relaxed);
   }
 
+  [[nodiscard]] bool continues(const execution& before) const {
+    return entry == before.entry && is_inverse == before.is_inverse && in == before.in + bytes_in &&
+           out == before.out + bytes_out;
+  }
+
+  static std::size_t together(std::span<void* const> calls, stream_handle stream) {
+    const auto& first = *static_cast<const execution*>(calls.front());
+    plan* wide = first.entry->wide();
+    const auto breaks = [](const void* a, const void* b) {
+      return !static_cast<const execution*>(b)->continues(*static_cast<const execution*>(a));
+    };
+    if (wide != nullptr && std::ssize(calls) >= calls_in_a_wide_plan) {
+      const std::span merged = calls.first(calls_in_a_wide_plan);
+      if (std::ranges::adjacent_find(merged, breaks) == merged.end()) {
+        wide->execute(first.in, first.out, first.is_inverse, nullptr, stream);
+        return merged.size();
+      }
+    }
+    on_stream(calls.front(), stream);
+    return 1;
+  }
+
   static constexpr kernel_code cpu_code{.on_cpu = &on_cpu};
 };
 
 region whole(const storage_ref& memory, index_t bytes) {
   return {.memory = memory.get(), .offset = 0, .bytes = memory.get() != nullptr ? bytes : 0};
+}
+
+/// How many calls like this one should go to a lane together. Asks for a wide plan once a thread
+/// has walked through enough slices.
+index_t calls_in_a_step(const fft_call& call, core& owner, const std::shared_ptr<plan_entry>& entry, const region& in,
+                        const region& out) {
+  constexpr index_t few = 4;  // They spare events, and still overlap with those on other lanes
+  constexpr index_t many = 4 * calls_in_a_wide_plan;
+  constinit thread_local region expected;
+  constinit thread_local index_t walked = 0;
+  walked = in.memory == expected.memory && in.offset == expected.offset ? walked + 1 : 0;
+  expected = {.memory = in.memory, .offset = in.offset + in.bytes};
+  if (in.bytes + out.bytes > tuning::shareable_bytes) return 1;
+  if (entry->wide() != nullptr) return walked > 0 ? many : few;
+  if (walked >= many && entry->get()->work_bytes() == 0 && !entry->has_asked_for_wide.exchange(true)) {
+    submit_widening(call.at, owner, entry, in.bytes, out.bytes);
+  }
+  return few;
 }
 
 void submit_execution(const fft_call& call, core& owner, plan_cache::lease found, const region& in, const region& out) {
@@ -123,6 +163,7 @@ void submit_execution(const fft_call& call, core& owner, plan_cache::lease found
   const plan* made = found.entry->get();
   const bool is_brief =
       on_gpu && !is_recording() && made != nullptr && found.entry->is_warm && made->work_bytes() <= tuning::small_block;
+  const index_t in_a_step = is_brief ? calls_in_a_step(call, owner, found.entry, in, out) : 1;
   const storage_ref work =
       is_brief && made->work_bytes() != 0 ? allocate(call.at, owner, made->work_bytes()) : storage_ref();
   const bool is_destroyed = call.is_inverse && call.out.is_real;
@@ -131,18 +172,18 @@ void submit_execution(const fft_call& call, core& owner, plan_cache::lease found
                            {.data = whole(work, is_brief ? made->work_bytes() : 0), .mode = access_mode::overwrite},
                            {.data = whole(found.planned, 1)}}};
   draft task(call.at, on_gpu ? task_kind::stream_call : task_kind::portable_kernel, uses.data(), 4);
-  const index_t batch = call.choices.batch.value;
+  const index_t parts = on_gpu ? 1 : call.choices.batch.value;
   task.set_arguments([&] {
     return execution{.entry = std::move(found.entry),
                      .in = static_cast<char*>(uses[0].address),
                      .out = static_cast<char*>(uses[1].address),
                      .work = uses[2].address,
-                     .in_stride = in.bytes / batch,
-                     .out_stride = out.bytes / batch,
+                     .bytes_in = in.bytes / parts,
+                     .bytes_out = out.bytes / parts,
                      .is_inverse = call.is_inverse};
   });
-  if (!on_gpu) return task.submit_items(execution::cpu_code, batch);
-  is_brief ? task.submit_brief_call(&execution::on_stream) : task.submit_call(&execution::on_stream);
+  if (!on_gpu) return task.submit_items(execution::cpu_code, parts);
+  is_brief ? task.submit_brief_call(&execution::together, in_a_step) : task.submit_call(&execution::on_stream);
 }
 
 core& checked_owner(const fft_call& call) {

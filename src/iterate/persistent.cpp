@@ -11,8 +11,8 @@ constexpr index_t threads_in_a_block = 1024;
 
 // From docs/loops.md: between the cluster and the grid, and beyond the cache, graphs are faster.
 way way_for(index_t items) {
-  if (items <= 2048) return way::block;
-  if (items <= 8192) return way::cluster;
+  if (items <= 4096) return way::block;
+  if (items <= 6144) return way::cluster;
   return items > index_t{1} << 19 && items <= index_t{1} << 23 ? way::grid : way::launches;
 }
 

@@ -1,7 +1,7 @@
 #include "iterate/tile_plan.hpp"
 
 #include <algorithm>
-#include <sluice/detail/site.hpp>
+#include <sluice/detail/iterate/program.hpp>
 #include <utility>
 
 namespace sluice::detail {
@@ -22,7 +22,7 @@ struct machine {
 
 constexpr machine h100{.launch = 3.5,
                        .plain_launch = 0.9,
-                       .barrier = 0.09,
+                       .barrier = 0.2,
                        .cell = 8e-5,
                        .plain_cell = 2.6e-4,
                        .cache_bytes = 36e6,
@@ -49,7 +49,8 @@ index_t tile_count(const tile_problem& problem, const tile_plan& plan) {
 }
 
 index_t tile_bytes(const tile_problem& problem, const tile_plan& plan) {
-  return plan.cells() * problem.cell_bytes + problem.fields * field_alignment;
+  return plan.cells() * problem.cell_bytes + problem.fields * field_alignment +
+         plan.depth * problem.stages * size_of<tile_sweep>;
 }
 
 /// CUDA keeps 1 KiB of shared memory for each block.
@@ -78,13 +79,15 @@ double launch_time(const machine& on, const tile_problem& problem, const tile_pl
   const index_t each = divide_up(tiles, problem.processors);
   const index_t resident = resident_tiles(problem, plan);
   const double work = real(plan.depth * problem.stages) *
-                      (real(each) * mean_cells(problem, plan) * on.cell + real(divide_up(each, resident)) * on.barrier);
+                      (real(each) * mean_cells(problem, plan) * on.cell * (problem.rank == 1 ? 0.6 : 1) +
+                       real(divide_up(each, resident)) * on.barrier);
   const double bytes =
       real(plan.cells() * problem.cell_bytes + plan.core[0] * plan.core[1] * problem.changed_cell_bytes);
   const double moving = real(each * problem.processors) * bytes * time_for_a_byte(on, problem, 1);
   // Where tiles come one after another and several fit, one loads while another works.
   const double overlap = resident > 1 && each > resident ? 0.6 : 0;
-  return on.launch + work + moving - overlap * std::min(work, moving);
+  const double saved = plan.rounds > 1 ? moving / 3 + 1 : overlap * std::min(work, moving);
+  return on.launch + work + moving - saved;
 }
 
 double plain_step_time(const machine& on, const tile_problem& problem) {
@@ -154,9 +157,21 @@ std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, st
       tile_count(problem, plan) >> 31 != 0)
     return std::nullopt;
   constexpr index_t warp = 32;
-  constexpr index_t cells_in_a_run = 4;
-  plan.threads = std::clamp(round_up(plan.cells() / cells_in_a_run, warp), 4 * warp,
-                            threads_on_a_processor / resident_tiles(problem, plan));
+  constexpr index_t cells_in_a_run = 8;
+  // A run is one long chain of loads and stores, which only many warps hide.
+  const index_t most_threads = threads_on_a_processor / resident_tiles(problem, plan);
+  const auto cells = static_cast<index_t>(mean_cells(problem, plan));
+  plan.takes_runs = cells > 3 * most_threads;
+  const index_t wanted =
+      plan.takes_runs ? plan.cells() / cells_in_a_run : std::min(plan.cells(), std::max<index_t>(cells / 4, 512));
+  plan.threads = std::clamp(round_up(wanted, warp), 4 * warp, most_threads);
+  // Staying on the chip takes a cooperative launch, which is worth it only where rounds are short.
+  constexpr index_t most_stages_in_a_round = 64;
+  if (problem.on_gpu && tile_count(problem, plan) <= problem.processors && depth % problem.period == 0 &&
+      problem.steps >= 4 * depth && depth * problem.stages <= most_stages_in_a_round) {
+    plan.rounds = 2;
+    plan.rounds *= std::max<index_t>(static_cast<index_t>(longest_launch / 4 / launch_time(h100, problem, plan)), 1);
+  }
   return plan;
 }
 
@@ -167,7 +182,7 @@ std::optional<tile_plan> best_tiles(const tile_problem& problem) {
   if (last_problem == problem) return last_plan;
   tile_search search(problem);
   index_t tried = 0;
-  for (const index_t most : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128}) {
+  for (const index_t most : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256}) {
     const index_t depth = divide_up(problem.steps, round_up(divide_up(problem.steps, most), 2));
     if (std::exchange(tried, depth) != depth) search.try_depth(depth);
   }

@@ -16,6 +16,7 @@ struct tile_problem {
   index_t stages;
   index_t reach_of_a_step;
   index_t steps;
+  index_t period;
   bool on_gpu;
   index_t processors;
   index_t chip_bytes;  ///< What one processor can hold
@@ -28,6 +29,8 @@ struct tile_plan {
   std::array<index_t, 2> core{};
   std::array<index_t, 2> margin{};
   index_t threads = 0;
+  bool takes_runs = true;
+  index_t rounds = 1;  ///< The most in a launch
 
   [[nodiscard]] index_t cells() const { return (core[0] + 2 * margin[0]) * (core[1] + 2 * margin[1]); }
 };

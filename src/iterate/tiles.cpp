@@ -75,8 +75,9 @@ std::optional<tile_problem> problem_of(const loop_run& run, const field_list& fi
     problem.changed_cell_bytes += each.changes ? each.array.element_bytes : 0;
   }
   problem.fields = std::ssize(fields.all);
-  problem.stages = launches_in_a_step(run.program);
+  problem.stages = std::ranges::count_if(run.program.stages, [](const stage_facts& each) { return each.rank != 0; });
   problem.steps = std::min(run.steps, index_t{1} << 20);
+  problem.period = run.moves.period();
   problem.on_gpu = device.device.is_cuda();
   problem.processors = device.processors;
   problem.chip_bytes = device.chip_bytes;
@@ -97,6 +98,7 @@ class tiled_run {
     }
     pass_.across = static_cast<int>(divide_up(problem.extents[1], plan.core[1]));
     pass_.reach_of_a_step = static_cast<int>(problem.reach_of_a_step);
+    pass_.takes_runs = plan.takes_runs;
     pass_.period = static_cast<int>(run.moves.period());
     for (const field& each : fields.all) {
       tile_field& made = pass_.fields[pass_.field_count++];
@@ -109,7 +111,7 @@ class tiled_run {
     }
     shape_.grid[0] = static_cast<unsigned>(divide_up(problem.extents[0], plan.core[0]) * pass_.across);
     shape_.block[0] = static_cast<unsigned>(plan.threads);
-    shape_.shared_bytes = static_cast<unsigned>(pass_.bytes);
+    shape_.shared_bytes = static_cast<unsigned>(pass_.bytes + plan.depth * problem.stages * size_of<tile_sweep>);
     for (index_t phase = 0; phase < run.moves.period(); ++phase) {
       for (std::size_t k = 0; k < run.program.uses.size(); ++k) {
         const field* own = fields.find(run.moves.uses_at(phase)[k].data);
@@ -119,14 +121,23 @@ class tiled_run {
     }
   }
 
-  void launch(index_t number, index_t steps, const step_count& first) const {
+  /// An even number of rounds leaves the fields where they were.
+  void launch(index_t number, index_t steps, const step_count& first, index_t rounds = 1,
+              const region& state = {}) const {
     const loop_program& program = run_.program;
     std::vector<use> uses = uses_of(number % 2 == 1);
+    for (std::size_t f = 0; rounds > 1 && f < fields_.all.size(); ++f) {
+      use& own = uses[program.uses.size() + 2 * f];
+      if (fields_.all[f].changes && own.mode == access_mode::read) own.mode = access_mode::update;
+    }
     first.add_uses(uses);
+    uses.push_back(updating(state));
     draft task(program.at, task_kind::portable_kernel, uses.data(), static_cast<int>(uses.size()));
     tile_pass pass = pass_;
     pass.steps = static_cast<int>(steps);
     pass.first = first.source();
+    pass.rounds = static_cast<int>(rounds);
+    pass.state = pointer_in<persistent_state>(uses.back());
     const use* moved = uses.data() + program.uses.size();
     for (std::size_t f = 0; f < fields_.all.size(); ++f) {
       pass.fields[f].from = pointer_in<char>(moved[2 * f]);
@@ -134,7 +145,9 @@ class tiled_run {
       pass.fields[fields_.all[f].changes ? number_of(fields_.find(holder)) : f].to = pointer_in<char>(moved[2 * f + 1]);
     }
     for (tile_field& each : pass.fields) each.word_bytes = word_bytes_of(each);
-    program.submit_tiles(task, uses.data(), offsets_.data(), pass, shape_);
+    launch_shape shape = shape_;
+    if (rounds > 1) shape.gang = std::max<unsigned>(shape.grid[0], largest_cluster + 1);
+    program.submit_tiles(task, uses.data(), offsets_.data(), pass, shape);
   }
 
  private:
@@ -176,6 +189,42 @@ class tiled_run {
   std::vector<workspace> copies_;
 };
 
+constexpr index_t tile_launches_in_a_pass = 32;
+
+/// Takes as many steps as make whole pairs of rounds, and returns how many those were.
+index_t take_rounds(const loop_run& run, const tiled_run& tiles, const tile_plan& plan) {
+  const workspace state(run.program.at, *run.program.owner, 1, size_of<persistent_state>);
+  const char zero = 0;
+  fill_bytes(run.program.at, state.all(), &zero, 1);
+  const index_t each = plan.rounds * plan.depth;
+  repeat(run.program,
+         {.count = run.steps / each,
+          .cycle = 1,
+          .steps_in_each = each,
+          .launches_in_each = 1,
+          .most_launches_in_a_pass = tile_launches_in_a_pass},
+         run.first, [&](index_t /*number*/, const step_count& first) {
+           tiles.launch(0, plan.depth, first, plan.rounds, state.all());
+         });
+  const index_t taken = run.steps / each * each;
+  const index_t rounds = (run.steps - taken) / (2 * plan.depth) * 2;
+  if (rounds > 0) tiles.launch(0, plan.depth, run.first.plus(taken), rounds, state.all());
+  return taken + rounds * plan.depth;
+}
+
+void take_passes(const loop_run& run, const tiled_run& tiles, index_t depth) {
+  index_t launches = run.steps / depth;
+  repeat(run.program,
+         {.count = launches,
+          .cycle = 2,
+          .steps_in_each = depth,
+          .launches_in_each = 1,
+          .most_launches_in_a_pass = tile_launches_in_a_pass},
+         run.first, [&](index_t number, const step_count& first) { tiles.launch(number, depth, first); });
+  if (run.steps % depth != 0) tiles.launch(launches++, run.steps % depth, run.first.plus(run.steps / depth * depth));
+  if (launches % 2 == 1) tiles.launch(launches, 0, run.first);
+}
+
 }  // namespace
 
 std::vector<char> find_fields(const loop_program& program) {
@@ -202,7 +251,7 @@ bool try_tiles(const loop_run& run) {
   std::optional<tile_plan> plan =
       hints.depth != 0 ? tiles_of(*problem, hints.depth, {hints.core[0], hints.core[1]}) : best_tiles(*problem);
   if (!plan) return false;
-  if (hints.threads != 0) plan->threads = hints.threads;
+  if (hints.threads != 0) plan->threads = hints.threads & ~1, plan->takes_runs = (hints.threads & 1) == 0;
   if (getenv("T8"))
     fprintf(stderr, "depth %ld core %ld x %ld threads %ld\n", plan->depth, plan->core[0], plan->core[1], plan->threads);
 
@@ -212,13 +261,8 @@ bool try_tiles(const loop_run& run) {
   } catch (const error&) {
     return false;  // There is no memory for the copies
   }
-  const index_t depth = plan->depth;
-  index_t launches = run.steps / depth;
-  repeat(run.program,
-         {.count = launches, .cycle = 2, .steps_in_each = depth, .launches_in_each = 1, .most_launches_in_a_pass = 32},
-         run.first, [&](index_t number, const step_count& first) { tiles->launch(number, depth, first); });
-  if (run.steps % depth != 0) tiles->launch(launches++, run.steps % depth, run.first.plus(run.steps / depth * depth));
-  if (launches % 2 == 1) tiles->launch(launches, 0, run.first);
+  const index_t taken = plan->rounds > 1 ? take_rounds(run, *tiles, *plan) : 0;
+  take_passes({run.program, run.moves, run.steps - taken, run.first.plus(taken)}, *tiles, plan->depth);
   hints.taken = loop_hints::way::tiles;
   return true;
 }

@@ -7,6 +7,7 @@
 #include "runtime/site.hpp"
 #include "runtime/this_thread.hpp"
 #include "runtime/tuning.hpp"
+#include "schedule/tuning.hpp"
 
 namespace sluice::detail {
 
@@ -121,9 +122,13 @@ void draft::submit_call(call_body body) {
   submit(nullptr);
 }
 
-void draft::submit_brief_call(call_body body) {
+void draft::submit_brief_call(brief_body body, index_t in_a_step) {
   task_->op = operation::brief_call;
-  submit_call(body);
+  task_->brief = body;
+  task_->is_shareable = in_a_step > 1;
+  for (const use& each : uses_) task_->items += each.data.bytes;
+  if (task_->is_shareable) task_->items = schedule::tuning::work_per_launch / in_a_step;
+  submit(nullptr);
 }
 
 void draft::run_on(stream_handle stream, call_body body) {

@@ -76,6 +76,7 @@ struct alignas(cache_line) task {
   const kernel_code* code = nullptr;
   const void* entry = nullptr;  ///< Set if the kernel needs exactly `shape`
   call_body body = nullptr;
+  brief_body brief = nullptr;
   index_t items = 0;  ///< Indices, threads or bytes
 
   void* arguments = nullptr;
@@ -128,7 +129,7 @@ struct alignas(cache_line) task {
 
   std::unique_ptr<spill> spilled_;
   std::size_t used_ = 0;
-  std::byte room_[192];
+  std::byte room_[184];
 };
 
 /// Lets the stream call that this thread is running take again all the scratch that it has.

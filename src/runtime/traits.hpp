@@ -54,6 +54,8 @@ inline schedule::task_traits traits_of(const task& next) {
     if (next.op == operation::loop) traits.where = executor::device;
   } else if (next.op == operation::brief_call) {
     traits.where = executor::device;
+    traits.shareable = next.is_shareable;
+    traits.code = reinterpret_cast<std::uintptr_t>(next.brief);
   } else if (next.code != nullptr) {
     traits.code = reinterpret_cast<std::uintptr_t>(next.entry != nullptr ? next.entry : next.code);
     traits.where = executor::device;

@@ -134,6 +134,27 @@ FFT_TEST(fft_plans, and_scratch_may_change_between_entries_of_a_loop) {
   for (const buffer<int>& each : sentinels) EXPECT_TRUE(each.to_vector() == iota(each.size()));
 }
 
+FFT_TEST(fft_plans, give_slices_the_same_bits_however_the_calls_are_merged) {
+  constexpr index_t n = 1000;
+  constexpr index_t count = 300;
+  const std::vector<cfloat> signal = noise<cfloat>(n * count);
+  const buffer<cfloat> x(rt, signal);
+  const buffer<cfloat> alone(rt, x.size());
+  for (index_t k = count; k-- > 0; rt.wait()) fft::forward(x.slice(k * n, n), alone.slice(k * n, n));
+  for (int round = 0; round < 4; ++round, rt.wait()) {
+    const buffer<cfloat> y = x.clone();
+    const gate held;
+    held.hold(y.as<int>());
+    for (index_t k = 0; k < count; ++k) {
+      if (k != 100) fft::forward((round % 2 == 0 ? x : y).slice(k * n, n), y.slice(k * n, n));
+    }
+    held.open();
+    EXPECT_TRUE(y.slice(100 * n, n).to_vector() == x.slice(100 * n, n).to_vector());
+    copy(alone.slice(100 * n, n), y.slice(100 * n, n));
+    EXPECT_TRUE(y.to_vector() == alone.to_vector()) << round;
+  }
+}
+
 GPU_TEST(fft_plans, name_a_length_that_cufft_refuses) {
   // A prime this large would need more than 2^32 points of padding.
   constexpr index_t prime = 4'294'967'311;

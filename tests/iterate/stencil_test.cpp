@@ -131,7 +131,7 @@ BACKEND_TEST(stencils, in_two_dimensions_give_the_plain_loops_bits) {
     const index_t largest = seed % 4 == 0 ? 4 : (seed % 4 == 1 && on == target::cuda ? 900 : 40);
     const index_t rows = 1 + roll.below(largest);
     const index_t columns = (seed % 2 == 0 ? 1 : 4) * (1 + roll.below(seed % 2 == 0 ? largest : largest / 4));
-    const index_t steps = roll.below(25);
+    const index_t steps = roll.below(on == target::cuda && seed % 3 != 0 ? 400 : 25);
     const plane_stencil spread{roll.below(4), static_cast<int>(roll.below(100))};
     const range down = roll.within(rows);
     const range across = roll.within(columns);

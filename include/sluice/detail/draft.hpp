@@ -63,6 +63,9 @@ struct launch_shape {
 
 using call_body = void (*)(void* arguments, stream_handle stream);
 
+/// Queues the first of some independent calls, or several of the first at once. Returns how many.
+using brief_body = std::size_t (*)(std::span<void* const> arguments, stream_handle stream);
+
 /// Device memory for the stream call that this thread is running. It lasts until the work that the
 /// call queues has ended; what is given back may be handed out again within the call.
 void* take_scratch(std::size_t bytes);
@@ -109,7 +112,8 @@ class draft {
   void submit_gangs(const kernel_code& code, index_t blocks, int gang);
   void submit_call(call_body body);
   /// A stream call that neither blocks nor takes scratch, and so needs no worker. Not for a loop's body.
-  void submit_brief_call(call_body body);
+  /// Up to `in_a_step` that are ready together go to one lane.
+  void submit_brief_call(brief_body body, index_t in_a_step);
   /// Runs `body` on this thread, with `stream` ordered as the task would be.
   void run_on(stream_handle stream, call_body body);
 

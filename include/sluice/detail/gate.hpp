@@ -30,19 +30,23 @@ struct gate {
 #endif
   }
 
-  /// For a whole block, and a barrier for it. With `Waits`, first waits until the kernels before this
-  /// one have ended. What never changes within a pass is read before that.
-  template <bool Waits>
-  [[nodiscard]] __device__ bool pass() const {
-    // One thread asks for the block: thousands of warps would queue for the one cache line.
-    const bool asks = threadIdx.x == 0;
-    bool runs = asks && (wanted == nullptr || wanted[blockIdx.y]);
-    loop_control known{};
-    if (asks && turn != follower) known = {loop->done, loop->step, loop->limit, loop->first_step, 0, false};
+  /// Returns when the kernels before this one have ended.
+  __device__ static void await_predecessors() {
 #if __CUDA_ARCH__ >= 900
-    if (Waits) asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
-    if (asks && loop != nullptr)
+  }
+
+  /// What never changes within a pass, and so may be read before the predecessors have ended.
+  [[nodiscard]] __device__ loop_control read_ahead() const {
+    if (turn == follower || threadIdx.x != 0) return {};
+    return {loop->done, loop->step, loop->limit, loop->first_step, 0, false};
+  }
+
+  /// For a whole block in a loop. One thread asks: thousands of warps would queue for the one cache line.
+  [[nodiscard]] __device__ bool is_step_running(const loop_control& known) const {
+    bool runs = false;
+    if (threadIdx.x == 0)
       runs = turn == follower ? *static_cast<volatile int*>(&loop->is_running) != 0 : open_step(known);
     return __syncthreads_or(runs ? 1 : 0) != 0;
   }

@@ -51,21 +51,26 @@ inline namespace SLUICE_DETAIL_COMPILER {
 #ifdef __CUDACC__
 template <class Body>
 __global__ void __launch_bounds__(block_threads) run_one(const __grid_constant__ Body body, const gate entrance) {
-  if (entrance.loop == nullptr || entrance.pass<false>()) body.on_gpu();
+  if (entrance.loop == nullptr || entrance.is_step_running(entrance.read_ahead())) body.on_gpu();
 }
 
-// The table may be in host memory: a block fetches its row once, with one wide read. Every address
-// comes from the row after the barrier, so no compiler can move a load ahead of the gate.
+// The table may be in host memory: a block fetches its row once, with one wide read. The body hangs on a
+// flag that is read after the wait, so that no compiler can move one of its loads ahead of that.
 template <class Body>
 __global__ void __launch_bounds__(block_threads) run_many(const table_word* table, const gate entrance) {
   constexpr auto words = static_cast<unsigned>((sizeof(Body) + sizeof(table_word) - 1) / sizeof(table_word));
   __shared__ table_word row[words];
+  __shared__ volatile int is_wanted;
   gate::release_successor();
   if (threadIdx.x < words) row[threadIdx.x] = table[blockIdx.y * words + threadIdx.x];
-  if (!entrance.pass<true>()) return;
+  if (threadIdx.x == block_threads - 1) is_wanted = entrance.wanted == nullptr || entrance.wanted[blockIdx.y] ? 1 : 0;
+  const loop_control known = entrance.read_ahead();
+  __syncthreads();
   alignas(Body) unsigned char bytes[sizeof(Body)];
   memcpy(bytes, row, sizeof(Body));
-  reinterpret_cast<const Body*>(bytes)->on_gpu();
+  gate::await_predecessors();
+  if (entrance.loop != nullptr ? entrance.is_step_running(known) : is_wanted != 0)
+    reinterpret_cast<const Body*>(bytes)->on_gpu();
 }
 #endif
 

@@ -59,7 +59,7 @@ inline constexpr int most_fields = 8;
 
 /// An array that is kept in tiles. One of rank 1 is a single row.
 struct tile_field {
-  const char* from;
+  char* from;
   char* to;  ///< Null if no stage changes it
   int offset;
   int element_bytes;
@@ -67,14 +67,28 @@ struct tile_field {
   int extents[2];
 };
 
-/// One launch: each tile is loaded with its margin, takes some steps, and stores its core.
+/// The cells that one stage of one step covers, as a GPU's threads take them: runs along the first
+/// dimension, then the lines left over cell by cell. A block works all of its own out at its start.
+struct alignas(16) tile_sweep {
+  int first[2];
+  int width;
+  int runs;
+  int units;
+  float inverse_width;
+};
+
+/// One launch: each tile is loaded with its margin, takes some steps, and stores its core. Where all
+/// tiles are on the chip at once it may do so for many rounds, and exchange only the margins in between.
 struct tile_pass {
   int core[2];
   int margin[2];
   int across;  ///< Tiles in a row
-  int bytes;
+  int bytes;   ///< Of the fields; the sweeps follow them
   int steps;
+  int rounds;  ///< 1, or an even number with `from` and `to` changing places
+  persistent_state* state;
   int reach_of_a_step;
+  bool takes_runs;  ///< If not, there are about as many threads as cells
   int period;
   int field_count;
   step_source first;

@@ -21,17 +21,12 @@ struct box {
 };
 
 #ifdef __CUDA_ARCH__
-/// Divides numbers below 2^20 in three instructions.
-class small_divisor {
- public:
-  __device__ explicit small_divisor(int divisor) : inverse_(__fdividef(1.0F, static_cast<float>(divisor))) {}
-  [[nodiscard]] __device__ int into(int dividend) const {
-    return static_cast<int>((static_cast<float>(dividend) + 0.5F) * inverse_);
-  }
+__device__ inline float inverse_of(int divisor) { return __fdividef(1.0F, static_cast<float>(divisor)); }
 
- private:
-  float inverse_;
-};
+/// Divides a number below 2^20 in four instructions.
+__device__ inline int divide_small(int dividend, float inverse) {
+  return static_cast<int>((static_cast<float>(dividend) + 0.5F) * inverse);
+}
 #endif
 
 class tile {
@@ -52,47 +47,59 @@ class tile {
   [[nodiscard]] SLUICE_FN char* memory() const { return memory_; }
 
   /// On a GPU the whole block calls these, and `load` ends with a barrier.
-  SLUICE_FN void load() const {
-    for (int f = 0; f < pass_.field_count; ++f) move<true>(pass_.fields[f], grown(pass_.margin[0], pass_.margin[1]));
+  SLUICE_FN void load(int round) const {
+    for (int f = 0; f < pass_.field_count; ++f) {
+      const tile_field& field = pass_.fields[f];
+      if (round > 0 && field.to == nullptr) continue;
+      move<true>(field, round % 2 == 0 ? field.from : field.to, grown(pass_.margin[0], pass_.margin[1]),
+                 round > 0 ? grown(0, 0) : box{});
+    }
 #ifdef __CUDA_ARCH__
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
 #endif
   }
-  SLUICE_FN void store() const {
+  SLUICE_FN void store(int round) const {
+    const box unseen = round + 1 < pass_.rounds ? grown(-pass_.margin[0], -pass_.margin[1]) : box{};
     for (int f = 0; f < pass_.field_count; ++f) {
-      if (pass_.fields[f].to != nullptr) move<false>(pass_.fields[f], grown(0, 0));
+      const tile_field& field = pass_.fields[f];
+      if (field.to != nullptr) move<false>(field, round % 2 == 0 ? field.to : field.from, grown(0, 0), unseen);
     }
   }
 
  private:
+  /// The cells in `hole` need not move.
   template <bool Loads>
-  SLUICE_FN void move(const tile_field& field, box cells) const {
+  SLUICE_FN void move(const tile_field& field, char* array, box cells, [[maybe_unused]] const box& hole) const {
     for (int d = 0; d < 2; ++d) cells.clip(d, 0, field.extents[d]);
     if (cells.empty()) return;
     const index_t far_pitch = index_t{field.extents[1]} * field.element_bytes;
     const int near_pitch = pitch() * field.element_bytes;
-    const index_t far = cells.first[0] * far_pitch + index_t{cells.first[1]} * field.element_bytes;
+    char* far = array + cells.first[0] * far_pitch + index_t{cells.first[1]} * field.element_bytes;
     char* near = memory_ + field.offset +
                  index_t{((cells.first[0] - origin(0)) * pitch() + (cells.first[1] - origin(1))) * field.element_bytes};
     const int row_bytes = cells.length(1) * field.element_bytes;
 #ifdef __CUDA_ARCH__
     const int words = row_bytes / field.word_bytes;
-    const small_divisor by_words(words);
+    const float inverse = inverse_of(words);
+    const int hole_first = hole.empty() ? 0 : (hole.first[1] - cells.first[1]) * field.element_bytes;
+    const int hole_last = hole.empty() ? 0 : (hole.last[1] - cells.first[1]) * field.element_bytes;
     for (auto k = static_cast<int>(threadIdx.x); k < cells.length(0) * words; k += static_cast<int>(blockDim.x)) {
-      const int row = by_words.into(k);
+      const int row = divide_small(k, inverse);
       const int byte = (k - row * words) * field.word_bytes;
+      if (row >= hole.first[0] - cells.first[0] && row < hole.last[0] - cells.first[0] && byte >= hole_first &&
+          byte < hole_last)
+        continue;
       if constexpr (Loads) {
-        load_word(near + row * near_pitch + byte, field.from + far + row * far_pitch + byte, field.word_bytes);
+        load_word(near + row * near_pitch + byte, far + row * far_pitch + byte, field.word_bytes);
       } else {
-        store_word(field.to + far + row * far_pitch + byte, near + row * near_pitch + byte, field.word_bytes);
+        store_word(far + row * far_pitch + byte, near + row * near_pitch + byte, field.word_bytes);
       }
     }
 #else
     for (index_t row = 0; row < cells.length(0); ++row) {
-      std::memcpy(Loads ? near + row * near_pitch : field.to + far + row * far_pitch,
-                  Loads ? field.from + far + row * far_pitch : near + row * near_pitch,
-                  static_cast<std::size_t>(row_bytes));
+      std::memcpy(Loads ? near + row * near_pitch : far + row * far_pitch,
+                  Loads ? far + row * far_pitch : near + row * near_pitch, static_cast<std::size_t>(row_bytes));
     }
 #endif
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <sluice/detail/iterate/barrier.hpp>
 #include <sluice/detail/iterate/stage.hpp>
 #include <sluice/detail/iterate/tile_memory.hpp>
 
@@ -47,13 +48,14 @@ struct tile_binder {
   }
 };
 
+/// A thread of a block, and how many there are.
+struct threads {
+  int first;
+  int stride;
+};
+
 template <std::size_t Slot>
 struct pointer_for : std::type_identity<char*> {};
-#ifndef TR1
-#define TR1 7
-#define TR2 6
-#endif
-
 inline namespace SLUICE_DETAIL_COMPILER {
 
 template <class Body, std::uint64_t Arrays, int Phases>
@@ -69,61 +71,82 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
 
   static constexpr bool is_array(std::size_t k) { return k < 64 && ((Arrays >> (k % 64)) & 1U) != 0; }
 
-  /// `left` is how far the later stages of this pass reach, with this one's on entry.
-  SLUICE_FN void run(const tile& on, int phase, index_t step, int& left) const {
-    left -= reach;
+  /// Runs of an odd length start in different banks.
+  static constexpr int run_length = N == 1 ? 9 : 6;
+
+  /// `left` is how far the later stages of this pass reach.
+  [[nodiscard]] SLUICE_FN box cells_of(const tile& on, int left) const {
     box cells = on.grown(N == 2 ? left : 0, left);
     for (int d = 0; d < 2; ++d) cells.clip(d, limits.first[d], limits.last[d]);
-    const tile_binder binder{.origin = {on.origin(0), on.origin(1)}, .pitch = on.pitch(), .step = step};
-    if (!cells.empty() && are_tiles_apart) {
-      sweep_apart(cells, binder, (is_array(I) ? on.memory() + offsets[phase][I] : nullptr)...);
-    } else if (!cells.empty()) {
-      sweep<1>(cells, binder, (is_array(I) && offsets[phase][I] >= 0 ? on.memory() + offsets[phase][I] : nullptr)...);
-    }
-#ifdef __CUDA_ARCH__
-    __syncthreads();
-#endif
+    return cells;
   }
 
-  // As the tiles are apart, a thread that takes a run of cells loads their common neighbours once; nvcc
-  // forgets that if it inlines this. Runs of an odd length start in different banks.
-#if defined(__CUDA_ARCH__) && !defined(TINL)
-  __noinline__
-#endif
-      SLUICE_FN void sweep_apart(box cells, tile_binder binder,
-                                 typename pointer_for<I>::type __restrict__... first) const {
-    sweep<N == 1 ? TR1 : TR2>(cells, binder, first...);
+  [[nodiscard]] SLUICE_FN char* tile_of(std::size_t k, const tile& on, int phase) const {
+    return is_array(k) && offsets[phase][k] >= 0 ? on.memory() + offsets[phase][k] : nullptr;
   }
 
-  /// Runs go along the first dimension. What is left over after whole runs is taken cell by cell.
-  template <int Run>
-  SLUICE_FN void sweep(const box& cells, const tile_binder& binder, typename pointer_for<I>::type... first) const {
 #ifdef __CUDA_ARCH__
-    const auto lines = static_cast<unsigned>(cells.length(N == 1 ? 1 : 0));
-    const auto runs = static_cast<int>(Run > 1 ? lines / Run : 0);
+  [[nodiscard]] __device__ tile_sweep plan(const tile& on, int left, bool takes_runs) const {
+    const box cells = cells_of(on, left);
+    const int lines = cells.length(N == 1 ? 1 : 0);
+    const int runs = are_tiles_apart && takes_runs ? lines / run_length : 0;
     const int width = N == 1 ? 1 : cells.length(1);
-    const int units = (static_cast<int>(lines) - runs * (Run - 1)) * width;
-    const small_divisor by_width(width);
+    return {{cells.first[0], cells.first[1]},
+            width,
+            runs,
+            cells.empty() ? 0 : (lines - runs * (run_length - 1)) * width,
+            inverse_of(width)};
+  }
+
+  template <bool TakesRuns>
+  __device__ void run(const tile& on, tile_sweep cells, int phase, const tile_binder& binder, threads own) const {
+    if (!are_tiles_apart) {
+      __syncthreads();
+      return sweep<1, false>(cells, own, binder, tile_of(I, on, phase)...);
+    }
+    char* const first[] = {(is_array(I) ? on.memory() + offsets[phase][I] : nullptr)..., nullptr};
+    __syncthreads();
+    if constexpr (TakesRuns) {
+      if (own.first < cells.units) sweep_apart(cells, own, binder, first[I]...);
+    } else {
+      sweep<1, true>(cells, own, binder, first[I]...);
+    }
+  }
+
+  // As the tiles are apart, a thread that takes a run of cells loads their common neighbours once. nvcc
+  // forgets that if it inlines this.
+  __device__ __noinline__ void sweep_apart(tile_sweep cells, threads own, tile_binder binder,
+                                           typename pointer_for<I>::type __restrict__... first) const {
+    sweep<run_length, true>(cells, own, binder, first...);
+  }
+
+  template <int Run, bool IsSure>
+  __device__ void sweep(const tile_sweep& cells, threads own, const tile_binder& binder,
+                        typename pointer_for<I>::type... first) const {
 #pragma unroll 1
-    for (auto unit = static_cast<int>(threadIdx.x); unit < units; unit += static_cast<int>(blockDim.x)) {
-      const int line = N == 1 ? unit : by_width.into(unit);
-      const int along = line < runs ? line * Run : line + runs * (Run - 1);
-      const tile_binder own =
-          binder.at(N == 1 ? 0 : cells.first[0] + along, cells.first[1] + (N == 1 ? along : unit - line * width));
-      if (Run > 1 && line < runs) {
-        take_run(own.row, own.column, std::make_integer_sequence<index_t, Run>{},
-                 own.bind<is_array(I), (Run > 1)>(value<I, T>(), first)...);
+    for (int unit = own.first; unit < cells.units; unit += own.stride) {
+      const int line = N == 1 ? unit : divide_small(unit, cells.inverse_width);
+      const int lane = N == 1 ? 0 : unit - line * cells.width;
+      const int along = line + (Run - 1) * (line < cells.runs ? line : cells.runs);
+      const tile_binder here = binder.at(N == 1 ? 0 : cells.first[0] + along, cells.first[1] + (N == 1 ? along : lane));
+      if (Run > 1 && line < cells.runs) {
+        take_run(here.row, here.column, std::make_integer_sequence<index_t, Run>{},
+                 here.bind<is_array(I), IsSure>(value<I, T>(), first)...);
       } else {
-        take_run(own.row, own.column, std::make_integer_sequence<index_t, 1>{},
-                 own.bind<is_array(I), (Run > 1)>(value<I, T>(), first)...);
+        take_run(here.row, here.column, std::make_integer_sequence<index_t, 1>{},
+                 here.bind<is_array(I), IsSure>(value<I, T>(), first)...);
       }
     }
-#else
-    for (int row = cells.first[0]; row < cells.last[0]; ++row) {
-      [[maybe_unused]] const tile_binder own = binder.at(row, cells.first[1]);
-      take_row(row, cells.first[1], cells.last[1], own.bind<is_array(I), (Run > 1)>(value<I, T>(), first)...);
-    }
+  }
 #endif
+
+  void run_on_cpu(const tile& on, int left, int phase, const tile_binder& binder) const {
+    const box cells = cells_of(on, left);
+    for (int row = cells.first[0]; row < cells.last[0] && !cells.empty(); ++row) {
+      [[maybe_unused]] const tile_binder own = binder.at(row, cells.first[1]);
+      take_row(row, cells.first[1], cells.last[1],
+               own.bind<is_array(I), false>(value<I, T>(), tile_of(I, on, phase))...);
+    }
   }
 
   template <std::size_t K, class Stored>
@@ -165,30 +188,67 @@ struct tiled_loop<bundle<std::index_sequence<S...>, Stage...>> {
   bundle<std::index_sequence<S...>, Stage...> stages;
   tile_pass pass;
 
-  SLUICE_FN void work_on(const tile& own) const {
-    const index_t first = pass.first.get();
-    own.load();
-    int left = pass.steps * pass.reach_of_a_step;
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
-    for (int step = 0, phase = 0; step < pass.steps; ++step, phase = phase + 1 == pass.period ? 0 : phase + 1) {
-      (static_cast<const slot<S, Stage>&>(stages).value.run(own, phase, first + step, left), ...);
-    }
-    own.store();
+  template <std::size_t K, class Own>
+  SLUICE_FN static const Own& stage_in(const slot<K, Own>& kept) {
+    return kept.value;
+  }
+
+  [[nodiscard]] SLUICE_FN static tile_binder binder_for(const tile& own, index_t step) {
+    return {.origin = {own.origin(0), own.origin(1)}, .pitch = own.pitch(), .step = step};
   }
 
   void on_cpu(index_t first, index_t last) const {
     const auto words = std::make_unique_for_overwrite<table_word[]>(table_words(static_cast<std::size_t>(pass.bytes)));
     for (index_t number = first; number < last; ++number) {
-      work_on(tile(pass, static_cast<int>(number), reinterpret_cast<char*>(words.get())));
+      const tile own(pass, static_cast<int>(number), reinterpret_cast<char*>(words.get()));
+      own.load(0);
+      int left = pass.steps * pass.reach_of_a_step;
+      for (int step = 0; step < pass.steps; ++step) {
+        const tile_binder binder = binder_for(own, pass.first.get() + step);
+        (stage_in<S>(stages).run_on_cpu(own, left -= stage_in<S>(stages).reach, step % pass.period, binder), ...);
+      }
+      own.store(0);
     }
   }
 
+#ifdef __CUDA_ARCH__
+  template <bool TakesRuns>
+  __device__ void take_steps(const tile& own, const tile_sweep* sweeps, index_t first) const {
+    threads all{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)};
+    asm("" : "+r"(all.first), "+r"(all.stride));  // Else they are fetched again in each stage, which takes long
+#pragma unroll 1
+    for (int step = 0, phase = 0; step < pass.steps; ++step, sweeps += sizeof...(S)) {
+      (stage_in<S>(stages).template run<TakesRuns>(own, sweeps[S], phase, binder_for(own, first + step), all), ...);
+      phase = phase + 1 == pass.period ? 0 : phase + 1;
+    }
+  }
+#endif
+
 #ifdef __CUDACC__
   __device__ void on_gpu() const {
+#ifdef __CUDA_ARCH__
     extern __shared__ table_word tile_words[];
-    work_on(tile(pass, static_cast<int>(blockIdx.x), reinterpret_cast<char*>(tile_words)));
+
+    const tile own(pass, static_cast<int>(blockIdx.x), reinterpret_cast<char*>(tile_words));
+    auto* sweeps = reinterpret_cast<tile_sweep*>(own.memory() + pass.bytes);
+    for (auto step = static_cast<int>(threadIdx.x); step < pass.steps; step += static_cast<int>(blockDim.x)) {
+      int left = (pass.steps - step) * pass.reach_of_a_step;
+      ((sweeps[step * sizeof...(S) + S] =
+            stage_in<S>(stages).plan(own, left -= stage_in<S>(stages).reach, pass.takes_runs)),
+       ...);
+    }
+
+    const index_t first = pass.first.get();
+#pragma unroll 1
+    for (int round = 0; round < pass.rounds; ++round) {
+      if (round > 0) loop_barrier(pass.state).sync();
+      own.load(round);
+      const index_t step = first + index_t{round} * pass.steps;
+      pass.takes_runs ? take_steps<true>(own, sweeps, step) : take_steps<false>(own, sweeps, step);
+      __syncthreads();
+      own.store(round);
+    }
+#endif
   }
 #endif
 };

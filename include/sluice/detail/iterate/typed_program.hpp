@@ -53,6 +53,7 @@ class loop_kernel {
  private:
   static kernel_code compile() {
     kernel_code forms{.list_parameters = &list, .argument_bytes = sizeof(Loop)};
+
     if constexpr (kernel_body<Loop>) forms.on_cpu = &on_cpu;
 #ifdef __CUDACC__
     forms.entry = reinterpret_cast<const void*>(&run_loop<Loop>);

@@ -1,0 +1,55 @@
+// A barrier for the blocks of a kernel that holds a loop.
+#pragma once
+
+#include <sluice/detail/iterate/program.hpp>
+
+#ifdef __CUDACC__
+namespace sluice::detail {
+
+/// For one block, one cluster or a cooperative grid. What any thread wrote before it, all see after it.
+class loop_barrier {
+ public:
+  __device__ explicit loop_barrier(persistent_state* state) : state_(state) {}
+
+  /// For more than one block.
+  __device__ void sync() const {
+#if __CUDA_ARCH__ >= 900
+    if (__clusterSizeInBlocks() > 1) {
+      asm volatile("barrier.cluster.arrive.release;\n\tbarrier.cluster.wait.acquire;" ::: "memory");
+      return;
+    }
+#endif
+    __syncthreads();
+    if (threadIdx.x == 0) meet_other_blocks();
+    __syncthreads();
+  }
+
+  /// Every thread gets the first one's answer.
+  [[nodiscard]] __device__ bool agree(bool answer) const {
+    if (gridDim.x == 1) return __syncthreads_or(threadIdx.x == 0 && answer ? 1 : 0) != 0;
+    if ((blockIdx.x | threadIdx.x) == 0) state_->is_time_up = answer ? 1 : 0;
+    sync();
+    return state_->is_time_up != 0;
+  }
+
+ private:
+  // The arrivals add up to the top bit, so it flips when the last block comes.
+  __device__ void meet_other_blocks() const {
+    constexpr unsigned top = 1U << 31U;
+    constexpr unsigned most_polls = 1U << 31U;  // Minutes
+    unsigned found = 0;
+    asm volatile("atom.add.release.gpu.u32 %0, [%1], %2;"
+                 : "=r"(found)
+                 : "l"(&state_->arrivals), "r"(blockIdx.x == 0 ? top - (gridDim.x - 1) : 1U)
+                 : "memory");
+    for (unsigned polls = 0, now = found; ((now ^ found) & top) == 0; ++polls) {
+      if (polls == most_polls) __trap();
+      asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(now) : "l"(&state_->arrivals) : "memory");
+    }
+  }
+
+  persistent_state* state_;
+};
+
+}  // namespace sluice::detail
+#endif
