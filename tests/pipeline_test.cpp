@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <sluice/pipeline.hpp>
+#include <thread>
 
 #include "support/harness.hpp"
 #include "support/kernels.hpp"
@@ -156,6 +157,14 @@ BACKEND_TEST(pipeline, drains_frees_and_rethrows) {
   ints sunk;
   EXPECT_THROW(pipeline<int>(rt, endless, sink_to(sunk), 1, throws_at_20, options), std::domain_error);
   EXPECT_EQ(sunk, ints(2000, 1));
+
+  std::atomic<bool> has_ended = false;
+  const auto throws_with_a_task = [&](const buffer<int>&, const buffer<int>& to) {
+    on_host([&](std::span<int>) { std::this_thread::sleep_for(std::chrono::milliseconds(5)), has_ended = true; }, to);
+    throw std::domain_error("body");
+  };
+  EXPECT_THROW(pipeline(rt, in, out, 1, throws_with_a_task, options), std::domain_error);
+  EXPECT_TRUE(has_ended);
 
   int calls = 0;
   const auto bad_source = [&](std::span<int> room) {

@@ -58,7 +58,7 @@ class view {
   SLUICE_FN constexpr T& operator[](index_t i) const
     requires(N == 1)
   {
-    return data_[admits(i) ? i - origin_[1] : 0];
+    return element(i - origin_[1], i);
   }
   SLUICE_FN constexpr T& operator()(index_t i) const
     requires(N == 1)
@@ -68,12 +68,12 @@ class view {
   SLUICE_FN constexpr T& operator()(index_t i, index_t j) const
     requires(N == 2)
   {
-    return data_[admits(i, j) ? (i - origin_[0]) * sizes_[pitch] + (j - origin_[1]) : 0];
+    return element((i - origin_[0]) * sizes_[pitch] + (j - origin_[1]), i, j);
   }
   SLUICE_FN constexpr T& operator()(index_t i, index_t j, index_t k) const
     requires(N == 3)
   {
-    return data_[admits(i, j, k) ? (i * sizes_[1] + j) * sizes_[2] + k : 0];
+    return element((i * sizes_[1] + j) * sizes_[2] + k, i, j, k);
   }
 
   [[nodiscard]] SLUICE_FN constexpr index_t extent(int d) const { return sizes_[d]; }
@@ -105,19 +105,20 @@ class view {
   static constexpr int pitch = 2;
   static constexpr int numbers = N == 1 ? 1 : 3;
 
-  [[nodiscard]] SLUICE_FN constexpr bool admits([[maybe_unused]] std::same_as<index_t> auto... indices) const {
+  [[nodiscard]] SLUICE_FN constexpr T& element(index_t offset,
+                                               [[maybe_unused]] std::same_as<index_t> auto... indices) const {
 #ifdef SLUICE_CHECKED
-    return window_ == nullptr || window_->admits({indices...});
-#else
-    return true;
+    if (window_ != nullptr && !window_->admits({indices...})) return *data_;
+    if (window_ != nullptr && !std::is_const_v<T>) window_->watch({indices...}, data_ + offset, sizeof(T));
 #endif
+    return data_[offset];
   }
 
   T* data_ = nullptr;
   index_t sizes_[numbers] = {};
   int origin_[2] = {};  // The row and column that `data_` points at
 #ifdef SLUICE_CHECKED
-  const detail::reach_window* window_ = nullptr;
+  detail::reach_window* window_ = nullptr;
 #endif
 };
 
@@ -145,7 +146,7 @@ struct detail::view_access {
 
 #ifdef SLUICE_CHECKED
   template <class T, int N>
-  SLUICE_FN static view<T, N> within(view<T, N> made, const reach_window* window) {
+  SLUICE_FN static view<T, N> within(view<T, N> made, reach_window* window) {
     made.window_ = window;
     return made;
   }

@@ -15,9 +15,15 @@ dim3 dim3_of(const unsigned (&sizes)[3]) { return {sizes[0], sizes[1], sizes[2]}
 }  // namespace
 
 bool launch::mend(cudaError_t status) const {
-  if ((status != cudaErrorInvalidValue && status != cudaErrorCooperativeLaunchTooLarge) || shared_bytes == 0 ||
-      cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)) !=
-          cudaSuccess) {
+  if ((status != cudaErrorInvalidValue && status != cudaErrorCooperativeLaunchTooLarge) || shared_bytes == 0)
+    return false;
+  static std::mutex mutex;  // The limit must never fall
+  const std::scoped_lock lock(mutex);
+  const auto wanted = static_cast<int>(shared_bytes);
+  cudaFuncAttributes now{};
+  if (cudaFuncGetAttributes(&now, entry) != cudaSuccess ||
+      (now.maxDynamicSharedSizeBytes < wanted &&
+       cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, wanted) != cudaSuccess)) {
     return false;
   }
   ignore(status);

@@ -23,7 +23,9 @@ std::exception_ptr failure_of(const Call& call) noexcept {
 porters::porters(const context& gpu)
     : gpu_(gpu),
       most_threads_(
-          std::clamp<std::size_t>(static_cast<std::size_t>(usable_cores()) * 3 / 4, 1, tuning::most_porters)) {}
+          std::clamp<std::size_t>(static_cast<std::size_t>(usable_cores()) * 3 / 4, 1, tuning::most_porters)) {
+  if (const char* t = getenv("T7")) most_threads_ = (size_t)atol(t);
+}
 
 porters::~porters() {
   {
@@ -70,13 +72,17 @@ porters::kit* porters::hire() {
   has_kit_.wait(lock,
                 [this] { return !idle_kits_.empty() || kits_.size() < most_threads_ + tuning::spare_porter_kits; });
   if (idle_kits_.empty()) {
-    pinned_arena& arena = pinned_arena::of(gpu_);
-    idle_kits_.reserve(kits_.size() + 1);
-    return kits_
-        .emplace_back(std::make_unique<kit>(kit{.queue = make_stream(gpu_),
-                                                .slabs = {arena.take(), arena.take()},
-                                                .copied = {make_event(gpu_), make_event(gpu_)}}))
-        .get();
+    try {
+      pinned_arena& arena = pinned_arena::of(gpu_);
+      auto made = std::make_unique<kit>(kit{.queue = make_stream(gpu_), .slots = {}});
+      while (made->slots.size() < (size_t)atol(getenv("TS") ? getenv("TS") : "3"))
+        made->slots.push_back({arena.take(), make_event(gpu_)});
+      idle_kits_.reserve(kits_.size() + 1);
+      return kits_.emplace_back(std::move(made)).get();
+    } catch (const error&) {
+      if (kits_.empty()) throw;
+    }
+    has_kit_.wait(lock, [this] { return !idle_kits_.empty(); });
   }
   kit* hired = idle_kits_.back();
   idle_kits_.pop_back();
@@ -91,7 +97,10 @@ porters::piece porters::claim(job_queue& jobs) {
                    .offset = oldest.claimed,
                    .bytes = std::min(tuning::slab_bytes, oldest.copy.bytes - oldest.claimed)};
   oldest.claimed += next.bytes;
-  if (oldest.claimed == oldest.copy.bytes) jobs.pop_front();
+  // A long copy lets the others by from time to time.
+  const bool is_whole = oldest.claimed == oldest.copy.bytes;
+  if (is_whole || oldest.claimed % tuning::porters_turn == 0) jobs.pop_front();
+  if (!is_whole && oldest.claimed % tuning::porters_turn == 0) jobs.push_back(&oldest);
   return next;
 }
 
@@ -105,43 +114,56 @@ void porters::work_through(job_queue& jobs) {
     scope.reset();
     return report(next, failure);
   }
-  piece begun;
-  std::exception_ptr begun_failure;
-  for (std::size_t slot = 0; next.of != nullptr || begun.of != nullptr; slot = 1 - slot) {
-    const std::exception_ptr failure = next.of != nullptr ? failure_of([&] { begin(next, *tools, slot); }) : nullptr;
-    if (begun.of != nullptr) {
-      // After a failure the piece may still be on its way.
-      if (begun_failure) ignore(cudaStreamSynchronize(tools->queue.get()));
-      if (!begun_failure) begun_failure = failure_of([&] { complete(begun, *tools, 1 - slot); });
-      if (next.of == nullptr) scope.reset();
-      report(begun, begun_failure);
+  // The slab used last comes first, as it may still be in the cache.
+  std::vector<slot*> free;
+  for (slot& each : tools->slots) free.push_back(&each);
+  std::deque<flight> flights;
+  const auto has_landed = [](const flight& each) {
+    return each.failure || cudaEventQuery(each.through->copied.get()) != cudaErrorNotReady;
+  };
+  for (;;) {
+    if (next.of != nullptr) {
+      flight& begun = flights.emplace_back(flight{.what = next, .through = free.back(), .failure = nullptr});
+      free.pop_back();
+      begun.failure = failure_of([&] { begin(next, *begun.through, tools->queue.get()); });
     }
-    begun = next;
-    begun_failure = failure;
-    next = begun.of != nullptr ? claim(jobs) : piece{};
+    next = free.empty() || has_landed(flights.front()) ? piece{} : claim(jobs);
+    if (next.of != nullptr) continue;
+    const flight oldest = std::move(flights.front());
+    flights.pop_front();
+    const std::exception_ptr failure = failure_of([&] { complete(oldest, tools->queue.get()); });
+    free.push_back(oldest.through);
+    if (flights.empty() && (next = claim(jobs)).of == nullptr) scope.reset();
+    report(oldest.what, failure);
+    if (!scope) break;
   }
   const std::scoped_lock lock(mutex_);
   idle_kits_.push_back(tools);
   has_kit_.notify_one();
 }
 
-void porters::begin(const piece& next, kit& tools, std::size_t slot) {
-  char* slab = tools.slabs.at(slot).get();
+void porters::begin(const piece& next, const slot& through, cudaStream_t queue) {
+  char* slab = through.slab.get();
   void* to = static_cast<char*>(next.of->copy.to) + next.offset;
   const void* from = static_cast<const char*>(next.of->copy.from) + next.offset;
   const auto bytes = static_cast<std::size_t>(next.bytes);
   if (next.of->is_upload) std::memcpy(slab, from, bytes);
   check(cudaMemcpyAsync(next.of->is_upload ? to : slab, next.of->is_upload ? slab : from, bytes, cudaMemcpyDefault,
-                        tools.queue.get()),
+                        queue),
         "cudaMemcpyAsync");
-  check(cudaEventRecord(tools.copied.at(slot).get(), tools.queue.get()), "cudaEventRecord");
+  check(cudaEventRecord(through.copied.get(), queue), "cudaEventRecord");
 }
 
-void porters::complete(const piece& begun, kit& tools, std::size_t slot) {
-  check(cudaEventSynchronize(tools.copied.at(slot).get()), "cudaEventSynchronize");
-  if (begun.of->is_upload) return;
-  std::memcpy(static_cast<char*>(begun.of->copy.to) + begun.offset, tools.slabs.at(slot).get(),
-              static_cast<std::size_t>(begun.bytes));
+void porters::complete(const flight& begun, cudaStream_t queue) {
+  if (begun.failure) {
+    ignore(cudaStreamSynchronize(queue));  // The piece may still be on its way
+    std::rethrow_exception(begun.failure);
+  }
+  check(cudaEventSynchronize(begun.through->copied.get()), "cudaEventSynchronize");
+  const piece& what = begun.what;
+  if (what.of->is_upload) return;
+  std::memcpy(static_cast<char*>(what.of->copy.to) + what.offset, begun.through->slab.get(),
+              static_cast<std::size_t>(what.bytes));
 }
 
 void porters::report(const piece& ended, std::exception_ptr failure) {

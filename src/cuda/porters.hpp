@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <condition_variable>
 #include <deque>
 
@@ -10,8 +9,8 @@
 namespace sluice::detail::cuda {
 
 /// Copies between pageable memory and the device, in pieces of a slab. One thread cannot fill the
-/// link, so the pieces of a long copy are shared out to several. Each has two pinned slabs, and fills
-/// or empties one while the other is on the link.
+/// link, so the pieces of a long copy are shared out to several. Each has a few pinned slabs, and fills
+/// or empties one while the others are on the link.
 class porters {
  public:
   explicit porters(const context& gpu);
@@ -23,10 +22,14 @@ class porters {
   void carry(const copy_arguments& copy, bool is_upload);
 
  private:
+  struct slot {
+    pinned_arena::slab slab;
+    event copied;
+  };
+
   struct kit {
     stream queue;
-    std::array<pinned_arena::slab, 2> slabs;
-    std::array<event, 2> copied;
+    std::vector<slot> slots;
   };
 
   struct job {
@@ -44,6 +47,13 @@ class porters {
     index_t bytes = 0;
   };
 
+  /// A piece on its way.
+  struct flight {
+    piece what;
+    slot* through = nullptr;
+    std::exception_ptr failure;
+  };
+
   using job_queue = std::deque<job*>;
 
   void serve();
@@ -51,8 +61,8 @@ class porters {
   void work_through(job_queue& jobs);
   kit* hire();
   piece claim(job_queue& jobs);
-  static void begin(const piece& next, kit& tools, std::size_t slot);
-  static void complete(const piece& begun, kit& tools, std::size_t slot);
+  static void begin(const piece& next, const slot& through, cudaStream_t queue);
+  static void complete(const flight& begun, cudaStream_t queue);
   void report(const piece& ended, std::exception_ptr failure);
 
   const context& gpu_;

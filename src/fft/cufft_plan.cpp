@@ -54,8 +54,7 @@ class cufft_plan final : public plan {
 
   void execute(void* in, void* out, bool is_inverse, void* work, stream_handle stream) override {
     const std::scoped_lock lock(mutex_);
-    if (stream != stream_) check(cufftSetStream(handle_, stream));
-    stream_ = stream;
+    check(cufftSetStream(handle_, stream));
     if (work_bytes_ != 0) check(cufftSetWorkArea(handle_, work));
     const int direction = is_inverse ? CUFFT_INVERSE : CUFFT_FORWARD;
     switch (type_of(shape_)) {
@@ -88,7 +87,6 @@ class cufft_plan final : public plan {
   cufftHandle handle_ = 0;
   std::size_t work_bytes_ = 0;
   std::mutex mutex_;
-  stream_handle stream_ = nullptr;
 };
 
 }  // namespace

@@ -28,7 +28,8 @@ void plan_entry::make() {
 
 /// The arguments of the task that makes a plan.
 struct plan_cache::planning {
-  explicit planning(std::shared_ptr<plan_entry> given) : entry(std::move(given)) {
+  planning(std::shared_ptr<plan_entry> given, std::shared_ptr<plan_entry> old)
+      : entry(std::move(given)), evicted(std::move(old)) {
     entry->home_.count_planning(*entry, 1);
   }
   planning(const planning&) = delete;
@@ -38,6 +39,7 @@ struct plan_cache::planning {
   static void run(void* arguments, stream_handle /*stream*/) { static_cast<planning*>(arguments)->entry->make(); }
 
   std::shared_ptr<plan_entry> entry;
+  std::shared_ptr<plan_entry> evicted;  // Destroying a plan may wait for the device, so a worker does it
 };
 
 // The token goes with the last task, as it would keep the runtime alive. After a failure the next call tries again.
@@ -53,13 +55,13 @@ void plan_cache::list_planning(const lease& made) {
   if (made.entry->planners_ > 0) made.entry->planned_ = made.planned;
 }
 
-void plan_cache::submit_planning(const site& at, const lease& made) {
+void plan_cache::submit_planning(const site& at, const lease& made, std::shared_ptr<plan_entry> evicted) {
   const outside_steps once(loop_part::before);
   use written{.data = {.memory = made.planned.get(), .offset = 0, .bytes = 1},
               .mode = access_mode::overwrite,
               .is_passed = false};
   draft task(at, task_kind::host_call, &written, 1);
-  task.set_arguments([&] { return planning(made.entry); });
+  task.set_arguments([&] { return planning(made.entry, std::move(evicted)); });
   task.submit_call(&planning::run);
 }
 
@@ -95,7 +97,7 @@ plan_cache::lease plan_cache::find(const site& at, const transform_shape& shape)
   }
   lock.unlock();
   made.planned = allocate_token(owner_);
-  submit_planning(at, made);
+  submit_planning(at, made, std::move(evicted));
   if (!is_recording()) list_planning(made);
   return made;
 }

@@ -31,8 +31,10 @@ class plan_entry {
   }
 
   std::atomic<bool> has_asked_for_wide = false;
-  /// Whether it has been executed. The first time may load code, and so block.
-  std::atomic<bool> is_warm = false;
+  /// Whether it has been executed in this way. The first time may load code, and so block.
+  std::atomic<bool>& is_warm(bool is_inverse, bool is_in_place) {
+    return warm_[is_inverse ? 1 : 0][is_in_place ? 1 : 0];
+  }
 
  private:
   friend plan_cache;
@@ -45,6 +47,7 @@ class plan_entry {
   std::atomic<plan*> ready_ = nullptr;
   std::unique_ptr<plan> wide_;
   std::atomic<plan*> wide_ready_ = nullptr;
+  std::atomic<bool> warm_[2][2] = {};
   // Guarded by the cache.
   int planners_ = 0;
   storage_ref planned_;
@@ -67,7 +70,7 @@ class plan_cache final : public core::extension {
   friend plan_entry;
   struct planning;
 
-  void submit_planning(const site& at, const lease& made);
+  void submit_planning(const site& at, const lease& made, std::shared_ptr<plan_entry> evicted);
   void count_planning(plan_entry& entry, int change);
   void list_planning(const lease& made);
   void await_room(std::unique_lock<std::mutex>& lock);

@@ -107,7 +107,7 @@ struct execution {
     const bool needs_work = self.work == nullptr && made.work_bytes() != 0;
     void* work = needs_work ? take_scratch(static_cast<std::size_t>(made.work_bytes())) : self.work;
     made.execute(self.in, self.out, self.is_inverse, work, stream);
-    self.entry->is_warm.store(true, std::memory_order_relaxed);
+    self.entry->is_warm(self.is_inverse, self.in == self.out).store(true, std::memory_order_relaxed);
   }
 
   [[nodiscard]] bool continues(const execution& before) const {
@@ -161,8 +161,9 @@ void submit_execution(const fft_call& call, core& owner, plan_cache::lease found
   const bool on_gpu = is_gpu(owner);
   // A call that cannot block is made by the dispatcher, which spares a worker and an event.
   const plan* made = found.entry->get();
-  const bool is_brief =
-      on_gpu && !is_recording() && made != nullptr && found.entry->is_warm && made->work_bytes() <= tuning::small_block;
+  const bool is_brief = on_gpu && !is_recording() && made != nullptr &&
+                        found.entry->is_warm(call.is_inverse, in.memory == out.memory && in.offset == out.offset) &&
+                        made->work_bytes() <= tuning::small_block;
   const index_t in_a_step = is_brief ? calls_in_a_step(call, owner, found.entry, in, out) : 1;
   const storage_ref work =
       is_brief && made->work_bytes() != 0 ? allocate(call.at, owner, made->work_bytes()) : storage_ref();

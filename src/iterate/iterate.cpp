@@ -57,7 +57,8 @@ struct report_fault {
     if (found.stage == 0) return;
     throw error("stage " + std::to_string(found.stage) + " declares a reach of " +
                 std::to_string(self.stages[static_cast<std::size_t>(found.stage - 1)].reach) + ", and at index " +
-                self.text_of(found.at) + " touches " + self.text_of(found.touched));
+                self.text_of(found.at) + (found.was_written ? " writes to " : " touches ") +
+                self.text_of(found.touched));
   }
 };
 

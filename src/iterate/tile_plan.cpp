@@ -40,7 +40,9 @@ constexpr machine usual_cpu{.launch = 10,
 /// Four elements of 4 bytes make the widest load.
 constexpr index_t column_multiple = 4;
 constexpr index_t threads_on_a_processor = 1024;
+// These bound a launch even if the function is a thousand times heavier than a light stencil.
 constexpr double longest_launch = 2000;
+constexpr index_t most_stages_in_a_launch = 512;
 
 double real(index_t number) { return static_cast<double>(number); }
 
@@ -69,8 +71,7 @@ double mean_cells(const tile_problem& problem, const tile_plan& plan) {
 }
 
 double time_for_a_byte(const machine& on, const tile_problem& problem, index_t copies) {
-  const double bytes =
-      real(problem.extents[0] * problem.extents[1]) * real(problem.cell_bytes + copies * problem.changed_cell_bytes);
+  const double bytes = real(problem.extents[0] * problem.extents[1]) * real(copies * problem.cell_bytes);
   return bytes <= on.cache_bytes ? on.cached_byte : on.uncached_byte;
 }
 
@@ -79,11 +80,11 @@ double launch_time(const machine& on, const tile_problem& problem, const tile_pl
   const index_t each = divide_up(tiles, problem.processors);
   const index_t resident = resident_tiles(problem, plan);
   const double work = real(plan.depth * problem.stages) *
-                      (real(each) * mean_cells(problem, plan) * on.cell * (problem.rank == 1 ? 0.6 : 1) +
+                      (real(each) * mean_cells(problem, plan) * on.cell *
+                           (problem.has_other_arrays && problem.on_gpu ? 2 : (problem.rank == 1 ? 0.6 : 1)) +
                        real(divide_up(each, resident)) * on.barrier);
-  const double bytes =
-      real(plan.cells() * problem.cell_bytes + plan.core[0] * plan.core[1] * problem.changed_cell_bytes);
-  const double moving = real(each * problem.processors) * bytes * time_for_a_byte(on, problem, 1);
+  const double bytes = real((plan.cells() + plan.core[0] * plan.core[1]) * problem.cell_bytes);
+  const double moving = real(each * problem.processors) * bytes * time_for_a_byte(on, problem, 2);
   // Where tiles come one after another and several fit, one loads while another works.
   const double overlap = resident > 1 && each > resident ? 0.6 : 0;
   const double saved = plan.rounds > 1 ? moving / 3 + 1 : overlap * std::min(work, moving);
@@ -92,7 +93,7 @@ double launch_time(const machine& on, const tile_problem& problem, const tile_pl
 
 double plain_step_time(const machine& on, const tile_problem& problem) {
   const double cells = real(problem.extents[0] * problem.extents[1]);
-  const double moving = cells * real(problem.cell_bytes) * time_for_a_byte(on, problem, 0);
+  const double moving = cells * real(problem.cell_bytes) * time_for_a_byte(on, problem, 1);
   return real(problem.stages) * (on.plain_launch + std::max(moving, cells * on.plain_cell / real(problem.processors)));
 }
 
@@ -169,8 +170,7 @@ std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, st
   constexpr index_t most_stages_in_a_round = 64;
   if (problem.on_gpu && tile_count(problem, plan) <= problem.processors && depth % problem.period == 0 &&
       problem.steps >= 4 * depth && depth * problem.stages <= most_stages_in_a_round) {
-    plan.rounds = 2;
-    plan.rounds *= std::max<index_t>(static_cast<index_t>(longest_launch / 4 / launch_time(h100, problem, plan)), 1);
+    plan.rounds = most_stages_in_a_launch / (2 * depth * problem.stages) * 2;
   }
   return plan;
 }
@@ -184,7 +184,8 @@ std::optional<tile_plan> best_tiles(const tile_problem& problem) {
   index_t tried = 0;
   for (const index_t most : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256}) {
     const index_t depth = divide_up(problem.steps, round_up(divide_up(problem.steps, most), 2));
-    if (std::exchange(tried, depth) != depth) search.try_depth(depth);
+    if (std::exchange(tried, depth) != depth && (depth == 1 || depth * problem.stages <= most_stages_in_a_launch))
+      search.try_depth(depth);
   }
   last_problem = problem;
   return last_plan = search.best;

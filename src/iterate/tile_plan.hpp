@@ -10,8 +10,8 @@ namespace sluice::detail {
 struct tile_problem {
   std::array<index_t, 2> extents;  ///< A problem of rank 1 has one row
   int rank;
-  index_t cell_bytes;          ///< Of all fields
-  index_t changed_cell_bytes;  ///< Of those that are stored again
+  index_t cell_bytes;     ///< Of all fields
+  bool has_other_arrays;  ///< A stage that also reads one from memory takes about twice as long
   index_t fields;
   index_t stages;
   index_t reach_of_a_step;

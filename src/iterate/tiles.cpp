@@ -10,7 +10,6 @@ namespace {
 struct field {
   region data;
   array_facts array;
-  bool changes = false;
 };
 
 bool is_changed(const loop_program& program, const region& data) {
@@ -26,11 +25,8 @@ class field_list {
     for (std::size_t k = 0; k < program.uses.size(); ++k) {
       const region& data = program.uses[k].data;
       if (is_field[k] == 0 || find(data) != nullptr) continue;
-      all.push_back({.data = data, .array = program.arrays[k], .changes = is_changed(program, data)});
+      all.push_back({.data = data, .array = program.arrays[k]});
     }
-    // What does not change may as well stay where it is.
-    std::ranges::stable_partition(all, &field::changes);
-    while (all.size() > most_fields && !all.back().changes) all.pop_back();
     if (all.size() > most_fields || !holds_all_changes(program, moves)) all.clear();
   }
 
@@ -51,8 +47,7 @@ class field_list {
       }
     }
     const auto is_apart = [this](const field& a) {
-      return std::ranges::none_of(all,
-                                  [&](const field& b) { return &a != &b && a.changes && overlap(a.data, b.data); });
+      return std::ranges::none_of(all, [&](const field& b) { return &a != &b && overlap(a.data, b.data); });
     };
     return std::ranges::all_of(all, is_apart) &&
            std::ranges::all_of(moves.swapped(), [this](const region& each) { return find(each) != nullptr; });
@@ -72,7 +67,10 @@ std::optional<tile_problem> problem_of(const loop_run& run, const field_list& fi
     problem.extents[0] = std::max(problem.extents[0], problem.rank == 2 ? each.array.extents[0] : 1);
     problem.extents[1] = std::max(problem.extents[1], each.array.extents[problem.rank - 1]);
     problem.cell_bytes += each.array.element_bytes;
-    problem.changed_cell_bytes += each.changes ? each.array.element_bytes : 0;
+  }
+  for (std::size_t k = 0; k < run.program.uses.size(); ++k) {
+    if (run.program.arrays[k].element_bytes != 0 && fields.find(run.program.uses[k].data) == nullptr)
+      problem.has_other_arrays = true;
   }
   problem.fields = std::ssize(fields.all);
   problem.stages = std::ranges::count_if(run.program.stages, [](const stage_facts& each) { return each.rank != 0; });
@@ -87,7 +85,7 @@ std::optional<tile_problem> problem_of(const loop_run& run, const field_list& fi
 }
 
 /// A launch reads its neighbours' cores while they are being written, so it writes to other memory:
-/// even launches to a copy of each field that changes, and odd ones back.
+/// even launches to a copy of each field, and odd ones back.
 class tiled_run {
  public:
   tiled_run(const loop_run& run, const field_list& fields, const tile_problem& problem, const tile_plan& plan)
@@ -107,7 +105,7 @@ class tiled_run {
       made.extents[0] = static_cast<int>(problem.rank == 2 ? each.array.extents[0] : 1);
       made.extents[1] = static_cast<int>(each.array.extents[problem.rank - 1]);
       pass_.bytes += static_cast<int>(round_up(plan.cells() * made.element_bytes, field_alignment));
-      copies_.push_back(each.changes ? workspace(run.program.at, *run.program.owner, each.data.bytes, 1) : workspace());
+      copies_.emplace_back(run.program.at, *run.program.owner, each.data.bytes, 1);
     }
     shape_.grid[0] = static_cast<unsigned>(divide_up(problem.extents[0], plan.core[0]) * pass_.across);
     shape_.block[0] = static_cast<unsigned>(plan.threads);
@@ -128,7 +126,7 @@ class tiled_run {
     std::vector<use> uses = uses_of(number % 2 == 1);
     for (std::size_t f = 0; rounds > 1 && f < fields_.all.size(); ++f) {
       use& own = uses[program.uses.size() + 2 * f];
-      if (fields_.all[f].changes && own.mode == access_mode::read) own.mode = access_mode::update;
+      if (own.mode == access_mode::read) own.mode = access_mode::update;
     }
     first.add_uses(uses);
     uses.push_back(updating(state));
@@ -142,9 +140,9 @@ class tiled_run {
     for (std::size_t f = 0; f < fields_.all.size(); ++f) {
       pass.fields[f].from = pointer_in<char>(moved[2 * f]);
       const region holder = run_.moves.place_after(steps, fields_.all[f].data);
-      pass.fields[fields_.all[f].changes ? number_of(fields_.find(holder)) : f].to = pointer_in<char>(moved[2 * f + 1]);
+      pass.fields[number_of(fields_.find(holder))].to = pointer_in<char>(moved[2 * f + 1]);
     }
-    for (tile_field& each : pass.fields) each.word_bytes = word_bytes_of(each);
+    for (tile_field& each : std::span(pass.fields, fields_.all.size())) each.word_bytes = word_bytes_of(each);
     launch_shape shape = shape_;
     if (rounds > 1) shape.gang = std::max<unsigned>(shape.grid[0], largest_cluster + 1);
     program.submit_tiles(task, uses.data(), offsets_.data(), pass, shape);
@@ -164,7 +162,7 @@ class tiled_run {
     for (std::size_t f = 0; f < fields_.all.size(); ++f) {
       const region& own = fields_.all[f].data;
       const region copy = copies_[f].all();
-      if (goes_back && fields_.all[f].changes) {
+      if (goes_back) {
         uses.insert(uses.end(), {reading(copy), overwriting(own)});
       } else {
         uses.insert(uses.end(), {run_.moves.needs_contents(own) ? reading(own) : overwriting(own), overwriting(copy)});
@@ -230,13 +228,7 @@ void take_passes(const loop_run& run, const tiled_run& tiles, index_t depth) {
 std::vector<char> find_fields(const loop_program& program) {
   std::vector<char> is_field(program.uses.size());
   for (std::size_t k = 0; k < is_field.size(); ++k) {
-    const array_facts& own = program.arrays[k];
-    for (std::size_t other = 0; own.element_bytes != 0 && program.uses[k].data.bytes != 0 && other < is_field.size();
-         ++other) {
-      if (std::ranges::equal(own.extents, program.arrays[other].extents) &&
-          is_changed(program, program.uses[other].data))
-        is_field[k] = 1;
-    }
+    is_field[k] = program.arrays[k].element_bytes != 0 && is_changed(program, program.uses[k].data) ? 1 : 0;
   }
   return is_field;
 }

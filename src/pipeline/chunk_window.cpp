@@ -40,22 +40,31 @@ chunk_layout::chunk_layout(const pipeline_call& call, std::optional<index_t> ite
   if (items) chunk_items = std::clamp<index_t>(*items, 1, chunk_items);
   const index_t chunk_bytes = before + after + bytes_of(chunk_items, item) + chunk_items * std::min(item_in, item_out);
   chunks_in_flight = static_cast<std::size_t>(std::clamp<index_t>(budget / chunk_bytes, 1, tuning::chunks_in_flight));
+  if (const char* t = getenv("T6")) chunks_in_flight = (size_t)atol(t);
 }
 
 // The first failure is on its way to the caller. Waiting for the others keeps them from the handler.
-chunk_window::~chunk_window() {
-  for (const under_way& each : chunks_) {
-    try {
-      wait_for(call_.at, each.last);
-    } catch (const std::exception&) {
-      continue;
-    }
+void chunk_window::drain(const region& data) const noexcept {
+  try {
+    wait_for(call_.at, data);
+  } catch (const std::exception&) {
+    return;
   }
+}
+
+chunk_window::~chunk_window() {
+  for (const under_way& each : chunks_) drain(each.last);
 }
 
 storage_ref chunk_window::work_on(const storage_ref& in, chunk place) const {
   storage_ref out = allocate(call_.at, *call_.owner, place.items * layout_.item_out);
-  call_.body(in, layout_.input_bytes(place.items) / call_.in_bytes, out, place);
+  try {
+    call_.body(in, layout_.input_bytes(place.items) / call_.in_bytes, out, place);
+  } catch (...) {
+    drain(first_bytes(in, layout_.input_bytes(place.items)));
+    drain(first_bytes(out, place.items * layout_.item_out));
+    throw;
+  }
   return out;
 }
 

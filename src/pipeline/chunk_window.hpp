@@ -47,6 +47,7 @@ class chunk_window {
   };
 
   void wait_until_at_most(std::size_t count);
+  void drain(const region& data) const noexcept;
 
   const pipeline_call& call_;
   const chunk_layout& layout_;

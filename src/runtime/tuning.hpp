@@ -36,6 +36,8 @@ inline constexpr std::size_t cached_large_blocks = 1024;
 
 /// Threads that stage large pageable copies, and further callers that may stage a single slab at once.
 inline constexpr std::size_t most_porters = 12;
+inline constexpr std::size_t slabs_for_a_porter = 3;
+inline constexpr index_t porters_turn = 16 * mib;
 inline constexpr std::size_t spare_porter_kits = 4;
 
 /// A pipeline's chunks.

@@ -17,10 +17,23 @@ struct look_up {
   }
 };
 
+struct fill_ghost_cell {
+  SLUICE_FN void operator()(index_t i, view<int> x) const {
+    x[i] += 1;
+    if (i == x.size() - 2) x[i + 1] = x[i];
+  }
+};
+
+BACKEND_TEST(checked, reports_a_write_to_a_neighbour) {
+  const buffer<int> x(rt, 65);
+  iterate(3, stage(64, fill_ghost_cell{}, x).reach(1));
+  EXPECT_TRUE(throws([&] { x.wait(); }, {"stage 1", "index 63", "writes to 64"}));
+}
+
 BACKEND_TEST(checked, reports_a_stage_that_exceeds_its_reach) {
   const buffer<int> a(rt, 100);
   const buffer<int> b(rt, 100);
-  const buffer<int> table(rt, iota(3));
+  const buffer<int> table(rt, iota(100));
   const auto loop = [&](index_t far) {
     iterate(200, stage(100, look_ahead{}, a, b, table, 0).reach(0),
             stage(100, look_ahead{}, b, a, table, far).reach(2));

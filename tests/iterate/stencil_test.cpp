@@ -98,8 +98,8 @@ BACKEND_TEST(stencils, in_one_dimension_give_the_plain_loops_bits) {
     const line_stencil smooth{roll.below(5)};
     const range cells = roll.within(size);
     const index_t shift = roll.below(4);
-    // One longer than the fields, so that it is no field itself.
-    const buffer<float> weights(rt, roll.values(size == 9 ? 10 : 9, 0.002F));
+    // As long as the fields, and read far from the index.
+    const buffer<float> weights(rt, roll.values(std::max<index_t>(size, 9), 0.002F));
     const std::array start{buffer<float>(rt, roll.values(size + shift, 1.0F)),
                            buffer<float>(rt, roll.values(size, 1.0F))};
 
@@ -160,6 +160,48 @@ BACKEND_TEST(stencils, in_two_dimensions_give_the_plain_loops_bits) {
     for (std::size_t k = 0; k < 3; ++k) EXPECT_TRUE(x.at(k).to_vector() == plain.at(k).to_vector()) << "seed " << seed;
   }
   EXPECT_GT(tiled, 0);
+}
+
+struct smooth_line {
+  SLUICE_FN void operator()(index_t i, view<const float> in, view<float> out) const {
+    out[i] = 0.3F * in[i] + 0.4F * in[i - 1] - 0.2F * in[i + 1];
+  }
+};
+
+struct smooth_plane {
+  SLUICE_FN void operator()(index_t i, index_t j, view<const double, 2> in, view<double, 2> out) const {
+    out(i, j) = 0.4 * in(i, j) + 0.2 * (in(i - 1, j) - in(i + 1, j + 1)) + 0.1 * (in(i, j - 1) + in(i + 1, j));
+  }
+};
+
+// Large enough for threads to take runs of cells, and for tiles to stay through several rounds.
+GPU_TEST(stencils, that_fill_the_chip_give_the_plain_loops_bits) {
+  dice roll(1);
+  for (const index_t side : {130, 701, 1000, 1500}) {
+    constexpr int steps = 603;
+    const range inside(1, side - 1);
+    const range along(1, side * side - 1);
+    std::array<buffer<double, 2>, 4> planes;
+    std::array<buffer<float>, 4> lines;
+    for (std::size_t k = 0; k < 4; ++k) {
+      planes.at(k) =
+          k < 2 ? buffer<double>(rt, roll.values(side * side, 1.0)).reshape(side, side) : planes.at(k - 2).clone();
+      lines.at(k) = k < 2 ? buffer<float>(rt, roll.values(side * side, 1.0F)) : lines.at(k - 2).clone();
+    }
+    iterate(steps, stage({inside, inside}, smooth_plane{}, planes[0], planes[1]).reach(1),
+            swap_stage(planes[0], planes[1]));
+    EXPECT_EQ(last_way(), way::tiles);
+    iterate(steps, stage(along, smooth_line{}, lines[0], lines[1]).reach(1), swap_stage(lines[0], lines[1]));
+    EXPECT_EQ(last_way(), way::tiles);
+    for (int step = 0; step < steps; ++step, std::swap(planes[2], planes[3]), std::swap(lines[2], lines[3])) {
+      for_each({inside, inside}, smooth_plane{}, planes[2], planes[3]);
+      for_each(along, smooth_line{}, lines[2], lines[3]);
+    }
+    for (std::size_t k = 0; k < 2; ++k) {
+      EXPECT_TRUE(planes.at(k).to_vector() == planes.at(k + 2).to_vector()) << side;
+      EXPECT_TRUE(lines.at(k).to_vector() == lines.at(k + 2).to_vector()) << side;
+    }
+  }
 }
 
 struct shift_right {

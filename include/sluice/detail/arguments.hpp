@@ -42,6 +42,11 @@ T& as_last_argument(by_reference<T>& scalar) {
   return *scalar.target;
 }
 
+/// Stands for the step number, among the arguments of a stage.
+struct step_marker {
+  explicit step_marker() = default;
+};
+
 /// The filler of an argument list of fixed length.
 struct no_argument {};
 
@@ -217,6 +222,8 @@ class argument_list {
   argument_list(const site& at, task_kind kind, A&&... given)
       : given_(at, std::forward<A>(given)...), draft_(at, kind, uses_, given_.collect(uses_)) {
     refuse_temporary_borrows<A...>();
+    static_assert((!std::same_as<std::remove_cvref_t<A>, step_marker> && ...),
+                  "sluice: current_step is an argument of a stage only");
     if (draft_.is_recorded()) (note_plain(given), ...);
   }
 

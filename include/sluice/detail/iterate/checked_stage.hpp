@@ -10,11 +10,11 @@ namespace sluice::detail {
 inline namespace SLUICE_DETAIL_COMPILER {
 
 template <class T>
-SLUICE_FN decltype(auto) watched(const T& value, const reach_window* /*window*/) {
+SLUICE_FN decltype(auto) watched(const T& value, reach_window* /*window*/) {
   return as_argument(value);
 }
 template <class T, int N>
-SLUICE_FN view<T, N> watched(const view<T, N>& value, const reach_window* window) {
+SLUICE_FN view<T, N> watched(const view<T, N>& value, reach_window* window) {
   return view_access::within(value, window);
 }
 
@@ -24,7 +24,9 @@ struct checked_call;
 template <int N, class F, std::size_t... I, class... T>
 struct checked_call<each_index<N, F, bundle<std::index_sequence<I...>, T...>>> {
   each_index<N, F, bundle<std::index_sequence<I...>, T...>> body;
-  reach_window anywhere;
+  index_t reach;
+  index_t stage;
+  reach_fault* fault;
   bool is_field[sizeof...(T) + 1];
 
 #pragma GCC diagnostic push
@@ -32,9 +34,10 @@ struct checked_call<each_index<N, F, bundle<std::index_sequence<I...>, T...>>> {
 #pragma GCC diagnostic ignored "-Wsign-conversion"
   template <class... Index>
   SLUICE_FN void operator()(Index... indices) const {
-    [[maybe_unused]] const reach_window window{{indices...}, anywhere.reach, anywhere.stage, anywhere.fault};
+    reach_window window({indices...}, reach, stage, fault);
     body.function(indices...,
                   watched(static_cast<const slot<I, T>&>(body.arguments).value, is_field[I] ? &window : nullptr)...);
+    window.check_watched();
   }
 #pragma GCC diagnostic pop
 };
@@ -45,10 +48,7 @@ void submit_checked(const Stage& stage, draft& task, const use* placed, const st
   using call = checked_call<typename Stage::body>;
   using body = each_index<Stage::rank, call, bundle<std::index_sequence<>>>;
   task.set_arguments([&] {
-    body made{
-        call{stage.make_body(placed, step), reach_window{{}, stage.declared_reach(), check.stage, check.fault}, {}},
-        {},
-        {}};
+    body made{call{stage.make_body(placed, step), stage.declared_reach(), check.stage, check.fault, {}}, {}, {}};
     for (int d = 0; d < Stage::rank; ++d) made.ranges[d] = made.function.body.ranges[d];
     for (std::size_t k = 0; k != Stage::slots; ++k) {
       made.function.is_field[k] = k < 64 && ((Stage::arrays >> k) & 1U) != 0 && check.is_field[Stage::use_of(k)] != 0;

@@ -57,10 +57,10 @@ struct persistent_run {
 
 inline constexpr int most_fields = 8;
 
-/// An array that is kept in tiles. One of rank 1 is a single row.
+/// An array that the loop changes, and keeps in tiles. One of rank 1 is a single row.
 struct tile_field {
   char* from;
-  char* to;  ///< Null if no stage changes it
+  char* to;
   int offset;
   int element_bytes;
   int word_bytes;  ///< 16, 4 or 1: what every row of every tile is aligned to

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sluice/atomic.hpp>
+#include <sluice/detail/site.hpp>
 
 namespace sluice::detail {
 
@@ -9,25 +10,70 @@ struct reach_fault {
   index_t stage;  ///< From 1; 0 while there is no fault
   index_t at[3];
   index_t touched[3];
+  bool was_written;
 };
 
 /// What one call of a stage's function may touch.
-struct reach_window {
-  index_t at[3];
-  index_t reach;
-  index_t stage;
-  reach_fault* fault;
+class reach_window {
+ public:
+  SLUICE_FN reach_window(const index_t (&at)[3], index_t reach, index_t stage, reach_fault* fault)
+      : at_{at[0], at[1], at[2]}, reach_(reach), stage_(stage), fault_(fault) {}
 
   [[nodiscard]] SLUICE_FN bool admits(const index_t (&touched)[3]) const {
-    bool is_near = true;
-    for (int d = 0; d < 3; ++d) is_near = is_near && touched[d] - at[d] <= reach && at[d] - touched[d] <= reach;
-    if (is_near || compare_exchange(&fault->stage, index_t{0}, stage) != 0) return is_near;
-    for (int d = 0; d < 3; ++d) {
-      fault->at[d] = at[d];
-      fault->touched[d] = touched[d];
-    }
+    if (distance_to(touched) <= reach_) return true;
+    report(touched, false);
     return false;
   }
+
+  /// A view cannot tell a read from a write, so the first few writable neighbours are looked at again afterwards.
+  SLUICE_FN void watch(const index_t (&touched)[3], const void* cell, int bytes) {
+    if (watched_count_ == most_watched || distance_to(touched) == 0) return;
+    watched_[watched_count_++] = {{touched[0], touched[1], touched[2]}, cell, bytes, digest(cell, bytes)};
+  }
+
+  SLUICE_FN void check_watched() const {
+    for (int k = 0; k < watched_count_; ++k) {
+      if (digest(watched_[k].cell, watched_[k].bytes) != watched_[k].before) report(watched_[k].touched, true);
+    }
+  }
+
+ private:
+  static constexpr int most_watched = 16;
+
+  struct neighbour {
+    index_t touched[3];
+    const void* cell;
+    int bytes;
+    std::uint64_t before;
+  };
+
+  [[nodiscard]] SLUICE_FN index_t distance_to(const index_t (&touched)[3]) const {
+    index_t furthest = 0;
+    for (int d = 0; d < 3; ++d) furthest = greatest(furthest, greatest(touched[d] - at_[d], at_[d] - touched[d]));
+    return furthest;
+  }
+
+  SLUICE_FN static std::uint64_t digest(const void* cell, int bytes) {
+    std::uint64_t sum = 0;
+    for (int k = 0; k < bytes; ++k) sum = sum * 257 + static_cast<const unsigned char*>(cell)[k];
+    return sum;
+  }
+
+  SLUICE_FN void report(const index_t (&touched)[3], bool was_written) const {
+    if (compare_exchange(&fault_->stage, index_t{0}, stage_) != 0) return;
+    fault_->was_written = was_written;
+    for (int d = 0; d < 3; ++d) {
+      fault_->at[d] = at_[d];
+      fault_->touched[d] = touched[d];
+    }
+  }
+
+  index_t at_[3];
+  index_t reach_;
+  index_t stage_;
+  reach_fault* fault_;
+  neighbour watched_[most_watched];
+  int watched_count_ = 0;
 };
 
 }  // namespace sluice::detail

@@ -9,10 +9,6 @@ SLUICE_DETAIL_DEVICE_CALLS_BEGIN
 
 namespace sluice::detail {
 
-struct step_marker {
-  explicit step_marker() = default;
-};
-
 /// For a function whose parameters cannot be read, `P` is the marker itself.
 template <callee To, class P, class A>
   requires std::same_as<std::remove_cvref_t<A>, step_marker>
@@ -86,8 +82,7 @@ class stage_of {
   }
 
   /// Declares that the function writes only at its own index, and reads no further than `distance`
-  /// from it in any dimension. That holds for the buffers that the loop changes, and for all others
-  /// of the same extents.
+  /// from it in any dimension. That holds for the data that the loop changes; the rest may be read anywhere.
   [[nodiscard]] stage_of<N, true, F, A...> reach(count distance) const {
     if (distance.value < 0) reject(site("reach", indices_.where), "{} is negative", {distance.value});
     return {indices_, function_, given_, distance.value};

@@ -50,7 +50,7 @@ class tile {
   SLUICE_FN void load(int round) const {
     for (int f = 0; f < pass_.field_count; ++f) {
       const tile_field& field = pass_.fields[f];
-      if (round > 0 && field.to == nullptr) continue;
+
       move<true>(field, round % 2 == 0 ? field.from : field.to, grown(pass_.margin[0], pass_.margin[1]),
                  round > 0 ? grown(0, 0) : box{});
     }
@@ -63,7 +63,7 @@ class tile {
     const box unseen = round + 1 < pass_.rounds ? grown(-pass_.margin[0], -pass_.margin[1]) : box{};
     for (int f = 0; f < pass_.field_count; ++f) {
       const tile_field& field = pass_.fields[f];
-      if (field.to != nullptr) move<false>(field, round % 2 == 0 ? field.to : field.from, grown(0, 0), unseen);
+      move<false>(field, round % 2 == 0 ? field.to : field.from, grown(0, 0), unseen);
     }
   }
 

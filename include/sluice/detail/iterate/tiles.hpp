@@ -48,6 +48,34 @@ struct tile_binder {
   }
 };
 
+#ifdef __CUDA_ARCH__
+template <class T>
+concept register_sized = std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
+
+template <register_sized T>
+__device__ void keep(T value) {
+  if constexpr (sizeof(T) == 4) asm volatile("" ::"r"(same_bits<unsigned>(value)));
+  if constexpr (sizeof(T) == 8) asm volatile("" ::"l"(same_bits<unsigned long long>(value)));
+}
+
+/// Loads the cells of a run and those next to it before the first is stored, which hides their delay.
+/// The compiler reuses the values that the function asks for, and the assembler drops the other loads.
+template <bool IsTile, int Run, class Other>
+__device__ void read_ahead(const Other& /*argument*/, index_t /*row*/, index_t /*column*/) {}
+
+template <bool IsTile, int Run, register_sized T, int N>
+  requires(IsTile && Run > 1)
+__device__ void read_ahead(const view<const T, N>& cells, index_t row, index_t column) {
+  [&]<index_t... K>(std::integer_sequence<index_t, K...> /*each*/) {
+    if constexpr (N == 1) (keep(cells[column + (K - 1)]), ...);
+    if constexpr (N == 2)
+      ((keep(cells(row + (K - 1), column - 1)), keep(cells(row + (K - 1), column)),
+        keep(cells(row + (K - 1), column + 1))),
+       ...);
+  }(std::make_integer_sequence<index_t, Run + 2>{});
+}
+#endif
+
 /// A thread of a block, and how many there are.
 struct threads {
   int first;
@@ -89,7 +117,7 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
   [[nodiscard]] __device__ tile_sweep plan(const tile& on, int left, bool takes_runs) const {
     const box cells = cells_of(on, left);
     const int lines = cells.length(N == 1 ? 1 : 0);
-    const int runs = are_tiles_apart && takes_runs ? lines / run_length : 0;
+    const int runs = are_tiles_apart && takes_runs && reach > 0 ? lines / run_length : 0;
     const int width = N == 1 ? 1 : cells.length(1);
     return {{cells.first[0], cells.first[1]},
             width,
@@ -130,6 +158,8 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
       const int along = line + (Run - 1) * (line < cells.runs ? line : cells.runs);
       const tile_binder here = binder.at(N == 1 ? 0 : cells.first[0] + along, cells.first[1] + (N == 1 ? along : lane));
       if (Run > 1 && line < cells.runs) {
+        (read_ahead<is_array(I), Run>(here.bind<is_array(I), IsSure>(value<I, T>(), first), here.row, here.column),
+         ...);
         take_run(here.row, here.column, std::make_integer_sequence<index_t, Run>{},
                  here.bind<is_array(I), IsSure>(value<I, T>(), first)...);
       } else {
