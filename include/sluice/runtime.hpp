@@ -70,7 +70,7 @@ struct runtime_stats {
   index_t replayed_tasks = 0;     ///< The tasks in those
   index_t graphs_built = 0;       ///< CUDA graphs, for replays and for `repeat_until`
   index_t cached_graphs = 0;      ///< Those that are kept
-  index_t host_driven_loops = 0;  ///< Times that a `repeat_until` on a GPU could not be a graph
+  index_t host_driven_loops = 0;  ///< Times that a loop for the GPU could not be a graph
   index_t fft_plans = 0;          ///< Kept, or evicted and still in use
   index_t lane_waits = 0;         ///< Times that one lane was made to wait for another
   index_t streams = 0;            ///< Compute streams

@@ -23,9 +23,7 @@ std::exception_ptr failure_of(const Call& call) noexcept {
 porters::porters(const context& gpu)
     : gpu_(gpu),
       most_threads_(
-          std::clamp<std::size_t>(static_cast<std::size_t>(usable_cores()) * 3 / 4, 1, tuning::most_porters)) {
-  if (const char* t = getenv("T7")) most_threads_ = (size_t)atol(t);
-}
+          std::clamp<std::size_t>(static_cast<std::size_t>(usable_cores()) * 3 / 4, 1, tuning::most_porters)) {}
 
 porters::~porters() {
   {
@@ -75,8 +73,7 @@ porters::kit* porters::hire() {
     try {
       pinned_arena& arena = pinned_arena::of(gpu_);
       auto made = std::make_unique<kit>(kit{.queue = make_stream(gpu_), .slots = {}});
-      while (made->slots.size() < (size_t)atol(getenv("TS") ? getenv("TS") : "3"))
-        made->slots.push_back({arena.take(), make_event(gpu_)});
+      while (made->slots.size() < tuning::slabs_for_a_porter) made->slots.push_back({arena.take(), make_event(gpu_)});
       idle_kits_.reserve(kits_.size() + 1);
       return kits_.emplace_back(std::move(made)).get();
     } catch (const error&) {

@@ -65,7 +65,8 @@ void plan_cache::submit_planning(const site& at, const lease& made, std::shared_
   task.submit_call(&planning::run);
 }
 
-// The tasks that hold the plans may be waiting for this thread, so it goes on once none has ended for a while.
+// The tasks that hold the plans may be waiting for this thread, so it gives up after a while, and then
+// no thread waits again until there has been room.
 void plan_cache::await_room(std::unique_lock<std::mutex>& lock) {
   const auto has_room = [this] { return owner_.fft_plans < 2 * owner_.options.fft_plans; };
   if (!has_room_.wait_for(lock, 4 * tuning::patience, [&] { return has_room() || is_stuck_; })) is_stuck_ = true;

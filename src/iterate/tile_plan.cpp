@@ -79,8 +79,10 @@ double launch_time(const machine& on, const tile_problem& problem, const tile_pl
   const index_t tiles = tile_count(problem, plan);
   const index_t each = divide_up(tiles, problem.processors);
   const index_t resident = resident_tiles(problem, plan);
+  // A warp that wraps round to the next row meets some banks twice.
+  const double wrapping = problem.rank == 2 && plan.takes_runs ? 0.8 + 24 / real(plan.core[1] + plan.margin[1]) : 1;
   const double work = real(plan.depth * problem.stages) *
-                      (real(each) * mean_cells(problem, plan) * on.cell *
+                      (real(each) * mean_cells(problem, plan) * on.cell * wrapping *
                            (problem.has_other_arrays && problem.on_gpu ? 2 : (problem.rank == 1 ? 0.6 : 1)) +
                        real(divide_up(each, resident)) * on.barrier);
   const double bytes = real((plan.cells() + plan.core[0] * plan.core[1]) * problem.cell_bytes);
@@ -158,14 +160,15 @@ std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, st
       tile_count(problem, plan) >> 31 != 0)
     return std::nullopt;
   constexpr index_t warp = 32;
-  constexpr index_t cells_in_a_run = 8;
+  constexpr index_t cells_for_a_thread = 16;
   // A run is one long chain of loads and stores, which only many warps hide.
   const index_t most_threads = threads_on_a_processor / resident_tiles(problem, plan);
   const auto cells = static_cast<index_t>(mean_cells(problem, plan));
   plan.takes_runs = cells > 3 * most_threads;
   const index_t wanted =
-      plan.takes_runs ? plan.cells() / cells_in_a_run : std::min(plan.cells(), std::max<index_t>(cells / 4, 512));
-  plan.threads = std::clamp(round_up(wanted, warp), 4 * warp, most_threads);
+      plan.takes_runs ? plan.cells() / cells_for_a_thread : std::min(plan.cells(), std::max<index_t>(cells / 4, 512));
+  plan.threads =
+      std::clamp(round_up(wanted, warp), 4 * warp, std::min<index_t>(most_threads, plan.takes_runs ? 512 : 640));
   // Staying on the chip takes a cooperative launch, which is worth it only where rounds are short.
   constexpr index_t most_stages_in_a_round = 64;
   if (problem.on_gpu && tile_count(problem, plan) <= problem.processors && depth % problem.period == 0 &&

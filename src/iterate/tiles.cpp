@@ -243,9 +243,6 @@ bool try_tiles(const loop_run& run) {
   std::optional<tile_plan> plan =
       hints.depth != 0 ? tiles_of(*problem, hints.depth, {hints.core[0], hints.core[1]}) : best_tiles(*problem);
   if (!plan) return false;
-  if (hints.threads != 0) plan->threads = hints.threads & ~1, plan->takes_runs = (hints.threads & 1) == 0;
-  if (getenv("T8"))
-    fprintf(stderr, "depth %ld core %ld x %ld threads %ld\n", plan->depth, plan->core[0], plan->core[1], plan->threads);
 
   std::optional<tiled_run> tiles;
   try {

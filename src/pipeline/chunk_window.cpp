@@ -40,7 +40,6 @@ chunk_layout::chunk_layout(const pipeline_call& call, std::optional<index_t> ite
   if (items) chunk_items = std::clamp<index_t>(*items, 1, chunk_items);
   const index_t chunk_bytes = before + after + bytes_of(chunk_items, item) + chunk_items * std::min(item_in, item_out);
   chunks_in_flight = static_cast<std::size_t>(std::clamp<index_t>(budget / chunk_bytes, 1, tuning::chunks_in_flight));
-  if (const char* t = getenv("T6")) chunks_in_flight = (size_t)atol(t);
 }
 
 // The first failure is on its way to the caller. Waiting for the others keeps them from the handler.

@@ -16,4 +16,4 @@ else()
 endif()
 
 add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE sluice::sluice)
+target_link_libraries(consumer PRIVATE sluice::sluice sluice::fft)

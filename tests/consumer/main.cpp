@@ -1,9 +1,14 @@
 #include <cstdio>
+#include <sluice/fft.hpp>
 #include <sluice/sluice.hpp>
 
 int main() {
   const sluice::scalar<sluice::index_t> total(0);
   sluice::for_each(101, [] SLUICE_FN(sluice::index_t i, sluice::index_t * sum) { sluice::atomic_add(sum, i); }, total);
+  const sluice::buffer<sluice::complex<float>> ones(8);
+  sluice::fill(ones, {1, 0});
+  sluice::fft::forward(ones, ones);
+  if (ones.to_vector()[0].re != 8) return 1;
 #ifdef __CUDACC__
   const char* const compiler = "nvcc";
 #else

@@ -59,6 +59,17 @@ TEST(cavity, ends_on_the_steady_equations_however_the_rows_divide) {
   }
 }
 
+TEST(cavity, gives_the_same_flow_on_the_chip) {
+  problem given = small(21);
+  given.most_steps = 200;
+  const snapshot plain = run(given);
+  given.on_chip = true;
+  const snapshot iterated = run(given);
+  EXPECT_EQ(iterated.sweeps, plain.sweeps);
+  for (std::size_t k = 0; k < plain.psi.values.size(); ++k)
+    ASSERT_NEAR(iterated.psi.values[k], plain.psi.values[k], 1e-12);
+}
+
 TEST(cavity, sweeps_until_the_residual_is_small_and_no_longer) {
   std::vector<index_t> sweeps;
   std::ignore = run(small(13, 1), [&](const snapshot& each) { sweeps.push_back(each.sweeps); });

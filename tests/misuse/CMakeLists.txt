@@ -6,7 +6,7 @@ set_tests_properties(misuse/control PROPERTIES LABELS compiler)
 
 # The cases share one parse of the header: given `-include X`, g++ and clang++ both read X.gch.
 set(header ${CMAKE_CURRENT_BINARY_DIR}/precompiled.hpp)
-file(CONFIGURE OUTPUT ${header} CONTENT "#include <sluice/sluice.hpp>\n")
+file(CONFIGURE OUTPUT ${header} CONTENT "#include <sluice/fft.hpp>\n#include <sluice/loop.hpp>\n")
 set(precompile ${check_syntax})
 list(REMOVE_ITEM precompile -fsyntax-only)
 add_test(NAME misuse/precompile COMMAND ${precompile} -x c++-header ${header} -o ${header}.gch)

@@ -1,5 +1,7 @@
 // Misuse that must not compile. Each `#ifdef` is a test: with its macro defined there must be one error, which
 // matches the comment. With none defined the file is the control: every mistake is put right, and it must compile.
+#include <sluice/fft.hpp>
+#include <sluice/loop.hpp>
 #include <sluice/sluice.hpp>
 
 namespace sluice::test {
@@ -33,6 +35,24 @@ void cases(const buffer<float>& x, const buffer<const float>& fixed, buffer<int>
   for_each(1, writes, whole);
 #else
   for_each(1, writes, whole.as<float>());
+#endif
+
+#ifdef STEP_OUTSIDE_A_STAGE  // an argument of a stage only
+  for_each(1, [](index_t, index_t) {}, current_step);
+#else
+  iterate(1, stage(1, [](index_t, index_t) {}, current_step));
+#endif
+
+#ifdef REAL_SPECTRUM  // a spectrum is complex
+  fft::forward(x, x);
+#else
+  fft::forward(x, x.as<complex<float>>());
+#endif
+
+#ifdef MIXED_PRECISION  // the same precision
+  fft::forward(x, x.as<complex<double>>());
+#else
+  fft::forward(x.as<double>(), x.as<complex<double>>());
 #endif
 
 #ifdef OTHER_RANK  // data does not fit its parameter

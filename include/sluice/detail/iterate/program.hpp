@@ -138,13 +138,12 @@ void find_owner(loop_program& program);
 /// `count` is where the number of steps goes, if the loop has a condition.
 void submit_iterate(const loop_program& program, index_t steps, const region& count);
 
-/// Overrides the choice of a way for this thread's loops, where that way is possible. For tests and benchmarks.
+/// Overrides the choice of a way for this thread's loops, where that way is possible. For tests.
 struct loop_hints {
   enum class way : std::uint8_t { best, launches, block, cluster, grid, tiles };
   way wanted = way::best;
   int depth = 0;
   int core[2] = {};
-  int threads = 0;
   way taken = way::best;  ///< By the last loop
 };
 
