@@ -29,6 +29,6 @@ struct host_signals {
 void time_transforms(benchmark::State& state, const host_signals& data, index_t length,
                      const std::function<void()>& run, const std::function<void()>& fetch = {});
 
-void add_fft(const std::string& name, std::function<void(benchmark::State&)> body, int iterations = 5);
+void add_fft(const std::string& name, std::function<void(benchmark::State&)> body, int iterations = 10);
 
 }  // namespace bench

@@ -132,7 +132,7 @@ const registrar ffts_by_hand([] {
       add_fft(name + "link", [=](benchmark::State& state) { link_alone(state, length); });
       add_fft(
           name + "hand_batched", [=](benchmark::State& state) { round_robin(state, length, is_pinned, 4, batch); },
-          is_pinned ? 5 : 1);
+          is_pinned ? 10 : 1);
       add_fft(
           name + "plan_per_stream", [=](benchmark::State& state) { round_robin(state, length, is_pinned, 3, 1); }, 1);
     }

@@ -222,7 +222,12 @@ TEST(replay, is_not_built_for_a_short_loop_or_from_long_steps) {
   for (int i = 0; i < 400; ++i) world.submit({writes(0)}, replayable(1));
   world.drain();
   for (int i = 0; i < 1000; ++i) world.submit({writes(0)}, replayable(2));
-  world.drain(10ms);
+  for (bool moved = true; moved;) {
+    world.plan_all();
+    world.now += 10ms;
+    moved = false;
+    for (const lane_index lane : {0, 1, 2, 3}) moved = world.advance(lane) || moved;
+  }
   EXPECT_EQ(world.replayed, 0);
 }
 
@@ -256,7 +261,7 @@ TEST(replay, orders_every_conflicting_pair_of_a_random_loop) {
     for (int i = 0; i < 900; ++i) {
       if (i % period == 0) body.seed(seed);
       const auto range = [&] { return byte_range{.begin = below(body, 4), .end = 4 + below(body, 3)}; };
-      task_traits traits = replayable(static_cast<std::uintptr_t>(1 + below(body, 3)));
+      task_traits traits = replayable(1 + static_cast<std::uintptr_t>(below(body, 3)));
       traits.source = 9;
       traits.shareable = traits.code == 1;
       world.submit({reads(below(body, 6), range()), writes(below(body, 6), range())}, traits);

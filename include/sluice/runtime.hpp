@@ -54,7 +54,8 @@ struct runtime_options {
   index_t memory_limit = 0;
   /// With this many tasks unfinished, a thread that submits 64 more sleeps until there is room.
   index_t pending_limit = 32768;
-  /// Whether work that repeats is issued as graphs. The results are the same either way.
+  /// Whether work that repeats is issued as graphs. If not, loops for a GPU are driven from the host, as
+  /// some debugging tools need. The results are the same either way.
   bool replay = true;
   /// How many FFT plans are kept.
   int fft_plans = 32;

@@ -1,5 +1,6 @@
 #include "cuda/porters.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "runtime/tuning.hpp"
@@ -130,7 +131,8 @@ void porters::work_through(job_queue& jobs) {
     flights.pop_front();
     const std::exception_ptr failure = failure_of([&] { complete(oldest, tools->queue.get()); });
     free.push_back(oldest.through);
-    if (flights.empty() && (next = claim(jobs)).of == nullptr) scope.reset();
+    if (flights.empty()) next = claim(jobs);
+    if (flights.empty() && next.of == nullptr) scope.reset();
     report(oldest.what, failure);
     if (!scope) break;
   }

@@ -15,9 +15,11 @@ std::unique_ptr<replayer::entry> replayer::build(lane& on, const schedule::patte
   }
   auto made = std::make_unique<entry>();
   try {
-    graph& whole = made->whole.emplace(tools_, on, bytes);
+    made->whole = std::make_unique<graph>(tools_, on, bytes);
+    graph& whole = *made->whole;
     cursor place = whole.start();
-    made->part.emplace(whole, shape, tasks, false).add(place, shape, tasks);
+    made->part = std::make_unique<section>(whole, shape, tasks, false);
+    made->part->add(place, shape, tasks);
     whole.instantiate();
     ++built_;
     return made;

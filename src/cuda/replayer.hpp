@@ -22,8 +22,8 @@ class replayer {
  private:
   /// Has no graph if CUDA refused the shape.
   struct entry {
-    std::optional<graph> whole;
-    std::optional<section> part;
+    std::unique_ptr<graph> whole;
+    std::unique_ptr<section> part;
   };
 
   std::unique_ptr<entry> build(lane& on, const schedule::pattern& shape, std::span<task* const> tasks);

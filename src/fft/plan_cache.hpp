@@ -70,7 +70,7 @@ class plan_cache final : public core::extension {
   friend plan_entry;
   struct planning;
 
-  void submit_planning(const site& at, const lease& made, std::shared_ptr<plan_entry> evicted);
+  static void submit_planning(const site& at, const lease& made, std::shared_ptr<plan_entry> evicted);
   void count_planning(plan_entry& entry, int change);
   void list_planning(const lease& made);
   void await_room(std::unique_lock<std::mutex>& lock);

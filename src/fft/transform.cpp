@@ -64,7 +64,7 @@ route route_of(const fft_call& call, bool on_gpu) {
       in.memory == out.memory && in.offset < out.offset + out.bytes && out.offset < in.offset + in.bytes;
   const index_t alignment = (on_gpu ? 2 : 1) * shape.real_bytes();
   way.copies_in = !is_aligned(in, alignment) || shape.kind == transform_kind::complex_to_real ||
-                  (overlaps && !(is_complex && in.offset == out.offset));
+                  (overlaps && (!is_complex || in.offset != out.offset));
   way.copies_out = !is_aligned(out, alignment);
   if (on_gpu) return way;  // One plan of cuFFT's serves both directions, in place or not
 

@@ -37,6 +37,18 @@ launch_shape shape_for(way how, index_t items) {
   return shape;
 }
 
+std::vector<use> uses_of_all_phases(const swaps& moves) {
+  std::vector<use> uses;
+  for (index_t phase = 0; phase < moves.period(); ++phase) {
+    for (use each : moves.uses_at(phase)) {
+      if (each.mode == access_mode::overwrite) each.mode = access_mode::update;
+      if (each.data.bytes != 0 && !moves.needs_contents(each.data)) each.mode = access_mode::overwrite;
+      uses.push_back(each);
+    }
+  }
+  return uses;
+}
+
 }  // namespace
 
 bool try_persistent(const loop_run& run) {
@@ -62,15 +74,7 @@ bool try_persistent(const loop_run& run) {
   fill_bytes(program.at, state.all(), &zero, 1);
 
   const auto submit_slice = [&] {
-    std::vector<use> uses;
-    for (index_t phase = 0; phase < run.moves.period(); ++phase) {
-      for (use each : run.moves.uses_at(phase)) {
-        const bool is_needed = each.data.bytes == 0 || run.moves.needs_contents(each.data);
-        each.mode =
-            !is_needed ? access_mode::overwrite : (each.mode == access_mode::read ? each.mode : access_mode::update);
-        uses.push_back(each);
-      }
-    }
+    std::vector<use> uses = uses_of_all_phases(run.moves);
     const std::size_t own = uses.size();
     uses.push_back(updating(state.all()));
     uses.push_back(overwriting(done.all()));

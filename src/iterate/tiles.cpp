@@ -175,7 +175,7 @@ class tiled_run {
   static int word_bytes_of(const tile_field& each) {
     const std::uintptr_t bits =
         reinterpret_cast<std::uintptr_t>(each.from) | reinterpret_cast<std::uintptr_t>(each.to) |
-        static_cast<std::uintptr_t>(index_t{each.extents[1]} * each.element_bytes | 4 * each.element_bytes);
+        static_cast<std::uintptr_t>(index_t{each.extents[1]} * each.element_bytes | index_t{4} * each.element_bytes);
     return bits % 16 == 0 ? 16 : (bits % 4 == 0 ? 4 : 1);
   }
 

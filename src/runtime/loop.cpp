@@ -95,7 +95,8 @@ void post_loop(const site& at, core& owner, recorder& body, const loop_counters&
   for (access& each : loop.accesses()) each.prefetches = each.memory->kind == memory_kind::managed;
   loop.items = std::ssize(body.steps.all());
   const auto& made = loop.emplace_arguments(recorded_loop{counters, std::move(body.steps)});
-  if (on_gpu && !is_recording()) loop.staging = staging_block(owner, table_bytes(made)).release();
+  if (on_gpu && owner.options.replay && !is_recording())
+    loop.staging = staging_block(owner, table_bytes(made)).release();
   if (!body.after.all().empty()) add_epilogue(tasks, loop, body.after);
   tasks.post();
 }

@@ -12,9 +12,9 @@ namespace sluice::detail {
 inline index_t threads_of(const task& next) {
   if (next.op != operation::kernel) return divide_up(next.items, bytes_per_thread);
   const auto& block = next.shape.block;
-  return next.entry == nullptr
-             ? next.items
-             : std::min(next.items, index_t{1} << 32) * (index_t{block[0] * block[1] * block[2]} % 2048);
+  return next.entry == nullptr ? next.items
+                               : std::min(next.items, index_t{1} << 32) *
+                                     (static_cast<index_t>(std::uint64_t{block[0]} * block[1] * block[2] % 2048));
 }
 
 /// A guess at a launch's microseconds: it is bound by its bytes, unless it has too few threads to touch them.

@@ -5,6 +5,8 @@
 #include <bit>
 #include <bitset>
 
+#include "schedule/tuning.hpp"
+
 namespace sluice::detail::schedule {
 
 namespace {
@@ -42,7 +44,8 @@ void pattern::gather_nodes() {
     const auto first = std::ssize(nodes_);
     for (const index member : level) {
       const auto twin = std::find_if(nodes_.begin() + first, nodes_.end(), [&](const node& other) {
-        return may_merge(members_[other.members.front()], members_[member]);
+        return may_merge(members_[other.members.front()], members_[member]) &&
+               members_[member].work <= tuning::work_in_a_node / (std::ssize(other.members) + 1);
       });
       if (twin != nodes_.end()) {
         twin->members.push_back(member);

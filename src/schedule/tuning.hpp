@@ -25,7 +25,9 @@ inline constexpr std::size_t open_groups = 16;
 
 /// Bounds on a stretch. Its length has many divisors, so that it holds whole turns of most loops.
 inline constexpr std::size_t longest_stretch = 120;
-inline constexpr std::uint32_t heaviest_stretch = 640;
+inline constexpr std::uint32_t heaviest_stretch = 1024;
+/// Larger tasks are better as branches, where one fills the gaps of another.
+inline constexpr std::int64_t work_in_a_node = std::int64_t{1} << 20;
 /// A graph of fewer launches is no faster than they are, and a longer one holds its results back.
 inline constexpr std::size_t fewest_nodes = 6;
 inline constexpr duration longest_replay = 2 * lane_budget;

@@ -55,7 +55,17 @@ BACKEND_TEST(iterate, gives_the_plain_loop_in_every_way) {
       }
     }
   }
-  EXPECT_EQ(rt.stats().host_driven_loops, 0);
+  if (uses_graphs()) EXPECT_EQ(rt.stats().host_driven_loops, 0);
+}
+
+GPU_TEST(iterate, can_be_driven_from_the_host) {
+  const runtime own = make_runtime(on, {.replay = false});
+  const three_arrays x(own, 100);
+  const auto count = iterate(1003, stage(100, count_up{}, x.a, x.b, x.c, 0), swap_stage(x.a, x.b),
+                             until(200, 100, has_reached{}, x.a, 2000));
+  EXPECT_EQ(count.get(), 1003);
+  EXPECT_EQ(x.a.to_vector(), iota(100, 1003));
+  EXPECT_EQ(own.stats().graphs_built, 0);
 }
 
 GATED_TEST(iterate, returns_at_once_as_a_few_tasks) {
@@ -96,7 +106,7 @@ BACKEND_TEST(iterate, stops_at_the_first_test_that_holds) {
       EXPECT_EQ(x.c.to_vector(), iota(100, 9 + taken * (taken - 1) / 2));
     }
   }
-  EXPECT_EQ(rt.stats().host_driven_loops, 0);
+  if (uses_graphs()) EXPECT_EQ(rt.stats().host_driven_loops, 0);
 }
 
 BACKEND_TEST(iterate, works_on_borrows_and_inside_repeat_until) {

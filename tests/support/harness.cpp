@@ -55,6 +55,7 @@ std::unique_ptr<detail::backend> make_backend(target on, int lanes) {
 }
 
 runtime make_runtime(target on, runtime_options options) {
+  options.replay = options.replay && uses_graphs();
   if (on == target::staged) return detail::start_runtime(make_backend(on, options.lanes), options);
   options.device = is_gpu(on) ? device::cuda(0) : device::cpu;
   return runtime(options);
@@ -106,6 +107,8 @@ void on_threads(int count, const std::function<void(int)>& body) {
   threads.reserve(static_cast<std::size_t>(count));
   for (int i = 0; i < count; ++i) threads.emplace_back(std::cref(body), i);
 }
+
+bool uses_graphs() { return std::getenv("SLUICE_TEST_NO_GRAPHS") == nullptr; }
 
 unsigned random_programs(unsigned usual) {
   const char* wanted = std::getenv("SLUICE_TEST_PROGRAMS");

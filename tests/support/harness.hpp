@@ -51,6 +51,9 @@ class error_log {
 /// Runs `body(0)` to `body(count - 1)`, each on its own thread.
 void on_threads(int count, const std::function<void(int)>& body);
 
+/// False if SLUICE_TEST_NO_GRAPHS is set, for tools that cannot follow a loop in a graph.
+bool uses_graphs();
+
 /// How many seeded programs to run: `usual`, or what SLUICE_TEST_PROGRAMS says.
 unsigned random_programs(unsigned usual);
 

@@ -168,6 +168,9 @@ class argument_binding {
 
   /// Writes up to `most_uses`, those of silent arguments last, and returns how many.
   int collect(use* found) { return collect(found, each_passed{}); }
+  void note_values() const {
+    std::apply([](const auto&... given) { (note_plain(given), ...); }, given_);
+  }
   /// The bundle to store. Takes over the arguments that were temporaries.
   auto bind(const use* placed) { return bind(placed, each_passed{}); }
 
@@ -224,7 +227,7 @@ class argument_list {
     refuse_temporary_borrows<A...>();
     static_assert((!std::same_as<std::remove_cvref_t<A>, step_marker> && ...),
                   "sluice: current_step is an argument of a stage only");
-    if (draft_.is_recorded()) (note_plain(given), ...);
+    if (draft_.is_recorded()) given_.note_values();
   }
 
   auto bind() { return given_.bind(uses_); }

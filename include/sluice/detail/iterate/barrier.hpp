@@ -37,7 +37,7 @@ class loop_barrier {
   __device__ void meet_other_blocks() const {
     constexpr unsigned top = 1U << 31U;
     constexpr unsigned most_polls = 1U << 31U;  // Minutes
-    unsigned found = 0;
+    unsigned found = 0;                         // NOLINT(misc-const-correctness): the assembler writes it
     asm volatile("atom.add.release.gpu.u32 %0, [%1], %2;"
                  : "=r"(found)
                  : "l"(&state_->arrivals), "r"(blockIdx.x == 0 ? top - (gridDim.x - 1) : 1U)

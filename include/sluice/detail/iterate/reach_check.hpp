@@ -68,7 +68,7 @@ class reach_window {
     }
   }
 
-  index_t at_[3];
+  index_t at_[3];  // NOLINT(modernize-use-default-member-init): it is the caller's
   index_t reach_;
   index_t stage_;
   reach_fault* fault_;

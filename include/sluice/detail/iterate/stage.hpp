@@ -99,7 +99,7 @@ class stage_of {
     program.arrays.resize(program.uses.size());
     describe_arrays(program.arrays.data() + facts.first_use, each_slot{});
     program.stages.push_back(facts);
-    std::apply([](const A&... each) { (note_plain(each), ...); }, given_);
+    binding().note_values();
     note_value(indices_.ranges);
   }
 

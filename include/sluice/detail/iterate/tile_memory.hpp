@@ -76,8 +76,8 @@ class tile {
     const index_t far_pitch = index_t{field.extents[1]} * field.element_bytes;
     const int near_pitch = pitch() * field.element_bytes;
     char* far = array + cells.first[0] * far_pitch + index_t{cells.first[1]} * field.element_bytes;
-    char* near = memory_ + field.offset +
-                 index_t{((cells.first[0] - origin(0)) * pitch() + (cells.first[1] - origin(1))) * field.element_bytes};
+    const int cell = (cells.first[0] - origin(0)) * pitch() + (cells.first[1] - origin(1));
+    char* near = memory_ + field.offset + field.element_bytes * index_t{cell};
     const int row_bytes = cells.length(1) * field.element_bytes;
 #ifdef __CUDA_ARCH__
     const int words = row_bytes / field.word_bytes;
@@ -87,13 +87,14 @@ class tile {
     for (auto k = static_cast<int>(threadIdx.x); k < cells.length(0) * words; k += static_cast<int>(blockDim.x)) {
       const int row = divide_small(k, inverse);
       const int byte = (k - row * words) * field.word_bytes;
+      const int place = row * near_pitch + byte;
       if (row >= hole.first[0] - cells.first[0] && row < hole.last[0] - cells.first[0] && byte >= hole_first &&
           byte < hole_last)
         continue;
       if constexpr (Loads) {
-        load_word(near + row * near_pitch + byte, far + row * far_pitch + byte, field.word_bytes);
+        load_word(near + place, far + row * far_pitch + byte, field.word_bytes);
       } else {
-        store_word(far + row * far_pitch + byte, near + row * near_pitch + byte, field.word_bytes);
+        store_word(far + row * far_pitch + byte, near + place, field.word_bytes);
       }
     }
 #else
@@ -128,7 +129,7 @@ class tile {
 #endif
 
   const tile_pass& pass_;
-  int corner_[2];
+  int corner_[2];  // NOLINT(modernize-use-default-member-init): it depends on the number
   char* memory_;
 };
 
