@@ -37,6 +37,17 @@ task* sample_of(const pattern::node& next, std::span<task* const> tasks) {
   return found != next.members.end() ? tasks[*found] : nullptr;
 }
 
+bool is_alone(const pattern& shape, const pattern::node& next) {
+  return std::ranges::count(shape.nodes(), next.depth, &pattern::node::depth) == 1;
+}
+
+// A kernel on a branch does not start early, so each of its blocks would wait for its row. A large one is patched
+// instead.
+bool reads_table(const pattern& shape, const pattern::node& next, const task& sample) {
+  return shape.members()[next.members.front()].mergeable &&
+         (next.members.size() > 1 || is_alone(shape, next) || threads_of(sample) <= tuning::mergeable_threads / 4);
+}
+
 }  // namespace
 
 graph::graph(const workshop& tools, const lane& on, std::size_t table_bytes)
@@ -118,7 +129,7 @@ section::section(graph& into, const pattern& shape, std::span<task* const> tasks
     const task* sample = sample_of(next, tasks);
     if (sample == nullptr) continue;
     for (const std::size_t i : next.members) members_[i].has_node = true;
-    if (!shape.members()[next.members.front()].mergeable) continue;
+    if (!reads_table(shape, next, *sample)) continue;
     std::size_t wanted = into.reserve(next.members.size());
     for (const std::size_t i : next.members) {
       members_[i].row = into.reserve(row_bytes(*sample->code));
@@ -149,8 +160,8 @@ vertex section::add_from_table(const cursor& place, const pattern& shape, const 
   made.parameters.push_back(static_cast<void*>(&rows));
   made.parameters.push_back(&entrance);
   // Blocks that start early take the room of those that run beside them on other branches.
-  const bool is_alone = std::ranges::count(shape.nodes(), next.depth, &pattern::node::depth) == 1;
-  const bool pays = count * threads <= (is_alone ? tuning::mergeable_threads : tuning::shareable_items);
+
+  const bool pays = count * threads <= (is_alone(shape, next) ? tuning::mergeable_threads : tuning::shareable_items);
   return {.node = graph_->add(place, made, facts.is_for_hopper && pays), .triggers = facts.is_for_hopper};
 }
 
