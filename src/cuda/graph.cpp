@@ -129,6 +129,7 @@ section::section(graph& into, const pattern& shape, std::span<task* const> tasks
     const task* sample = sample_of(next, tasks);
     if (sample == nullptr) continue;
     for (const std::size_t i : next.members) members_[i].has_node = true;
+    members_[next.members.front()].is_gang = sample->shape.gang > 1;
     if (!reads_table(shape, next, *sample)) continue;
     std::size_t wanted = into.reserve(next.members.size());
     for (const std::size_t i : next.members) {
@@ -194,9 +195,11 @@ void section::add(cursor& place, const pattern& shape, std::span<task* const> ta
   place.after = std::move(last);
 }
 
+// CUDA does not say what becomes of a disabled node's cluster or cooperative launch, so a replay leaves none out.
 bool section::covers(std::span<task* const> tasks) const {
-  return std::ranges::equal(members_, tasks,
-                            [](const member& kept, const task* given) { return kept.has_node || given == nullptr; });
+  return std::ranges::equal(members_, tasks, [](const member& kept, const task* given) {
+    return given != nullptr ? kept.has_node : !kept.is_gang;
+  });
 }
 
 bool section::is_covered_by(std::span<task* const> tasks) const {

@@ -87,7 +87,7 @@ class section {
   void add(cursor& place, const schedule::pattern& shape, std::span<task* const> tasks, loop_control* loop = nullptr,
            int turn = gate::follower);
 
-  /// Whether it has a node for each of these tasks, and whether they would give it every node that it has.
+  /// Whether it can run just these tasks, and whether they would give it every node that it has.
   [[nodiscard]] bool covers(std::span<task* const> tasks) const;
   [[nodiscard]] bool is_covered_by(std::span<task* const> tasks) const;
   /// Sets the arguments for the next launch.
@@ -98,6 +98,7 @@ class section {
 
   struct member {
     bool has_node = false;
+    bool is_gang = false;
     std::size_t row = nowhere;
     std::size_t wanted = nowhere;
   };

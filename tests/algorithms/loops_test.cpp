@@ -38,21 +38,22 @@ std::vector<int> after_steps(const runtime& rt, bool on_device, bool with_cub, i
   return x.to_vector();
 }
 
-BACKEND_TEST(algorithms_in_loops, give_the_bits_of_single_tasks) {
-  const runtime plain = make_runtime(on, {.replay = false});
-  // On a GPU these teams are warps, clusters and cooperative grids.
-  for (const auto& [rows, width] : {std::pair<index_t, index_t>(40, 30), {20, 60'000}, {1, 2'000'000}}) {
-    if (width > 30 && on != target::cuda) continue;
-    for (const bool with_cub : {false, true}) {
-      SCOPED_TRACE(testing::Message() << rows << " rows of " << width << (with_cub ? ", with stream calls" : ""));
-      const std::vector<int> expected = after_steps(plain, false, with_cub, rows, width);
-      EXPECT_TRUE(after_steps(rt, false, with_cub, rows, width) == expected);
-      EXPECT_TRUE(after_steps(rt, true, with_cub, rows, width) == expected);
-    }
+void check_loops(target on, const runtime& rt, index_t rows, index_t width, bool with_cub) {
+  const std::vector<int> expected = after_steps(make_runtime(on, {.replay = false}), false, with_cub, rows, width);
+  for (const bool on_device : {false, true}) {
+    SCOPED_TRACE(on_device ? "repeat_until" : "replay");
+    EXPECT_NO_THROW(EXPECT_TRUE(after_steps(rt, on_device, with_cub, rows, width) == expected));
   }
   EXPECT_EQ(rt.stats().host_driven_loops, 0);
-  EXPECT_TRUE(on != target::cuda || rt.stats().replays > 0);
+  EXPECT_TRUE(on != target::cuda || with_cub || rt.stats().replays > 0);
 }
+
+BACKEND_TEST(algorithms_in_loops, with_teams_of_warps) { check_loops(on, rt, 40, 30, false); }
+BACKEND_TEST(algorithms_in_loops, with_stream_calls) { check_loops(on, rt, 40, 30, true); }
+GPU_TEST(algorithms_in_loops, with_clusters) { check_loops(on, rt, 20, 60'000, false); }
+GPU_TEST(algorithms_in_loops, with_clusters_and_stream_calls) { check_loops(on, rt, 20, 60'000, true); }
+GPU_TEST(algorithms_in_loops, with_a_cooperative_grid) { check_loops(on, rt, 1, 2'000'000, false); }
+GPU_TEST(algorithms_in_loops, with_a_cooperative_grid_and_stream_calls) { check_loops(on, rt, 1, 2'000'000, true); }
 
 BACKEND_TEST(algorithms_in_loops, report_bad_offsets_and_changing_initial_values) {
   const buffer<int> x(rt, iota(10));
