@@ -57,7 +57,7 @@ __global__ void __launch_bounds__(1024) persistent(float* a, float* b, int count
   const auto sync = [] {
     if constexpr (Kind == barrier::block) __syncthreads();
     if constexpr (Kind == barrier::grid) cooperative_groups::this_grid().sync();
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && defined(__NVCC__)
     if constexpr (Kind == barrier::cluster) cooperative_groups::this_cluster().sync();
 #endif
   };

@@ -123,7 +123,7 @@ void never_repeating(benchmark::State& state, int chains, bool replay) {
   std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): runs repeat
   const auto run = [&] {
     for (int k = 0; k < tasks; ++k) {
-      const auto pair = static_cast<std::size_t>(2 * (k % chains));
+      const auto pair = 2 * static_cast<std::size_t>(k % chains);
       sluice::for_each(1 + random() % longest, smooth_item{}, data[pair], data[pair + 1], 1.0f);
     }
     rt.wait();

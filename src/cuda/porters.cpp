@@ -114,6 +114,7 @@ void porters::work_through(job_queue& jobs) {
   }
   // The slab used last comes first, as it may still be in the cache.
   std::vector<slot*> free;
+  free.reserve(tools->slots.size());
   for (slot& each : tools->slots) free.push_back(&each);
   std::deque<flight> flights;
   const auto has_landed = [](const flight& each) {

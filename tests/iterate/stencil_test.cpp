@@ -128,7 +128,7 @@ BACKEND_TEST(stencils, in_two_dimensions_give_the_plain_loops_bits) {
   int tiled = 0;
   for (unsigned seed = 1; seed <= random_programs(30) && !testing::Test::HasFailure(); ++seed) {
     dice roll(seed);
-    const index_t largest = seed % 4 == 0 ? 4 : (seed % 4 == 1 && on == target::cuda ? 900 : 40);
+    const index_t largest = std::array{4, on == target::cuda ? 900 : 40, 40, 40}.at(seed % 4);
     const index_t rows = 1 + roll.below(largest);
     const index_t columns = (seed % 2 == 0 ? 1 : 4) * (1 + roll.below(seed % 2 == 0 ? largest : largest / 4));
     const index_t steps = roll.below(on == target::cuda && seed % 3 != 0 ? 400 : 25);

@@ -184,13 +184,28 @@ std::vector<int> run_looping_program(const runtime& rt, unsigned seed) {
     for (const statement& each : body) {
       const buffer<int> to = arrays[each.target].slice(each.to, each.length);
       const buffer<int> from = arrays[each.source].slice(each.from, each.length);
-      if (each.kind == 0) fill(to, step);
-      if (each.kind == 1) copy(from, to);
-      if (each.kind == 2) mix(to, from.clone(), step);
-      if (each.kind == 3) std::swap(arrays[each.target], arrays[each.source]);
-      if (each.kind == 4 && step % host_every == 0) on_host([](std::span<int> values) { values[0] ^= 5; }, to);
-      if (each.kind == 5) assign_plus(to, from, step);
-      if (each.kind > 5) mix(to, from, step);
+      switch (each.kind) {
+        case 0:
+          fill(to, step);
+          break;
+        case 1:
+          copy(from, to);
+          break;
+        case 2:
+          mix(to, from.clone(), step);
+          break;
+        case 3:
+          std::swap(arrays[each.target], arrays[each.source]);
+          break;
+        case 4:
+          if (step % host_every == 0) on_host([](std::span<int> values) { values[0] ^= 5; }, to);
+          break;
+        case 5:
+          assign_plus(to, from, step);
+          break;
+        default:
+          mix(to, from, step);
+      }
     }
   }
   std::vector<int> all;

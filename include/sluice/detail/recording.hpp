@@ -46,7 +46,7 @@ concept complex_number = requires(const T& z) {
 template <class T>
 void note_value([[maybe_unused]] const T& value) {
   if constexpr (unpadded<T>) {
-    note_bytes(__builtin_addressof(value), sizeof(T));
+    note_bytes(static_cast<const void*>(__builtin_addressof(value)), sizeof(T));
   } else if constexpr (complex_number<T>) {
     note_value(value.real());
     note_value(value.imag());

@@ -108,7 +108,7 @@ class tile {
 #ifdef __CUDA_ARCH__
   __device__ static void load_word(char* to, const char* from, int bytes) {
     const auto shared = static_cast<unsigned>(__cvta_generic_to_shared(to));
-    if (bytes == 16) {
+    if (bytes == 16) {  // NOLINT(bugprone-branch-clone): the instructions differ
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(from) : "memory");
     } else if (bytes == 4) {
       asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared), "l"(from) : "memory");
