@@ -17,7 +17,7 @@ void through_a_pipeline(benchmark::State& state, index_t length, bool is_pinned)
   time_transforms(state, data, length, [&] { sluice::pipeline(data.in, data.out, length, body); });
 }
 
-void in_buffers(benchmark::State& state, index_t length, index_t count, index_t together, int calls) {
+void in_buffers(benchmark::State& state, index_t length, index_t count, index_t together, int rounds) {
   const host_signals all = host_signals::of(length, true);
   const auto size = static_cast<std::size_t>(length * count);
   const host_signals data{all.in.first(size), all.out.first(size)};
@@ -25,7 +25,7 @@ void in_buffers(benchmark::State& state, index_t length, index_t count, index_t 
   const points out(size);
   const index_t part = together * length;
   const auto run = [&] {
-    for (int call = 0; call < calls; ++call) {
+    for (int round = 0; round < rounds; ++round) {
       for (index_t first = 0; first < in.size(); first += part) {
         sluice::fft::forward(in.slice(first, part), out.slice(first, part), {.batch = together});
       }
@@ -48,7 +48,8 @@ const registrar ffts_with_sluice([] {
           [](benchmark::State& state) { in_buffers(state, slice_length, slice_count, slice_count, 1); });
   add_fft("fft_device/4096/sluice", [](benchmark::State& state) {
     const index_t all = std::ssize(host_signals::of(large_length, true).in) / large_length;
-    in_buffers(state, large_length, all, all, calls_per_batch);
+    const int rounds = calls_per_batch;
+    in_buffers(state, large_length, all, all, rounds);
   });
 });
 

@@ -1,6 +1,23 @@
 add_library(sluice STATIC
   cpu/cpu_backend.cpp
   cpu/cpu_lanes.cpp
+  diagnose/borrow_watch.cpp
+  diagnose/bounds.cpp
+  diagnose/checker.cpp
+  diagnose/contents.cpp
+  diagnose/findings.cpp
+  diagnose/folded_graph.cpp
+  diagnose/lineage.cpp
+  diagnose/observer.cpp
+  diagnose/perfetto.cpp
+  diagnose/report.cpp
+  diagnose/supervisor.cpp
+  diagnose/switches.cpp
+  diagnose/task_study.cpp
+  diagnose/timeline_picture.cpp
+  diagnose/timing.cpp
+  diagnose/trace_files.cpp
+  diagnose/unwritten.cpp
   iterate/iterate.cpp
   iterate/launches.cpp
   iterate/persistent.cpp
@@ -23,6 +40,7 @@ add_library(sluice STATIC
   runtime/loan.cpp
   runtime/loop.cpp
   runtime/memory_pool.cpp
+  runtime/names.cpp
   runtime/process.cpp
   runtime/record_pool.cpp
   runtime/recorder.cpp
@@ -62,6 +80,7 @@ sluice_warnings(sluice)
 
 if(SLUICE_CUDA)
   target_sources(sluice PRIVATE
+    cuda/annotation.cpp
     cuda/byte_kernels.cu
     cuda/context.cpp
     cuda/cuda_backend.cpp
@@ -74,7 +93,8 @@ if(SLUICE_CUDA)
     cuda/loop_runner.cpp
     cuda/pinned_arena.cpp
     cuda/porters.cpp
-    cuda/replayer.cpp)
+    cuda/replayer.cpp
+    cuda/stopwatch.cpp)
   target_link_libraries(sluice PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   target_sources(sluice PRIVATE cuda/absent.cpp)

@@ -42,14 +42,12 @@ sluice_suite(sluice_tests
 sluice_suite(loop_tests PLAIN loops/replay_test.cpp loops/until_test.cpp GPU loops/cuda_test.cu)
 
 sluice_suite(iterate_tests KERNELS iterate/iterate_test.cpp iterate/stencil_test.cpp)
-sluice_suite(checked_tests KERNELS iterate/checked_test.cpp)
-target_compile_definitions(checked_tests PRIVATE SLUICE_CHECKED)
 # Two compilations of one formula give the same bits only if neither fuses its multiplications and additions.
 target_compile_options(iterate_tests PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off> "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-ffp-contract=off>")
 sluice_suite(pipeline_tests PLAIN pipeline_test.cpp)
 if(TARGET sluice::fft)
-  sluice_suite(fft_tests PLAIN fft/accuracy_test.cpp fft/plans_test.cpp)
+  sluice_suite(fft_tests PLAIN fft/accuracy_test.cpp fft/plans_test.cpp fft/report_test.cpp)
   target_link_libraries(fft_tests PRIVATE sluice::fft)
   target_compile_definitions(fft_tests PRIVATE SLUICE_HAS_FFTW=$<BOOL:${SLUICE_FFTW}>)
 endif()
@@ -70,7 +68,7 @@ endforeach()
 # In the child of a fork, the leak checker misses the parent's threads and says so.
 set_property(TEST cpu/process.fork APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 sluice_expect(cuda/process.reset 0 "^reached 1000$" SLUICE_DEVICE=cuda:0 COMMAND ${run} reset gpu)
-sluice_expect(cuda/process.trap 0 "^reached 1000$" SLUICE_DEVICE=cuda COMMAND ${run} trap gpu)
+sluice_expect(cuda/process.trap 0 "^reached 2000$" SLUICE_DEVICE=cuda COMMAND ${run} trap gpu)
 sluice_expect(cuda/device.is_the_default 0 "^on cuda$" SLUICE_DEVICE= COMMAND ${run} device gpu)
 sluice_expect(device.falls_back 0 "^sluice: no GPU[a-zA-Z ,]*.on cpu$" SLUICE_DEVICE= CUDA_VISIBLE_DEVICES=-1 COMMAND ${run} device)
 sluice_expect(device.unknown 1 "SLUICE_DEVICE is 'cuda:x'" SLUICE_DEVICE=cuda:x COMMAND ${run} device)
@@ -79,6 +77,7 @@ sluice_expect(device.absent 1 "no GPU cuda:99" SLUICE_DEVICE=cuda:99 COMMAND ${r
 # Checks a file and writes nothing. Tests that run it are labelled `compiler`.
 set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include)
 
+add_subdirectory(diagnose)
 add_subdirectory(docs)
 add_subdirectory(headers)
 add_subdirectory(misuse)

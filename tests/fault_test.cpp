@@ -146,7 +146,7 @@ bool survives(target on, call kind, int calls_before) {
   {
     // Shuffled, so that lanes wait for each other.
     const runtime rt = detail::start_runtime(std::make_unique<failing_backend>(make_backend(on, 3), ledger, planned),
-                                             {.lanes = 3}, calls_before + 1);
+                                             {.lanes = 3, .shuffle = calls_before + 1});
     const error_log quiet(rt);
     try {
       run_program(rt);

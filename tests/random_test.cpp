@@ -143,9 +143,9 @@ BACKEND_TEST(random_programs, give_the_serial_result) {
   const unsigned programs = random_programs(60);
   for (unsigned seed = 1; seed <= programs && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
-    const runtime_options options{.lanes = 1 + static_cast<int>(seed % 5), .pending_limit = seed % 7 == 0 ? 5 : 1000};
-    const runtime own = detail::start_runtime(make_backend(on, options.lanes), options,
-                                              seed % 3 != 0 ? std::optional(seed) : std::nullopt);
+    const runtime own = make_runtime(on, {.lanes = 1 + static_cast<int>(seed % 5),
+                                          .pending_limit = seed % 7 == 0 ? 5 : 1000,
+                                          .shuffle = seed % 3 != 0 ? std::optional(seed) : std::nullopt});
     const error_log planned(own);
     {
       std::array<program, 2> parts{program(own, seed), program(own, seed * 1001)};

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <concepts>
+#include <optional>
 #include <sluice/config.hpp>
+#include <sluice/detail/site.hpp>
 #include <sluice/error.hpp>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -59,6 +62,17 @@ struct runtime_options {
   bool replay = true;
   /// How many FFT plans are kept.
   int fft_plans = 32;
+
+  // Ways to find problems. Each can also be switched on by its environment variable.
+
+  /// `SLUICE_REPORT`: says where the time went, when the runtime or the process ends.
+  bool report = false;
+  /// `SLUICE_TRACE`: files to write then, between commas. Each ends in .json, .svg or .dot.
+  std::string trace{};
+  /// `SLUICE_CHECK`: runs the device's tasks one at a time, and tells the handler of wrong accesses.
+  bool check = false;
+  /// `SLUICE_SHUFFLE`: the seed of a random legal order.
+  std::optional<std::uint32_t> shuffle{};
 };
 
 /// Totals since the runtime was made, and what it holds now.
@@ -97,7 +111,13 @@ class runtime {
 
   /// Waits for every task submitted so far and for those that these submit, and destroys their
   /// functions and arguments. Throws the oldest failure that still spoils data and that no wait has thrown yet.
-  void wait() const;
+  void wait(detail::origin where = detail::origin::here()) const;
+
+  /// The report on the tasks that have ended so far. Throws without the option `report`.
+  [[nodiscard]] std::string report() const;
+
+  /// Writes the traces of the tasks that have ended so far. Throws without the option `trace`.
+  void write_trace() const;
 
   /// Counts all that was submitted before the call, without waiting for it.
   [[nodiscard]] runtime_stats stats() const;

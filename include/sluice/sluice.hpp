@@ -14,5 +14,6 @@
 #include <sluice/runtime.hpp>
 #include <sluice/scalar.hpp>
 #include <sluice/stream.hpp>
+#include <sluice/task_name.hpp>
 #include <sluice/token.hpp>
 #include <sluice/view.hpp>

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #ifdef SLUICE_CHECKED
+#include <sluice/detail/bounds_check.hpp>
 #include <sluice/detail/iterate/reach_check.hpp>
 #endif
 
@@ -52,6 +53,7 @@ class view {
     for (int d = 0; d < 2; ++d) origin_[d] = other.origin_[d];
 #ifdef SLUICE_CHECKED
     window_ = other.window_;
+    blame_ = other.blame_;
 #endif
   }
 
@@ -109,6 +111,7 @@ class view {
                                                [[maybe_unused]] std::same_as<index_t> auto... indices) const {
 #ifdef SLUICE_CHECKED
     if (window_ != nullptr && !window_->admits({indices...})) return *data_;
+    detail::check_bounds<N>(blame_, {indices...}, sizes_);
     if (window_ != nullptr && !std::is_const_v<T>) window_->watch({indices...}, data_ + offset, sizeof(T));
 #endif
     return data_[offset];
@@ -119,6 +122,7 @@ class view {
   int origin_[2] = {};  // The row and column that `data_` points at
 #ifdef SLUICE_CHECKED
   detail::reach_window* window_ = nullptr;
+  detail::bounds_blame blame_;
 #endif
 };
 
@@ -148,6 +152,12 @@ struct detail::view_access {
   template <class T, int N>
   SLUICE_FN static view<T, N> within(view<T, N> made, reach_window* window) {
     made.window_ = window;
+    return made;
+  }
+
+  template <class T, int N>
+  static view<T, N> blaming(view<T, N> made, const bounds_blame& blame) {
+    made.blame_ = blame;
     return made;
   }
 #endif

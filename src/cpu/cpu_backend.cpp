@@ -19,7 +19,8 @@ class cpu_backend final : public backend {
             .shares_host_memory = true,
             .is_polled = false,
             .processors = usable_cores(),
-            .chip_bytes = 512 << 10};
+            .chip_bytes = 512 << 10,
+            .full_threads = index_t{1} << 18};
   }
   void start(backend_listener& listener) override { lanes_ = std::make_unique<cpu_lanes>(lane_count_, listener); }
   void stop() noexcept override { lanes_.reset(); }
@@ -37,8 +38,10 @@ class cpu_backend final : public backend {
   void copy_now(const copy_arguments& copy, memory_kind /*to*/, memory_kind /*from*/) override {
     std::memcpy(copy.to, copy.from, static_cast<std::size_t>(copy.bytes));
   }
-  void call_on_lane(task& /*call*/) override { throw error("the CPU has no streams"); }
-  void call_beside_lane(task& call, stream_handle /*stream*/) override { call_on_lane(call); }
+  void call_on_lane(task& call) override { lanes_->run_here(call); }
+  void call_beside_lane(task& /*call*/, stream_handle /*stream*/) override { throw error("the CPU has no streams"); }
+  void await_lane(schedule::lane_index lane) override { lanes_->await(lane); }
+  std::shared_ptr<lane_stamp> stamp(schedule::lane_index lane) override { return lanes_->stamp(lane); }
 
   void run(schedule::lane_index lane, std::span<task* const> tasks) override { lanes_->run(lane, tasks); }
   bool replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks) override {

@@ -89,12 +89,33 @@ schedule::position cpu_lanes::reached(schedule::lane_index lane) const {
   return lanes_[static_cast<std::size_t>(lane)].reached.load(std::memory_order_acquire);
 }
 
-void cpu_lanes::settle() {
-  const auto is_idle = [this] {
+std::shared_ptr<lane_stamp> cpu_lanes::stamp(schedule::lane_index lane) {
+  auto made = std::make_shared<moment>();
+  push(lane, {.what = step::kind::stamp, .parts = {}, .stamped = made});
+  return made;
+}
+
+void cpu_lanes::await(schedule::lane_index lane) {
+  const auto is_idle = [&] {
     const std::scoped_lock lock(mutex_);
-    return std::all_of(lanes_.begin(), lanes_.end(), [](const queue& lane) { return lane.steps.empty(); });
+    return lanes_[static_cast<std::size_t>(lane)].steps.empty();
   };
   while (!is_idle()) std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
+void cpu_lanes::settle() {
+  for (schedule::lane_index lane = 0; lane < std::ssize(lanes_); ++lane) await(lane);
+}
+
+void cpu_lanes::run_here(const task& kernel) {
+  const index_t piece = piece_for(kernel.items, std::nullopt);
+  const auto run_one = [&](index_t i) {
+    kernel.code->on_cpu(kernel.arguments, i * piece, std::min((i + 1) * piece, kernel.items));
+  };
+  const body_scope scope(nullptr, nullptr, false);
+  share_out(
+      divide_up(kernel.items, piece),
+      [](const void* context, index_t i) { (*static_cast<decltype(run_one)*>(context))(i); }, &run_one);
 }
 
 void cpu_lanes::push(schedule::lane_index lane, step next) {
@@ -129,6 +150,8 @@ bool cpu_lanes::advance(queue& lane) {
     if (next.what == step::kind::mark) {
       lane.reached.store(next.at, std::memory_order_release);
       passed_mark = true;
+    } else if (next.what == step::kind::stamp) {
+      next.stamped->time = clock::now();
     } else if (next.what == step::kind::loop) {
       if (continue_loop(lane)) continue;
     } else if (next.what == step::kind::wait ? reached(next.other) < next.at : start(lane)) {
@@ -284,7 +307,7 @@ void cpu_lanes::run_items(queue& lane, step& running, index_t first, index_t las
       if (running.within == nullptr) {
         listener_.fail(body, current_cause());
       } else {
-        listener_.fail(*running.within, describe(body.at) + " failed: " + current_cause());
+        listener_.fail(*running.within, describe(body) + " failed: " + current_cause());
         lane.has_loop_failed = true;
       }
     }

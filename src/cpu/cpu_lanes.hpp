@@ -22,12 +22,22 @@ class cpu_lanes {
   void mark(schedule::lane_index lane, schedule::position at);
   void wait(schedule::lane_index lane, schedule::lane_index other, schedule::position mark);
   [[nodiscard]] schedule::position reached(schedule::lane_index lane) const;
+  std::shared_ptr<lane_stamp> stamp(schedule::lane_index lane);
+  void await(schedule::lane_index lane);
   void settle();
+
+  /// Runs a kernel on no lane, and throws what it throws.
+  void run_here(const task& kernel);
 
   /// Runs the pieces of a body that one of the threads is in, with the help of the others.
   void share_out(index_t count, void (*piece)(const void*, index_t), const void* context);
 
  private:
+  struct moment final : lane_stamp {
+    clock::time_point take() override { return time; }
+    clock::time_point time;
+  };
+
   struct part {
     task* of;
     index_t end;  // Items are numbered through all the tasks of a step
@@ -35,13 +45,14 @@ class cpu_lanes {
   };
 
   struct step {
-    enum class kind : std::uint8_t { run, mark, wait, loop };
+    enum class kind : std::uint8_t { run, mark, wait, loop, stamp };
     kind what = kind::run;
     schedule::lane_index other = schedule::no_lane;
     schedule::position at = 0;
     std::vector<part> parts;                   // A loop has one: itself
     task* within = nullptr;                    // The outermost loop that this is a member of
     std::optional<std::size_t> next_member{};  // Of a loop that has begun
+    std::shared_ptr<moment> stamped{};
   };
 
   struct queue {

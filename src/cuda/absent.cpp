@@ -1,6 +1,7 @@
 // Stands in for this folder in a build without CUDA.
 #include <string>
 
+#include "runtime/annotation.hpp"
 #include "runtime/backend.hpp"
 
 namespace sluice {
@@ -14,6 +15,10 @@ std::unique_ptr<backend> make_cuda_backend(int ordinal, int /*lanes*/) {
 }
 
 bool is_on_a_gpu(const void* /*address*/) { return false; }
+
+void annotation::open(const char* /*text*/) noexcept {}
+
+void annotation::close() noexcept {}
 
 }  // namespace detail
 }  // namespace sluice

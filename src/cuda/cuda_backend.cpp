@@ -5,6 +5,7 @@
 #include "cuda/loop_runner.hpp"
 #include "cuda/porters.hpp"
 #include "cuda/replayer.hpp"
+#include "cuda/stopwatch.hpp"
 #include "runtime/kernel_list.hpp"
 #include "runtime/site.hpp"
 #include "runtime/tuning.hpp"
@@ -66,7 +67,8 @@ class cuda_backend final : public backend {
             .shares_host_memory = false,
             .is_polled = true,
             .processors = gpu_.attribute(cudaDevAttrMultiProcessorCount),
-            .chip_bytes = gpu_.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
+            .chip_bytes = gpu_.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+            .full_threads = launcher_.shaper().most_resident_blocks() * block_threads};
   }
   void start(backend_listener& listener) override { listener_ = &listener; }
   void stop() noexcept override { listener_ = nullptr; }
@@ -130,7 +132,7 @@ class cuda_backend final : public backend {
     const context_scope scope(gpu_);
     cudaStream_t queue = lane_at(call.lane).handle();
     launcher_.prefetch(call, queue);
-    call.is_loop() ? loops_.run(call, lane_at(call.lane)) : queue_call(call, queue);
+    call.is_loop() ? loops_.run(call, lane_at(call.lane)) : launcher_.queue_alone(call, queue);
   }
 
   void call_beside_lane(task& call, stream_handle theirs) override {
@@ -155,6 +157,15 @@ class cuda_backend final : public backend {
     }
     order(theirs, mine.handle());
     if (!had_error) check_for(call, cudaPeekAtLastError(), "a CUDA call in the function");
+  }
+
+  void await_lane(schedule::lane_index index) override {
+    const context_scope scope(gpu_);
+    check(cudaStreamSynchronize(lane_at(index).handle()), "cudaStreamSynchronize");
+  }
+
+  std::shared_ptr<lane_stamp> stamp(schedule::lane_index index) override {
+    return times_.stamp(lane_at(index).handle());
   }
 
   void run(schedule::lane_index index, std::span<task* const> tasks) override {
@@ -205,6 +216,7 @@ class cuda_backend final : public backend {
   workshop workshop_{.gpu = gpu_, .shaper = launcher_.shaper()};
   replayer replayer_{workshop_, launcher_};
   loop_runner loops_{workshop_, launcher_};
+  stopwatch times_{gpu_};
   char* tables_ = nullptr;
   std::size_t capacity_ = 0;
   backend_listener* listener_ = nullptr;

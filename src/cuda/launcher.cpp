@@ -1,11 +1,10 @@
 #include "cuda/launcher.hpp"
 
-#include <nvtx3/nvToolsExt.h>
-
 #include <cstring>
 #include <sluice/detail/kernel.hpp>
 #include <string>
 
+#include "runtime/annotation.hpp"
 #include "runtime/traits.hpp"
 
 namespace sluice::detail::cuda {
@@ -16,15 +15,6 @@ std::string text_of(const unsigned (&sizes)[3]) {
   return std::to_string(sizes[0]) + "x" + std::to_string(sizes[1]) + "x" + std::to_string(sizes[2]);
 }
 
-}  // namespace
-
-void queue_call(task& call, cudaStream_t queue) {
-  static_cast<void>(cudaGetLastError());
-  return_all_scratch();  // The calls of a loop run one after another
-  call.body(call.arguments, queue);
-  check(cudaGetLastError(), "a CUDA call in the function");
-}
-
 std::string describe_failure(const task& failed, cudaError_t status) {
   ignore(status);
   std::string cause = std::string(cudaGetErrorString(status)) + " (" + cudaGetErrorName(status) + ")";
@@ -33,6 +23,15 @@ std::string describe_failure(const task& failed, cudaError_t status) {
              std::to_string(failed.shape.shared_bytes) + " shared bytes";
   }
   return cause;
+}
+
+}  // namespace
+
+void queue_call(task& call, cudaStream_t queue) {
+  static_cast<void>(cudaGetLastError());
+  return_all_scratch();  // The calls of a loop run one after another
+  call.body(call.arguments, queue);
+  check(cudaGetLastError(), "a CUDA call in the function");
 }
 
 launcher::launcher(const context& gpu)
@@ -55,9 +54,18 @@ void launcher::run(lane& on, std::span<task* const> tasks, backend_listener& lis
     admitted_.push_back(each);
   }
   if (admitted_.empty()) return;
-  nvtxRangePushA(admitted_.front()->at.call);
+  const annotation range(*admitted_.front());
   admitted_.front()->op == operation::brief_call ? make_calls(on, listener) : launch_admitted(on, listener);
-  nvtxRangePop();
+}
+
+void launcher::queue_alone(task& next, cudaStream_t queue) const {
+  if (next.op == operation::brief_call) {
+    next.brief({&next.arguments, 1}, queue);
+  } else if (next.code == nullptr) {
+    queue_call(next, queue);
+  } else if (const cudaError_t status = launch_alone(next, queue); status != cudaSuccess) {
+    throw error(describe_failure(next, status));
+  }
 }
 
 void launcher::make_calls(const lane& on, backend_listener& listener) {

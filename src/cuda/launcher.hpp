@@ -18,12 +18,14 @@ class launcher {
 
   // For any thread.
 
-  [[nodiscard]] cudaError_t launch_alone(task& next, cudaStream_t queue) const;
+  /// Queues any task but a loop. Throws if it fails.
+  void queue_alone(task& next, cudaStream_t queue) const;
   /// Starts moving the task's managed memory to the device.
   void prefetch(const task& next, cudaStream_t queue) const;
   [[nodiscard]] const launch_shaper& shaper() const { return shaper_; }
 
  private:
+  [[nodiscard]] cudaError_t launch_alone(task& next, cudaStream_t queue) const;
   void make_calls(const lane& on, backend_listener& listener);
   void launch_admitted(lane& on, backend_listener& listener);
   cudaError_t launch_together(char* table, cudaStream_t queue);
@@ -37,8 +39,5 @@ class launcher {
 
 /// Has a stream call queue its work. Throws if it fails.
 void queue_call(task& call, cudaStream_t queue);
-
-/// Why a launch failed, with its shape if that is the user's.
-std::string describe_failure(const task& failed, cudaError_t status);
 
 }  // namespace sluice::detail::cuda

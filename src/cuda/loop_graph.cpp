@@ -187,8 +187,8 @@ graph_handle loop_graph::capture(task& call) {
   cudaGraph_t made = nullptr;
   const cudaError_t status = cudaStreamEndCapture(capturing_.get(), &made);
   graph_handle captured(made, {&gpu});
-  check(status, "cudaStreamEndCapture");
-  if (has_thrown) throw error("the function failed while it was captured");
+  ignore(status);
+  if (has_thrown || status != cudaSuccess) throw error(describe(call) + " could not be captured");
   return captured;
 }
 

@@ -1,5 +1,6 @@
 #include "cuda/loop_runner.hpp"
 
+#include "diagnose/timing.hpp"
 #include "runtime/site.hpp"
 
 namespace sluice::detail::cuda {
@@ -9,11 +10,14 @@ void loop_runner::run(task& loop, const lane& on) {
   loop_signature signature = signature_of(body);
   const graph_cache<entry>::key name{.shape = schedule::hash_of(signature), .lane = loop.lane};
   std::unique_ptr<entry> known = cache_.take(name);
-  if (!known || known->signature != signature) known = std::make_unique<entry>(entry{std::move(signature), nullptr});
+  if (!known || known->signature != signature)
+    known = std::make_unique<entry>(entry{std::move(signature), nullptr, {}});
 
   char* table = static_cast<char*>(loop.staging.address);
   const bool has_graph = table != nullptr && prepare(*known, body, table, on);
   if (has_graph) known->made->run(table);
+  if (!has_graph)
+    note_host_driven(loop, table != nullptr ? known->refusal : "replay is off, or its arguments are too large");
   cache_.put(name, std::move(known));
   if (has_graph) return;
   ++driven_;
@@ -33,7 +37,8 @@ bool loop_runner::prepare(entry& known, const recorded_loop& loop, char* table, 
       built_ += is_new ? 1 : 0;
       known.failures = 0;
       return true;
-    } catch (const error&) {
+    } catch (const error& cause) {
+      known.refusal = cause.what();
       known.made.reset();  // An old graph may only differ from what the calls queue now
       if (is_new) break;
     }
@@ -60,15 +65,9 @@ void loop_runner::drive(const recorded_loop& loop, cudaStream_t queue) const {
     if (done || step == loop.limit) return;
     for (task* member : loop.members.all()) {
       try {
-        if (member->is_loop()) {
-          drive(recorded_loop::of(*member), queue);
-        } else if (member->code == nullptr) {
-          queue_call(*member, queue);
-        } else if (const cudaError_t status = plain_.launch_alone(*member, queue); status != cudaSuccess) {
-          throw error(describe_failure(*member, status));
-        }
+        member->is_loop() ? drive(recorded_loop::of(*member), queue) : plain_.queue_alone(*member, queue);
       } catch (...) {
-        throw error(describe(member->at) + " failed: " + current_cause());
+        throw error(describe(*member) + " failed: " + current_cause());
       }
     }
     fetch_done();

@@ -23,6 +23,7 @@ class loop_runner {
   struct entry {
     loop_signature signature;
     std::unique_ptr<loop_graph> made;
+    std::string refusal;
     int failures = 0;
     int entries_before_retry = 0;
   };

@@ -1,8 +1,8 @@
 #include "cuda/replayer.hpp"
 
-#include <nvtx3/nvToolsExt.h>
-
 #include <sluice/detail/kernel.hpp>
+
+#include "runtime/annotation.hpp"
 
 namespace sluice::detail::cuda {
 
@@ -59,7 +59,7 @@ void replayer::run(entry& found, lane& on, char* table, std::span<task* const> t
     admitted_.push_back(each != nullptr && listener.admit(*each) ? each : nullptr);
     if (admitted_.back() != nullptr) plain_.prefetch(*each, on.handle());
   }
-  nvtxRangePushA("replay");
+  const annotation range(**std::ranges::find_if(tasks, [](const task* each) { return each != nullptr; }), "replay");
   try {
     found.part->load(admitted_, table);
     found.whole->run(table);
@@ -70,7 +70,6 @@ void replayer::run(entry& found, lane& on, char* table, std::span<task* const> t
     found.part.reset();
     found.whole.reset();
   }
-  nvtxRangePop();
 }
 
 }  // namespace sluice::detail::cuda

@@ -2,6 +2,7 @@
 
 #include <sluice/detail/recording.hpp>
 
+#include "diagnose/observer.hpp"
 #include "runtime/tuning.hpp"
 
 namespace sluice::detail {
@@ -18,12 +19,13 @@ plan_entry::~plan_entry() {
   home_.has_room_.notify_all();
 }
 
-void plan_entry::make() {
+bool plan_entry::make() {
   const std::scoped_lock lock(making_);
-  if (made_) return;
+  if (made_) return false;
   core& owner = home_.owner_;
   made_ = is_gpu(owner) ? make_cufft_plan(shape_, owner) : make_fftw_plan(shape_);
   ready_.store(made_.get(), std::memory_order_release);
+  return true;
 }
 
 /// The arguments of the task that makes a plan.
@@ -36,7 +38,18 @@ struct plan_cache::planning {
   planning& operator=(const planning&) = delete;
   ~planning() { entry->home_.count_planning(*entry, -1); }
 
-  static void run(void* arguments, stream_handle /*stream*/) { static_cast<planning*>(arguments)->entry->make(); }
+  static void run(void* arguments, stream_handle /*stream*/) {
+    plan_entry& entry = *static_cast<planning*>(arguments)->entry;
+    const clock::time_point began = clock::now();
+    const bool is_new = entry.make();
+    const site& at = this_thread().running->of->at;
+    observer* watcher = entry.home_.owner_.watcher.get();
+    if (watcher == nullptr || !is_new || std::string_view(at.call).starts_with("fft::plan")) return;
+    watcher->note(at, [&](source_line& totals) {
+      ++totals.late_plans;
+      totals.planning_time += clock::now() - began;
+    });
+  }
 
   std::shared_ptr<plan_entry> entry;
   std::shared_ptr<plan_entry> evicted;  // Destroying a plan may wait for the device, so a worker does it

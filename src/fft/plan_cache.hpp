@@ -38,7 +38,8 @@ class plan_entry {
 
  private:
   friend plan_cache;
-  void make();
+  /// False if it had been made.
+  bool make();
 
   plan_cache& home_;
   transform_shape shape_;

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <sluice/fft.hpp>
 
+#include "diagnose/observer.hpp"
 #include "fft/widening.hpp"
 #include "runtime/ownership.hpp"
 #include "runtime/site.hpp"
@@ -139,16 +140,21 @@ region whole(const storage_ref& memory, index_t bytes) {
   return {.memory = memory.get(), .offset = 0, .bytes = memory.get() != nullptr ? bytes : 0};
 }
 
-/// How many calls like this one should go to a lane together. Asks for a wide plan once a thread
-/// has walked through enough slices.
-index_t calls_in_a_step(const fft_call& call, core& owner, const std::shared_ptr<plan_entry>& entry, const region& in,
-                        const region& out) {
-  constexpr index_t few = 4;  // They spare events, and still overlap with those on other lanes
-  constexpr index_t many = 4 * calls_in_a_wide_plan;
+/// For how many calls in a row this thread has taken the slice after the last one.
+index_t walk_to(const region& in) {
   constinit thread_local region expected;
   constinit thread_local index_t walked = 0;
   walked = in.memory == expected.memory && in.offset == expected.offset ? walked + 1 : 0;
   expected = {.memory = in.memory, .offset = in.offset + in.bytes};
+  return walked;
+}
+
+/// How many calls like this one should go to a lane together. Asks for a wide plan once a thread
+/// has walked through enough slices.
+index_t calls_in_a_step(const fft_call& call, core& owner, const std::shared_ptr<plan_entry>& entry, const region& in,
+                        const region& out, index_t walked) {
+  constexpr index_t few = 4;  // They spare events, and still overlap with those on other lanes
+  constexpr index_t many = 4 * calls_in_a_wide_plan;
   if (in.bytes + out.bytes > tuning::shareable_bytes) return 1;
   if (entry->wide() != nullptr) return walked > 0 ? many : few;
   if (walked >= many && entry->get()->work_bytes() == 0 && !entry->has_asked_for_wide.exchange(true)) {
@@ -164,7 +170,12 @@ void submit_execution(const fft_call& call, core& owner, plan_cache::lease found
   const bool is_brief = on_gpu && !is_recording() && made != nullptr &&
                         found.entry->is_warm(call.is_inverse, in.memory == out.memory && in.offset == out.offset) &&
                         made->work_bytes() <= tuning::small_block;
-  const index_t in_a_step = is_brief ? calls_in_a_step(call, owner, found.entry, in, out) : 1;
+  const index_t walked = walk_to(call.in.data);
+  if (owner.watcher && walked > 0 && in.bytes + out.bytes <= tuning::shareable_bytes) {
+    owner.watcher->note(call.at, [](source_line& totals) { ++totals.neighbouring_transforms; });
+  }
+  const bool is_direct = in.memory == call.in.data.memory;
+  const index_t in_a_step = is_brief ? calls_in_a_step(call, owner, found.entry, in, out, is_direct ? walked : 0) : 1;
   const storage_ref work =
       is_brief && made->work_bytes() != 0 ? allocate(call.at, owner, made->work_bytes()) : storage_ref();
   const bool is_destroyed = call.is_inverse && call.out.is_real;

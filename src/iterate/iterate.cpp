@@ -12,7 +12,9 @@ namespace {
 
 void take_steps(const loop_run& run, const region& fault) {
   if (run.steps == 0) return;
-  if (fault.bytes != 0 || (!try_tiles(run) && !try_persistent(run))) run_as_launches(run, fault);
+  // The checks see what each stage reads and writes only if it is a task.
+  if (fault.bytes != 0 || run.program.owner->checks || (!try_tiles(run) && !try_persistent(run)))
+    run_as_launches(run, fault);
 }
 
 // The steps beyond the last whole round are taken only if the condition never held.

@@ -24,13 +24,22 @@ class backend_listener {
   ~backend_listener() = default;
 };
 
+/// A moment on a lane.
+class lane_stamp {
+ public:
+  virtual ~lane_stamp() = default;
+  /// When the lane got there. Call it once, after the lane has passed a later mark.
+  virtual clock::time_point take() = 0;
+};
+
 struct backend_traits {
   sluice::device device = sluice::device::cpu;
   index_t capacity = 0;
   bool shares_host_memory = false;
   bool is_polled = false;
   index_t processors = 1;
-  index_t chip_bytes = 0;  ///< What a processor can keep close: a block's shared memory, or part of a core's cache
+  index_t chip_bytes = 0;    ///< What a processor can keep close: a block's shared memory, or part of a core's cache
+  index_t full_threads = 0;  ///< A kernel of so many threads leaves no room for another
 };
 
 /// Memory, lanes and launches: all that differs between devices. Calls report failure by throwing.
@@ -56,10 +65,15 @@ class backend {
   virtual memory_kind classify(const void* address, index_t bytes) = 0;
   /// Copies between any two kinds of memory, on no lane, and returns when that is done.
   virtual void copy_now(const copy_arguments& copy, memory_kind to, memory_kind from) = 0;
-  /// Calls a stream task's body with the stream of its lane, or queues a loop there.
+  /// Queues a task on the lane that it was lent. A stream task's body is called with that lane's stream.
   virtual void call_on_lane(task& call) = 0;
   /// Calls the body with `stream` ordered after the lane, and then the lane after `stream`.
   virtual void call_beside_lane(task& call, stream_handle stream) = 0;
+
+  /// Returns when all that is queued on a lent lane has ended. If it throws, the device is lost.
+  virtual void await_lane(schedule::lane_index lane) = 0;
+  /// For whichever thread may queue on the lane.
+  virtual std::shared_ptr<lane_stamp> stamp(schedule::lane_index lane) = 0;
 
   // For the dispatcher. If one of these throws, the device is lost.
 

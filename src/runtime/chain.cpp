@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "diagnose/timing.hpp"
 #include "runtime/byte_kernels.hpp"
 #include "runtime/recorder.hpp"
 #include "runtime/site.hpp"
@@ -13,14 +14,15 @@ namespace sluice::detail {
 namespace {
 
 struct worker_copy {
-  backend* device;
+  core* owner;
+  site at;
   copy_arguments copy;
   memory_kind to;
   memory_kind from;
 
   static void run(void* arguments, stream_handle /*stream*/) {
     const auto& self = *static_cast<worker_copy*>(arguments);
-    self.device->copy_now(self.copy, self.to, self.from);
+    timed_copy(*self.owner, self.at, self.copy, self.to, self.from);
   }
 };
 
@@ -38,6 +40,8 @@ void set_byte_kernel(task& next, const kernel_code& code, index_t bytes) {
 }
 
 }  // namespace
+
+bool is_transfer(const task& next) { return next.op == operation::copy || next.body == &worker_copy::run; }
 
 void abandon(core& owner, task* unposted) noexcept {
   unposted->end_arguments();
@@ -77,7 +81,7 @@ task& chain::add_copy(const region& from, const region& to) {
   } else {
     add(operation::host_call, 2).body = &worker_copy::run;
     last_->emplace_arguments(
-        worker_copy{.device = owner_.device.get(), .copy = copy, .to = to.memory->kind, .from = from.memory->kind});
+        worker_copy{.owner = &owner_, .at = at_, .copy = copy, .to = to.memory->kind, .from = from.memory->kind});
   }
   last_->add_access(from, access_mode::read);
   last_->add_access(to, access_mode::overwrite);

@@ -61,6 +61,9 @@ class staging_block {
   block block_;
 };
 
+/// Whether it is a copy of Sluice's own, by the device or by a worker.
+bool is_transfer(const task& next);
+
 /// Gives back all that a task holds, when it will never be posted.
 void abandon(core& owner, task* unposted) noexcept;
 

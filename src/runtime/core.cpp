@@ -2,6 +2,9 @@
 
 #include <cstdio>
 
+#include "diagnose/bounds.hpp"
+#include "diagnose/checker.hpp"
+#include "diagnose/observer.hpp"
 #include "runtime/site.hpp"
 #include "runtime/this_thread.hpp"
 #include "runtime/tuning.hpp"
@@ -9,7 +12,12 @@
 namespace sluice::detail {
 
 core::core(std::unique_ptr<backend> made, const runtime_options& given)
-    : device(std::move(made)), traits(device->traits()), options(given), pending(options.pending_limit) {
+    : device(std::move(made)),
+      traits(device->traits()),
+      options(given),
+      watcher(options.report || !options.trace.empty() ? std::make_unique<observer>(traits, options) : nullptr),
+      checks(options.check ? std::make_unique<checker>(failures) : nullptr),
+      pending(options.pending_limit) {
   const auto add_pool = [this](memory_kind kind, index_t limit) {
     pools_[static_cast<std::size_t>(kind)] = std::make_unique<memory_pool>(*device, kind, limit);
   };
@@ -17,6 +25,20 @@ core::core(std::unique_ptr<backend> made, const runtime_options& given)
            options.memory_limit == 0 ? traits.capacity : std::min(options.memory_limit, traits.capacity));
   add_pool(memory_kind::pinned, tuning::pinned_limit);
   add_pool(memory_kind::pageable, host_memory_bytes());
+}
+
+core::~core() = default;
+
+void core::lose_device(std::string cause) {
+  const bounds_fault* left = bounds_faults;
+  const std::string blamed = left != nullptr && device->is_intact() ? describe(*left) : "";
+  failures.lose_device(blamed.empty() ? std::move(cause) : blamed + ", which stopped the device");
+}
+
+void core::conclude() {
+  failures.report_all();
+  deliver(failures.take_reports());
+  if (watcher) deliver(watcher->finish());
 }
 
 void core::ask(request& question) {

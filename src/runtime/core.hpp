@@ -12,6 +12,10 @@
 
 namespace sluice::detail {
 
+struct bounds_fault;
+struct checker;
+class observer;
+
 /// Something asked of the dispatcher that is no task.
 struct request {
   enum class kind : std::uint8_t {
@@ -39,6 +43,9 @@ class core {
   };
 
   core(std::unique_ptr<backend> made, const runtime_options& given);
+  core(const core&) = delete;
+  core& operator=(const core&) = delete;
+  ~core();
 
   /// Makes it on first use.
   template <std::derived_from<extension> Extension>
@@ -61,6 +68,11 @@ class core {
   /// Posts a request and waits for the answer.
   void ask(request& question);
 
+  /// Fails every task from now on. The first cause counts.
+  void lose_device(std::string cause);
+  /// When the runtime or the process ends: gives the report, the traces and the failures that nobody saw.
+  void conclude();
+
   void set_handler(error_handler handler);
   /// Calls the handler, on this thread.
   void deliver(const std::vector<std::string>& reports) noexcept;
@@ -68,12 +80,15 @@ class core {
   const std::unique_ptr<backend> device;
   const backend_traits traits;
   const runtime_options options;
+  const std::unique_ptr<observer> watcher;  ///< Null without a report or a trace
+  const std::unique_ptr<checker> checks;    ///< Null without the option `check`
   throttle pending;
   spoilage failures;
   inbox letters;
   alignas(cache_line) std::atomic<index_t> storages = 0;
   std::atomic<index_t> handles = 1;
   std::atomic<int> fft_plans = 0;
+  std::atomic<bounds_fault*> bounds_faults = nullptr;
 
  private:
   alignas(cache_line) const unsigned forks_ = fork_count();
@@ -84,8 +99,8 @@ class core {
   std::vector<std::unique_ptr<extension>> extensions_;
 };
 
-/// Starts a runtime on any back end. With a seed, it runs tasks in a random legal order.
+/// Starts a runtime on any back end, which was asked for at `asked`.
 runtime start_runtime(std::unique_ptr<backend> device, const runtime_options& options,
-                      std::optional<std::uint32_t> shuffle_seed = {});
+                      clock::time_point asked = clock::now());
 
 }  // namespace sluice::detail

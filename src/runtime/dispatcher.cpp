@@ -1,5 +1,8 @@
 #include "runtime/dispatcher.hpp"
 
+#include "diagnose/checker.hpp"
+#include "diagnose/supervisor.hpp"
+#include "diagnose/timing.hpp"
 #include "runtime/site.hpp"
 #include "runtime/this_thread.hpp"
 #include "runtime/traits.hpp"
@@ -33,11 +36,13 @@ void fetch_named(letter next) {
 
 }  // namespace
 
-dispatcher::dispatcher(core& shared, std::optional<std::uint32_t> shuffle_seed)
+dispatcher::dispatcher(core& shared)
     : core_(shared),
-      scheduler_(shared.options.lanes, shuffle_seed, shared.options.replay),
+      scheduler_(shared.options.lanes, shared.options.shuffle, shared.options.replay),
+      is_diagnosed_(shared.watcher || shared.checks || shared.options.shuffle),
       recycler_(shared),
       workers_([this](task& next) { work(next); }) {
+  if (shared.options.shuffle) shuffler_.emplace(*shared.options.shuffle);
   core_.device->start(*this);
 }
 
@@ -46,6 +51,7 @@ dispatcher::~dispatcher() { core_.device->stop(); }
 waiter* dispatcher::run() {
   for (clock::time_point last_news = now_;;) {
     const bool had_letters = read_letters();
+    if (shuffler_ && shuffler_->dawdle()) read_letters();
     const bool had_progress = poll_lanes();
     const bool had_plan = carry_out_plan();
     const bool had_news = had_letters || had_progress || had_plan;
@@ -99,7 +105,11 @@ bool dispatcher::read_letters() {
 void dispatcher::accept(task& next) {
   ++totals_.tasks;
   recycler_.open(next);
-  next.id = scheduler_.begin(traits_of(next), &next);
+  if (is_diagnosed_) {
+    begin_diagnosed(next);
+  } else {
+    next.id = scheduler_.begin(traits_of(next), &next);
+  }
   for (const access& each : next.accesses()) {
     scheduler_.access(next.id, each.memory->accesses, each.bytes, hazard_of(each));
   }
@@ -107,11 +117,20 @@ void dispatcher::accept(task& next) {
   scheduler_.end(next.id);
 }
 
+void dispatcher::begin_diagnosed(task& next) {
+  task_study::facts known = core_.watcher ? core_.watcher->study(next) : task_study::facts();
+  next.runs_alone = core_.checks || !known.sampled.empty();
+  next.id = scheduler_.begin(scheduled_traits(next), &next);
+  if (core_.watcher) core_.watcher->accept(next, std::move(known));
+  if (core_.checks) core_.checks->unwritten.follow(next);
+  if (shuffler_) shuffler_->note_task(next.wakes != nullptr);
+}
+
 void dispatcher::check_nested_wait(task& next) {
   waiter& body = *next.wakes;
   for (const lane_index lane : body.lanes) scheduler_.suspend_loan(lane);
   if (scheduler_.try_block(body.inside->id, next.id)) return;
-  body.failure = "the wait could never end: its data depends on the task that waits, " + describe(body.inside->at);
+  body.failure = "the wait could never end: its data depends on the task that waits, " + describe(*body.inside);
   body.was_refused = true;
   next.is_cancelled = true;
   body.throws ? wake(next) : abandon_borrow(next);
@@ -175,7 +194,7 @@ void dispatcher::call_device(lane_index lane, const Call& call) {
   } catch (const std::exception& cause) {
     std::string text = std::string("the device failed: ") + cause.what();
     if (scheduler_.lanes().is_busy(lane)) {
-      text += "; among the tasks in flight was " + describe(static_cast<task*>(scheduler_.oldest_on(lane))->at);
+      text += "; among the tasks in flight was " + describe(*static_cast<task*>(scheduler_.oldest_on(lane)));
     }
     lose_device(std::move(text));
   }
@@ -184,7 +203,7 @@ void dispatcher::call_device(lane_index lane, const Call& call) {
 // Planning goes on as before, over lanes that finish at once, and every task fails in its turn.
 void dispatcher::lose_device(std::string cause) {
   if (std::exchange(is_lost_, true)) return;
-  core_.failures.lose_device(std::move(cause));
+  core_.lose_device(std::move(cause));
   core_.device->settle();
 }
 
@@ -218,6 +237,7 @@ bool dispatcher::poll_lanes() {
 bool dispatcher::carry_out_plan() {
   plan_.clear();
   scheduler_.make_plan(elapsed(), plan_);
+  if (shuffler_) shuffler_->shuffle(plan_.host_tasks);
   for (void* each : plan_.host_tasks) start_elsewhere(*static_cast<task*>(each));
   for (const command& step : plan_.commands) carry_out(step);
   return !plan_.empty();
@@ -231,7 +251,10 @@ void dispatcher::carry_out(const command& step) {
       for (void* each : plan_.tasks_of(step)) step_.push_back(static_cast<task*>(each));
       ++totals_.launches;
       if (step_.size() > 1) totals_.coalesced_tasks += std::ssize(step_);
-      call_device(step.lane, [&] { device.run(step.lane, step_); });
+      call_device(step.lane, [&] {
+        const timed_step timing(core_, step.lane, step_);
+        device.run(step.lane, step_);
+      });
       break;
     case command::kind::replay:
       replay(step);
@@ -239,6 +262,7 @@ void dispatcher::carry_out(const command& step) {
     case command::kind::lend: {
       task& call = *static_cast<task*>(plan_.tasks_of(step).front());
       call.lane = step.lane;
+      if (call.op < operation::stream_call) ++totals_.launches;
       start_elsewhere(call);
       break;
     }
@@ -257,7 +281,11 @@ void dispatcher::replay(const command& step) {
   for (void* each : plan_.tasks_of(step)) step_.push_back(static_cast<task*>(each));
   const index_t count = std::ssize(step_) - std::ranges::count(step_, nullptr);
   bool was_replayed = false;
-  call_device(step.lane, [&] { was_replayed = core_.device->replay(step.lane, *step.shape, step_); });
+  call_device(step.lane, [&] {
+    timed_step timing(core_, step.lane, step_);
+    was_replayed = core_.device->replay(step.lane, *step.shape, step_);
+    timing.what = was_replayed ? activity::replay : activity::launch;
+  });
   totals_.launches += was_replayed ? 1 : count;
   totals_.replays += was_replayed ? 1 : 0;
   totals_.replayed_tasks += was_replayed ? count : 0;
@@ -265,7 +293,7 @@ void dispatcher::replay(const command& step) {
 }
 
 void dispatcher::start_elsewhere(task& next) {
-  if (next.op == operation::host_call || next.op == operation::stream_call || next.op == operation::stream_loop) {
+  if (next.op == operation::host_call || (next.holds_lane() && next.op != operation::caller_stream_call)) {
     for_workers_.push_back(&next);
     return;
   }
@@ -281,8 +309,10 @@ void dispatcher::work(task& next) {
   {
     const body_scope scope(&core_, next.op == operation::chore ? nullptr : &next);
     try {
-      if (next.op == operation::chore || admit(next)) {
-        next.holds_lane() ? core_.device->call_on_lane(next) : next.body(next.arguments, nullptr);
+      if (next.op == operation::chore) {
+        next.body(next.arguments, nullptr);
+      } else if (admit(next)) {
+        run_supervised(core_, next);
       }
     } catch (...) {
       fail(next, current_cause());
@@ -300,6 +330,7 @@ void dispatcher::wake(task& of) {
 }
 
 void dispatcher::retire(task& done) {
+  if (core_.watcher) core_.watcher->retire(done, is_lost_);
   wake(done);
   recycler_.close(done, now_);
 }

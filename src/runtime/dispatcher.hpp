@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "diagnose/shuffler.hpp"
 #include "runtime/core.hpp"
 #include "runtime/recycler.hpp"
 #include "runtime/worker_pool.hpp"
@@ -13,7 +14,7 @@ namespace sluice::detail {
 /// scheduler plan, hands the plans to the back end and the workers, and ends what has finished.
 class dispatcher final : backend_listener {
  public:
-  dispatcher(core& shared, std::optional<std::uint32_t> shuffle_seed);
+  explicit dispatcher(core& shared);
   dispatcher(const dispatcher&) = delete;
   dispatcher& operator=(const dispatcher&) = delete;
   ~dispatcher();
@@ -28,6 +29,7 @@ class dispatcher final : backend_listener {
 
   bool read_letters();
   void accept(task& next);
+  void begin_diagnosed(task& next);
   void check_nested_wait(task& next);
   void abandon_borrow(task& refused);
   void take_back(task& done);
@@ -53,6 +55,8 @@ class dispatcher final : backend_listener {
 
   core& core_;
   schedule::scheduler scheduler_;
+  const bool is_diagnosed_;
+  std::optional<shuffler> shuffler_;
   recycler recycler_;
   wake_list wakeups_;
   runtime_stats totals_;

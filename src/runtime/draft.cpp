@@ -1,6 +1,7 @@
 #include <sluice/detail/draft.hpp>
 #include <sluice/detail/kernel.hpp>
 
+#include "diagnose/supervisor.hpp"
 #include "runtime/host_stage.hpp"
 #include "runtime/loan.hpp"
 #include "runtime/ownership.hpp"
@@ -147,7 +148,7 @@ void draft::run_on(stream_handle stream, call_body body) {
   if (turn.failure.empty()) {
     const body_scope scope(core_, &call);
     try {
-      core_->device->call_beside_lane(call, stream);
+      run_supervised(*core_, call, stream);
     } catch (...) {
       thrown = std::current_exception();
       core_->failures.fail(call, current_cause(), true);

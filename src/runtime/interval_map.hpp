@@ -15,6 +15,7 @@ template <std::regular Value>
 class interval_map {
  public:
   [[nodiscard]] bool empty() const { return runs_.empty(); }
+  [[nodiscard]] std::size_t size() const { return runs_.size(); }
 
   void assign(byte_range bytes, const Value& value) {
     if (bytes.begin >= bytes.end) return;

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <sluice/borrow.hpp>
 
+#include "diagnose/checker.hpp"
+#include "diagnose/timing.hpp"
 #include "runtime/borrow_registry.hpp"
 #include "runtime/recorder.hpp"
 #include "runtime/site.hpp"
@@ -96,6 +98,7 @@ region loan::prepare(chain& tasks, const region& data, access_mode mode, side wh
     return is_mirrored() ? part_of(mirror_.get(), range_of(data)) : data;
   }
   ++uses_;
+  if (const auto& checks = lent_.owner->checks) checks->borrows.lend(data, tasks.at());
   if (!is_mirrored()) return data;
   if (mode != access_mode::overwrite) where == side::device ? upload(tasks, data) : download(tasks, data);
   return where == side::device ? part_of(mirror_.get(), range_of(data)) : data;
@@ -146,14 +149,20 @@ void loan::hand_back_locked(std::unique_lock<std::mutex>& lock, const site& at, 
   tasks.wake_at_end(sleeper);
   if (lent_.kind != memory_kind::device) holders_.assign(range_of(data), holder::host);
   const std::uint64_t uses = ++uses_;
+  borrow_watch* watch = owner.checks ? &owner.checks->borrows : nullptr;
+  if (watch != nullptr) watch->begin_return(data);
+  const bool is_still_there = writable_ || !is_expired_;
   tasks.post();
   lock.unlock();
 
-  sleeper.wait();
+  timed_wait(owner, at, sleeper);
   if (pinned) {
+    if (watch != nullptr) watch->begin_write(data, at);
     unstage(data, parts, pinned.data(), sleeper.failure.empty());
+    if (watch != nullptr) watch->end_write(data);
     owner.letters.post({letter::kind::finished, &last});
   }
+  if (watch != nullptr && !sleeper.was_refused) watch->end_return(data, at, is_still_there);
 
   lock.lock();
   if (sleeper.was_refused || uses_ != uses) return;  // There may be pending tasks

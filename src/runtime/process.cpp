@@ -80,8 +80,7 @@ void at_exit() {
       request parked(request::kind::park);
       each->ask(parked);
     }
-    each->failures.report_all();
-    each->deliver(each->failures.take_reports());
+    each->conclude();
   }
   while (runtimes().teardowns > 0 && this_thread().running == nullptr) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));

@@ -1,5 +1,7 @@
 #include "runtime/recycler.hpp"
 
+#include "diagnose/checker.hpp"
+#include "diagnose/observer.hpp"
 #include "runtime/tuning.hpp"
 
 namespace sluice::detail {
@@ -79,6 +81,8 @@ void recycler::free(storage& memory) {
     freed_[static_cast<std::size_t>(memory.kind)].push_back({.address = memory.address, .bytes = memory.bytes});
   }
   core_.failures.forget(memory);
+  if (core_.watcher) core_.watcher->forget(memory);
+  if (core_.checks) core_.checks->forget(memory);
   recycle(&memory);
   ++freed_storages_;
 }

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <sluice/runtime.hpp>
 
+#include "diagnose/switches.hpp"
+#include "diagnose/timing.hpp"
 #include "runtime/chain.hpp"
 #include "runtime/dispatcher.hpp"
 #include "runtime/site.hpp"
@@ -50,12 +52,25 @@ std::unique_ptr<backend> make_backend(const runtime_options& options) {
   return blaming(making, [&] { return make_cuda_backend(chosen.ordinal(), options.lanes); });
 }
 
+runtime start_as_told(const runtime_options& options) {
+  const clock::time_point asked = clock::now();
+  return start_runtime(make_backend(options), options, asked);
+}
+
+/// The runtime's observer, once it knows of all that was submitted.
+observer& watcher_of(core& owner, const site& at, bool is_kept, const char* otherwise) {
+  owner.check_process(at);
+  if (!is_kept) reject(at, otherwise);
+  request caught_up(request::kind::count);
+  owner.ask(caught_up);
+  return *owner.watcher;
+}
+
 void dispatch(std::unique_ptr<core> shared, std::unique_ptr<dispatcher> loop) {
   pthread_setname_np(pthread_self(), "sluice-dispatch");
   waiter* closer = loop->run();
   loop.reset();
-  shared->failures.report_all();
-  shared->deliver(shared->failures.take_reports());
+  shared->conclude();
   shared.reset();
   end_teardown();
   wake_list last;
@@ -65,10 +80,10 @@ void dispatch(std::unique_ptr<core> shared, std::unique_ptr<dispatcher> loop) {
 
 }  // namespace
 
-runtime start_runtime(std::unique_ptr<backend> device, const runtime_options& options,
-                      std::optional<std::uint32_t> shuffle_seed) {
-  auto shared = std::make_unique<core>(std::move(device), options);
-  auto loop = std::make_unique<dispatcher>(*shared, shuffle_seed);
+runtime start_runtime(std::unique_ptr<backend> device, const runtime_options& options, clock::time_point asked) {
+  auto shared = std::make_unique<core>(std::move(device), with_switches(options));
+  auto loop = std::make_unique<dispatcher>(*shared);
+  if (shared->watcher) shared->watcher->note_start(asked);
   core& started = *shared;
   std::thread(dispatch, std::move(shared), std::move(loop)).detach();
   enlist(started);
@@ -80,8 +95,7 @@ runtime start_runtime(std::unique_ptr<backend> device, const runtime_options& op
 using detail::memory_kind;
 using detail::request;
 
-runtime::runtime(const runtime_options& options)
-    : runtime(detail::start_runtime(detail::make_backend(options), options)) {}
+runtime::runtime(const runtime_options& options) : runtime(detail::start_as_told(options)) {}
 
 runtime::runtime(const runtime& other) noexcept : core_(other.core_) { ++core_->handles; }
 
@@ -97,16 +111,31 @@ runtime::~runtime() {
   core_->ask(closed);
 }
 
-void runtime::wait() const {
-  const detail::site at{"runtime::wait", {}};
+void runtime::wait(detail::origin where) const {
+  const detail::site at{"runtime::wait", where};
   core_->check_process(at);
   for (const auto* body = detail::this_thread().running; body != nullptr; body = body->outer) {
     if (body->owner == core_) detail::reject(at, "the wait could never end: it is inside a task of this runtime");
   }
   detail::check_may_wait(at);
   request drained(request::kind::drain);
-  core_->ask(drained);
+  core_->letters.post({detail::letter::kind::request, &drained});
+  detail::timed_wait(*core_, at, drained.answer);
   detail::check_answer(at, drained.answer);
+}
+
+std::string runtime::report() const {
+  return detail::watcher_of(*core_, {"runtime::report", {}}, core_->options.report,
+                            "the runtime keeps no report. Set SLUICE_REPORT=1, or its option `report`")
+      .report();
+}
+
+void runtime::write_trace() const {
+  const detail::site at{"runtime::write_trace", {}};
+  detail::observer& watcher =
+      detail::watcher_of(*core_, at, !core_->options.trace.empty(),
+                         "the runtime keeps no trace. Set SLUICE_TRACE=file.json, or its option `trace`");
+  detail::blaming(at, [&] { watcher.write_traces(); });
 }
 
 runtime_stats runtime::stats() const {

@@ -94,9 +94,15 @@ bool spoilage::admit_slowly(task& next) {
 
 void spoilage::fail(task& failed, std::string_view cause, bool is_seen) {
   const std::scoped_lock lock(mutex_);
-  const cause_ptr made = make_failure(describe(failed.at) + " failed: " + std::string(cause));
-  made->is_seen = is_seen;
+  const cause_ptr made = loss_ ? loss_ : make_failure(describe(failed) + " failed: " + std::string(cause));
+  made->is_seen = made->is_seen || is_seen;
   refuse(failed, made);
+}
+
+void spoilage::notify(std::string text) {
+  const std::scoped_lock lock(mutex_);
+  reports_.push_back(std::move(text));
+  has_reports_ = true;
 }
 
 void spoilage::lose_device(std::string cause) {

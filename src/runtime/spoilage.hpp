@@ -23,6 +23,8 @@ class spoilage {
   }
   /// `is_seen` if the cause is being thrown to the user anyway.
   void fail(task& failed, std::string_view cause, bool is_seen = false);
+  /// Tells the handler of something that spoils nothing.
+  void notify(std::string text);
   /// Fails every task from now on.
   void lose_device(std::string cause);
   /// Fails every task from now on that uses the memory, which is no longer there.

@@ -1,5 +1,6 @@
 #include "runtime/storage.hpp"
 
+#include "diagnose/checker.hpp"
 #include "runtime/core.hpp"
 #include "runtime/loan.hpp"
 #include "runtime/record_pool.hpp"
@@ -48,6 +49,7 @@ storage_ref allocate(const site& at, core& owner, index_t bytes) {
   const bool is_new = bytes != 0 && stand_in == nullptr;
   void* address = is_new ? owner.pool(memory_kind::device).allocate(at, bytes) : stand_in;
   storage_ref made = make_storage(owner, memory_kind::device, address, bytes, is_new);
+  if (owner.checks) owner.checks->unwritten.add(*made.get(), at);
   if (recording != nullptr) recording->note_temporary(made);
   return made;
 }

@@ -3,13 +3,20 @@
 #include <sluice/detail/kernel.hpp>
 
 #include "runtime/record_pool.hpp"
+#include "runtime/site.hpp"
 #include "runtime/traits.hpp"
 
 namespace sluice::detail {
 
 task* make_task(const site& at, operation op) {
   thread_state& self = this_thread();
-  return new (task_pool().take(self.task_records)) task(at, op, self.serial);
+  return new (task_pool().take(self.task_records)) task(at, op, self.serial, self.name);
+}
+
+std::string describe(const task& of) {
+  if (of.name == no_name) return describe(of.at);
+  const std::string call = std::string(of.at.call) + " \"" + name_text(of.name) + '"';
+  return describe(site(call.c_str(), of.at.where));
 }
 
 std::size_t table_bytes(const task& launch) {
@@ -25,7 +32,7 @@ void* task::reserve(std::size_t bytes, std::size_t alignment) {
   void* start = room_ + used_;
   std::size_t space = sizeof room_ - used_;
   if (std::align(alignment, bytes, start, space) != nullptr) {
-    used_ = sizeof room_ - space + bytes;
+    used_ = static_cast<std::uint32_t>(sizeof room_ - space + bytes);
     return start;
   }
   space = bytes + alignment;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/names.hpp"
 #include "runtime/sync.hpp"
 #include "schedule/types.hpp"
 
@@ -59,7 +60,8 @@ struct scratch_block {
 /// The one record of every kind of work. It belongs to one thread at a time: the submitter, then
 /// the dispatcher, and for a while whichever thread runs it.
 struct alignas(cache_line) task {
-  task(const site& from, operation what, std::uint32_t thread) : op(what), source(thread), at(from) {}
+  task(const site& from, operation what, std::uint32_t thread, name_index called)
+      : op(what), source(thread), at(from), name(called) {}
   task(const task&) = delete;
   task& operator=(const task&) = delete;
   ~task() = default;
@@ -68,6 +70,7 @@ struct alignas(cache_line) task {
   bool is_shareable : 1 = false;
   bool has_table_form : 1 = false;  ///< Its code can take its arguments from a table
   bool is_nested : 1 = false;       ///< Its waiter is the body of another task
+  bool runs_alone : 1 = false;      ///< It is being checked or sampled: a worker starts it, and awaits its end
   bool is_cancelled = false;
   bool carries_spoil = false;  ///< A copy that runs anyway, and moves spoilage byte for byte
   std::uint32_t source;
@@ -95,10 +98,11 @@ struct alignas(cache_line) task {
 
   launch_shape shape;
   site at;
+  name_index name;
 
   [[nodiscard]] bool is_loop() const { return op == operation::loop || op == operation::stream_loop; }
   [[nodiscard]] bool holds_lane() const {
-    return op == operation::stream_call || op == operation::stream_loop || op == operation::caller_stream_call;
+    return op <= operation::caller_stream_call && (op >= operation::stream_call || runs_alone);
   }
 
   [[nodiscard]] std::span<access> accesses() const { return {first_access, access_count}; }
@@ -127,13 +131,16 @@ struct alignas(cache_line) task {
     std::unique_ptr<std::byte[]> bytes;
   };
 
+  std::uint32_t used_ = 0;
   std::unique_ptr<spill> spilled_;
-  std::size_t used_ = 0;
   std::byte room_[184];
 };
 
 /// Lets the stream call that this thread is running take again all the scratch that it has.
 void return_all_scratch() noexcept;
+
+/// `for_each "advect" at main.cu:12`
+std::string describe(const task& of);
 
 /// The room that a launch may take in a graph's table.
 std::size_t table_bytes(const task& launch);

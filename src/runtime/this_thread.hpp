@@ -5,6 +5,8 @@
 #include <sluice/config.hpp>
 #include <utility>
 
+#include "runtime/names.hpp"
+
 namespace sluice::detail {
 
 struct allowance;
@@ -30,6 +32,7 @@ struct running_body {
 /// Has no destructor, so that it can be used while the thread or the process is ending.
 struct thread_state {
   std::uint32_t serial;  ///< 0 until the thread first uses Sluice
+  name_index name;       ///< For the tasks that it submits
   const running_body* running;
   recorder* recording;  ///< Takes the tasks that the thread submits
   allowance* extra_tasks;

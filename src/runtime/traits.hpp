@@ -68,4 +68,11 @@ inline schedule::task_traits traits_of(const task& next) {
   return traits;
 }
 
+/// A task that runs alone is lent its lane, as a stream call is.
+inline schedule::task_traits scheduled_traits(const task& next) {
+  const schedule::task_traits usual = traits_of(next);
+  if (!next.runs_alone || usual.where != schedule::executor::device) return usual;
+  return {.code = usual.code, .work = usual.work, .source = usual.source, .where = schedule::executor::stream};
+}
+
 }  // namespace sluice::detail

@@ -1,6 +1,8 @@
 // Copies and fills.
 #include <cstring>
 
+#include "diagnose/checker.hpp"
+#include "diagnose/timing.hpp"
 #include "runtime/loan.hpp"
 #include "runtime/ownership.hpp"
 #include "runtime/site.hpp"
@@ -55,9 +57,10 @@ storage_ref allocate_copy(const site& at, core& owner, const void* from, index_t
   const storage_ref original = is_recording() ? allocate(at, owner, bytes) : made;
   // No task knows of the new memory yet, so this waits for nothing but the copy.
   blaming(at, [&] {
-    owner.device->copy_now({.to = original.get()->address, .from = from, .bytes = bytes}, memory_kind::device,
-                           memory_kind::pageable);
+    timed_copy(owner, at, {.to = original.get()->address, .from = from, .bytes = bytes}, memory_kind::device,
+               memory_kind::pageable);
   });
+  if (owner.checks) owner.checks->unwritten.forget(*original.get());
   if (original.get() != made.get()) copy_bytes(at, {.memory = original.get(), .offset = 0, .bytes = bytes}, to);
   return made;
 }

@@ -74,6 +74,10 @@ inline constexpr auto longest_poll = 500us;
 inline constexpr auto worker_patience = 1ms;
 inline constexpr std::size_t most_workers = 4096;
 
+/// Names of tasks are kept for good.
+inline constexpr std::size_t most_names = 4096;
+inline constexpr std::size_t longest_name = 200;
+
 /// Finished tasks' closures go to a worker together, so that one wake-up serves many.
 inline constexpr std::size_t closures_per_chore = 256;
 inline constexpr auto closure_delay = 500us;

@@ -1,6 +1,7 @@
 // The calls that wait for results.
 #include <cstring>
 
+#include "diagnose/timing.hpp"
 #include "runtime/loan.hpp"
 #include "runtime/ownership.hpp"
 #include "runtime/site.hpp"
@@ -31,13 +32,13 @@ void read_bytes(const site& at, const region& from, void* to) {
   const memory_kind kind = source.memory->kind;
   tasks.post();
   lock.unlock();
-  sleeper.wait();
+  timed_wait(owner, at, sleeper);
 
   if (sleeper.failure.empty() && pinned) {
     std::memcpy(to, pinned.data(), static_cast<std::size_t>(from.bytes));
   } else if (sleeper.failure.empty()) {
     try {
-      owner.device->copy_now(copy, memory_kind::pageable, kind);
+      timed_copy(owner, at, copy, memory_kind::pageable, kind);
     } catch (const std::exception& cause) {
       sleeper.failure = cause.what();
     }
@@ -59,7 +60,7 @@ void wait_for(const site& at, const region& data) {
     tasks.add(operation::signal, 1).add_access(data, access_mode::read)->only_observes = true;
     tasks.wake_at_end(sleeper);
     tasks.post();
-    sleeper.wait();
+    timed_wait(owner, at, sleeper);
   }
   check_answer(at, sleeper);
 }

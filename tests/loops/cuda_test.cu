@@ -79,7 +79,7 @@ GPU_TEST(replay, blames_a_launch_that_cuda_refuses) {
 
 GPU_TEST(replay, is_not_upset_by_a_thread_that_allocates_and_synchronises) {
   // With a seed, steps that the other thread holds up do not look too long to replay.
-  const runtime own = detail::start_runtime(make_backend(on, 2), {.lanes = 2}, 1);
+  const runtime own = make_runtime(on, {.lanes = 2, .shuffle = 1});
   std::atomic<int> errors = 0;
   std::jthread other([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {

@@ -10,7 +10,7 @@ namespace {
 
 /// On the CPU a loaded machine makes any step look too long for a replay. With a seed, times do not count.
 runtime replaying_runtime(target on, const runtime& usual) {
-  return on == target::cuda ? usual : detail::start_runtime(make_backend(on, 4), {.lanes = 4}, 1);
+  return on == target::cuda ? usual : make_runtime(on, {.lanes = 4, .shuffle = 1});
 }
 
 /// Submits `loop` behind a gate on `x`, so that all of it is pending. Returns the share that was replayed.
@@ -88,6 +88,7 @@ BACKEND_TEST(replay, goes_on_around_output_host_tasks_and_inner_loops) {
   std::vector<int> seen;
   const token order(own);
   const auto loop = [&](int inner, int output_every) {
+    on_host([] {}, also(ring[0]), also(other));  // So that the gate holds the fills too
     for (int step = 1; step <= 6000 / inner; ++step) {
       for (int k = 0; k < inner; ++k, std::ranges::rotate(ring, ring.begin() + 1)) assign_plus(ring[1], ring[0], 1);
       fill(other, step);
@@ -216,9 +217,8 @@ std::vector<int> run_looping_program(const runtime& rt, unsigned seed) {
 BACKEND_TEST(replay, gives_the_same_bits_on_and_off) {
   index_t replayed = 0;
   for (unsigned seed = 1; seed <= random_programs(20) && !testing::Test::HasFailure(); ++seed) {
-    const runtime_options options{.lanes = 1 + static_cast<int>(seed % 5)};
-    const runtime with = detail::start_runtime(make_backend(on, options.lanes), options,
-                                               seed % 3 != 0 ? std::optional(seed) : std::nullopt);
+    const runtime with = make_runtime(
+        on, {.lanes = 1 + static_cast<int>(seed % 5), .shuffle = seed % 3 != 0 ? std::optional(seed) : std::nullopt});
     const runtime without = make_runtime(on, {.replay = false});
     EXPECT_TRUE(run_looping_program(with, seed) == run_looping_program(without, seed)) << "seed " << seed;
     EXPECT_EQ(without.stats().replays, 0);

@@ -1,5 +1,4 @@
-// Programs whose point is how the process starts or ends. The first argument names one; a second says
-// that it needs a GPU.
+// Programs whose point is how the process starts or ends.
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -7,20 +6,18 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <thread>
 
 #include "support/kernels.hpp"
+#include "support/scenario.hpp"
 
 namespace sluice::test {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr int skipped = 77;
 
 void submit_slow_work(const buffer<int>& x) {
   on_host([] { std::this_thread::sleep_for(50ms); }, also(x));
@@ -128,12 +125,12 @@ void traps_while_threads_wait() {
   std::atomic<int> told = 0;
   on_host(
       [&] {
-        while (waiting < 1000) std::this_thread::sleep_for(1ms);
+        while (waiting < 2000) std::this_thread::sleep_for(1ms);
       },
       also(x));
   launch({1, 1}, trap_now, also(x));
   std::vector<std::jthread> threads;
-  while (threads.size() < 1000) {
+  while (threads.size() < 2000) {
     threads.emplace_back([&] {
       try {
         ++waiting;
@@ -152,29 +149,21 @@ void traps_while_threads_wait() {
 }  // namespace
 }  // namespace sluice::test
 
-int main(int argc, char** argv) try {
+int main(int argc, char** argv) {
   using namespace sluice::test;
-  const std::map<std::string, void (*)()> scenarios{
-      {"return", returns_with_work_in_flight},
-      {"exit", exits_from_another_thread},
-      {"exit_in_task", exits_from_a_task},
-      {"statics", uses_statics},
-      {"unseen", leaves_a_failure_unseen},
-      {"fork", forks},
-      {"idle", idles},
-      {"device", names_its_device},
+  return run_scenario(argc, argv,
+                      {
+                          {"return", returns_with_work_in_flight},
+                          {"exit", exits_from_another_thread},
+                          {"exit_in_task", exits_from_a_task},
+                          {"statics", uses_statics},
+                          {"unseen", leaves_a_failure_unseen},
+                          {"fork", forks},
+                          {"idle", idles},
+                          {"device", names_its_device},
 #ifdef __CUDACC__
-      {"reset", resets_the_device},
-      {"trap", traps_while_threads_wait},
+                          {"reset", resets_the_device},
+                          {"trap", traps_while_threads_wait},
 #endif
-  };
-  if (argc > 2 && sluice::device::cuda_count() == 0) {
-    std::puts("skipped: there is no GPU");
-    return skipped;
-  }
-  scenarios.at(argv[1])();
-  return 0;
-} catch (const std::exception& failure) {
-  std::puts(failure.what());
-  return 1;
+                      });
 }

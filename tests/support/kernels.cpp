@@ -81,6 +81,10 @@ index_t free_device_bytes() {
   return static_cast<index_t>(free);
 }
 
+void synchronise(detail::stream_handle stream) {
+  if (cudaStreamSynchronize(stream) != cudaSuccess) throw error("cudaStreamSynchronize");
+}
+
 int* make_mapped_flags() {
   constexpr int most = 4096;
   static int* const all = [] {
@@ -102,6 +106,7 @@ void spin_on_gpu(const buffer<int>& x, volatile int* flags, int seconds) {
 
 std::shared_ptr<int[]> make_pinned_ints(index_t /*count*/) { throw error("built without CUDA"); }
 index_t free_device_bytes() { throw error("built without CUDA"); }
+void synchronise(detail::stream_handle /*stream*/) { throw error("built without CUDA"); }
 int* make_mapped_flags() { throw error("built without CUDA"); }
 void spin_on_gpu(const buffer<int>& /*x*/, volatile int* /*flags*/, int /*seconds*/) {
   throw error("built without CUDA");

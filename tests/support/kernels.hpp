@@ -30,6 +30,9 @@ std::shared_ptr<int[]> make_pinned_ints(index_t count);
 /// What the driver has left.
 index_t free_device_bytes();
 
+/// Waits for a stream, which no graph can hold.
+void synchronise(detail::stream_handle stream);
+
 /// Two ints that host and GPU can both see at once; never freed.
 int* make_mapped_flags();
 /// A kernel on `x` that spins until `flags[0]` is set. After `seconds` it sets `flags[1]` and ends.

@@ -28,6 +28,8 @@ class wrapped_backend : public detail::backend {
   void call_beside_lane(detail::task& call, detail::stream_handle stream) override {
     inner_->call_beside_lane(call, stream);
   }
+  void await_lane(lane_index lane) override { inner_->await_lane(lane); }
+  std::shared_ptr<detail::lane_stamp> stamp(lane_index lane) override { return inner_->stamp(lane); }
   void run(lane_index lane, std::span<detail::task* const> tasks) override { inner_->run(lane, tasks); }
   bool replay(lane_index lane, const detail::schedule::pattern& shape, std::span<detail::task* const> tasks) override {
     return inner_->replay(lane, shape, tasks);

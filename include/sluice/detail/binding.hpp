@@ -141,6 +141,14 @@ struct binding {
   }
 };
 
+template <class T, int N>
+view<T, N> view_for(view<T, N> made, [[maybe_unused]] const site& at, [[maybe_unused]] const region& data) {
+#ifdef SLUICE_CHECKED
+  made = view_access::blaming(made, {.sink = bounds_sink(data), .at = at});
+#endif
+  return made;
+}
+
 /// A buffer or a scalar.
 template <callee To, class P, operand A>
 struct binding<To, P, A> {
@@ -175,17 +183,17 @@ struct binding<To, P, A> {
   }
 
   template <class Pass>
-  static stored bind(const std::remove_cvref_t<A>& argument, Pass& pass, const site& /*at*/) {
+  static stored bind(const std::remove_cvref_t<A>& argument, Pass& pass, [[maybe_unused]] const site& at) {
     const handle& x = operand_of<A>::of(argument);
     auto* first = static_cast<item*>(pass(region_of(x), mode_of(mark, std::is_const_v<item>)));
     if constexpr (to::how == form::span) {
       return first == nullptr ? stored() : stored(first, static_cast<std::size_t>(x.size()));
     } else if constexpr (to::rank == 1) {
-      return {first, x.size()};
+      return view_for(stored(first, x.size()), at, region_of(x));
     } else if constexpr (to::rank == 2) {
-      return {first, x.extent(0), x.extent(1)};
+      return view_for(stored(first, x.extent(0), x.extent(1)), at, region_of(x));
     } else if constexpr (to::rank == 3) {
-      return {first, x.extent(0), x.extent(1), x.extent(2)};
+      return view_for(stored(first, x.extent(0), x.extent(1), x.extent(2)), at, region_of(x));
     } else {
       return stored{first};
     }

@@ -49,5 +49,29 @@ BACKEND_TEST(checked, reports_a_stage_that_exceeds_its_reach) {
   EXPECT_TRUE(throws([&] { grid.wait(); }, {"stage 1", "index (5, 6)", "touches (3, 7)"}));
 }
 
+struct touch_cell {
+  SLUICE_FN void operator()(index_t /*i*/, view<int, 2> x, index_t row, index_t column) const { x(row, column) = 1; }
+};
+
+// On a GPU such an index stops the device, so there a process of its own tests it.
+SLUICE_TEST_ON(checked, reports_an_index_outside_a_view, target::cpu, target::staged) {
+  const buffer<int, 2> x(rt, {3, 4});
+  for_each(1, touch_cell{}, x, 2, 3);
+  EXPECT_EQ(x.to_vector().back(), 1);
+  for (const auto& [row, column] : {std::pair(0, 4), {3, 0}, {-1, 2}}) {
+    const task_name named("poke");
+    for_each(1, touch_cell{}, discard(x), row, column);
+    const std::string at = line(__LINE__ - 1);
+    const std::string index = "(" + std::to_string(row) + ", " + std::to_string(column) + ")";
+    EXPECT_TRUE(throws([&] { x.wait(); }, {"for_each \"poke\" at " + at, index, "a view of 3 x 4 elements"}));
+  }
+}
+
+BACKEND_TEST(checked, reports_an_index_outside_a_view_on_the_host) {
+  const buffer<int> x(rt, 10);
+  on_host([](view<int> part) { part[5] = 1; }, x.slice(0, 5));
+  EXPECT_TRUE(throws([&] { x.wait(); }, {"on_host at", "the index 5 lies outside a view of 5 elements"}));
+}
+
 }  // namespace
 }  // namespace sluice::test

@@ -1,0 +1,38 @@
+#include "diagnose/checker.hpp"
+
+#include "runtime/chain.hpp"
+#include "runtime/site.hpp"
+
+namespace sluice::detail {
+
+task_check::task_check(checker& checks, const task& of) : checks_(checks), task_(of) {
+  for (const access& each : of.accesses()) {
+    if (each.writes() || !has_contents(each)) continue;
+    checks_.borrows.compare(part_of(each.memory, each.bytes), of.at);
+    if (!is_transfer(of) && !is_written_otherwise(of, each)) read_.emplace_back(&each, fingerprint(each));
+  }
+  for (const access& each : of.accesses()) {
+    if (each.writes()) checks_.borrows.begin_write(part_of(each.memory, each.bytes), of.at);
+  }
+}
+
+task_check::~task_check() {
+  for (const access& each : task_.accesses()) {
+    if (each.writes()) checks_.borrows.end_write(part_of(each.memory, each.bytes));
+  }
+}
+
+void task_check::check_reads() {
+  for (const auto& [each, before] : read_) {
+    const std::optional<byte_range> changed = before.changed();
+    if (!changed) continue;
+    checks_.borrows.end_write(part_of(each->memory, each->bytes));
+    checks_.found.make(flaw::const_write, task_.at,
+                       describe(task_) + " changed data that it declared only to read, within bytes " +
+                           std::to_string(changed->begin) + " to " + std::to_string(changed->end) + " of " +
+                           std::to_string(each->bytes.end - each->bytes.begin) +
+                           ". Take away the const or the reads(), or mend the write");
+  }
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "diagnose/borrow_watch.hpp"
+#include "diagnose/contents.hpp"
+#include "diagnose/unwritten.hpp"
+
+namespace sluice::detail {
+
+/// What a runtime keeps with the option `check`.
+struct checker {
+  explicit checker(spoilage& failures) : found(failures) {}
+
+  void forget(const storage& memory) {
+    unwritten.forget(memory);
+    borrows.forget(memory);
+  }
+
+  complaints found;
+  unwritten_memory unwritten{found};
+  borrow_watch borrows{found};
+};
+
+/// Lasts from when all before a task has ended until the task has.
+class task_check {
+ public:
+  task_check(checker& checks, const task& of);
+  task_check(const task_check&) = delete;
+  task_check& operator=(const task_check&) = delete;
+  ~task_check();
+
+  /// Complains if the task has changed what it was only to read.
+  void check_reads();
+
+ private:
+  checker& checks_;
+  const task& task_;
+  std::vector<std::pair<const access*, fingerprint>> read_;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,70 @@
+#include "diagnose/switches.hpp"
+
+#include <atomic>
+#include <charconv>
+#include <cstdlib>
+#include <filesystem>
+
+#include "diagnose/trace_files.hpp"
+#include "runtime/names.hpp"
+#include "runtime/site.hpp"
+
+namespace sluice::detail {
+
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): there is no other way to read it
+  return value != nullptr ? value : "";
+}
+
+[[noreturn]] void reject_variable(const char* name, const char* wanted) {
+  reject_text({"runtime", {}}, std::string(name) + " is '" + printable(variable(name)) + "', and not " + wanted);
+}
+
+bool is_switched_on(const char* name) {
+  const std::string_view value = variable(name);
+  if (!value.empty() && value != "0" && value != "1") reject_variable(name, "0 or 1");
+  return value == "1";
+}
+
+std::optional<std::uint32_t> seed_in(const char* name) {
+  const std::string_view value = variable(name);
+  if (value.empty()) return {};
+  std::uint32_t seed = 0;
+  const char* end = value.data() + value.size();
+  const auto [stop, problem] = std::from_chars(&value.front(), end, seed);
+  if (problem != std::errc() || stop != end) reject_variable(name, "a number from 0 to 4294967295");
+  return seed;
+}
+
+/// Every runtime of the process reads the same variable, so all but the first put their number in the names.
+std::string numbered_traces(std::string_view list) {
+  static std::atomic<int> runtimes = 0;
+  const int number = ++runtimes;
+  if (number == 1) return std::string(list);
+  std::string made;
+  for (std::filesystem::path file : trace_files::split(list)) {
+    file.replace_extension(std::to_string(number) + file.extension().string());
+    made += (made.empty() ? "" : ",") + file.string();
+  }
+  return made;
+}
+
+}  // namespace
+
+runtime_options with_switches(runtime_options options) {
+  options.report = is_switched_on("SLUICE_REPORT") || options.report;
+  options.check = is_switched_on("SLUICE_CHECK") || options.check;
+  if (!options.shuffle) options.shuffle = seed_in("SLUICE_SHUFFLE");
+  if (const std::string_view list = variable("SLUICE_TRACE"); options.trace.empty() && !list.empty()) {
+    options.trace = numbered_traces(list);
+  }
+  if (options.check) {
+    options.lanes = 1;
+    options.replay = false;
+  }
+  return options;
+}
+
+}  // namespace sluice::detail
