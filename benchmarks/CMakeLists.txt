@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-sluice_executable(sluice_bench jobs.cpp overhead.cpp)
+sluice_executable(sluice_bench flood.cpp jobs.cpp overhead.cpp)
 target_sources(sluice_bench PRIVATE main.cpp saxpy_cpu.cpp)
 target_link_libraries(sluice_bench PRIVATE benchmark::benchmark OpenMP::OpenMP_CXX)
 if(SLUICE_CUDA)

@@ -35,8 +35,7 @@ function(sluice_suite name)
 endfunction()
 
 sluice_suite(sluice_tests
-  PLAIN borrow_test.cpp data_test.cpp errors_test.cpp fault_test.cpp host_test.cpp lifetime_test.cpp ordering_test.cpp
-        random_test.cpp schedule_test.cpp
+  PLAIN borrow_test.cpp data_test.cpp errors_test.cpp host_test.cpp lifetime_test.cpp ordering_test.cpp schedule_test.cpp
   KERNELS for_each_test.cpp
   GPU cuda_test.cu)
 sluice_suite(loop_tests PLAIN loops/replay_test.cpp loops/until_test.cpp GPU loops/cuda_test.cu)
@@ -83,3 +82,4 @@ add_subdirectory(headers)
 add_subdirectory(misuse)
 add_subdirectory(examples)
 add_subdirectory(algorithms)
+add_subdirectory(stress)

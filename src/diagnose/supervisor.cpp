@@ -15,8 +15,11 @@ class supervisor {
   supervisor(core& owner, task& whole, stream_handle theirs) : owner_(owner), whole_(whole), theirs_(theirs) {}
 
   void run() {
+    // The CPU's lanes admit a task only when its turn comes, so those before this one may yet fail.
+    if (whole_.runs_alone && whole_.holds_lane() && !owner_.failures.is_device_lost()) await_lane("before ", whole_);
+    // A caller's own task was admitted before that thread was woken.
+    if (whole_.op != operation::caller_stream_call && !owner_.failures.admit(whole_)) return;
     if (!whole_.runs_alone) return timed([&] { start(whole_); });
-    if (whole_.holds_lane()) owner_.device->await_lane(whole_.lane);
     if (whole_.is_loop()) return timed([&] { drive(recorded_loop::of(whole_)); });
     const std::optional<sample> contents = owner_.watcher ? owner_.watcher->sample_of(whole_) : std::nullopt;
     checked(whole_, [&] { timed([&] { start(whole_); }); });
@@ -56,14 +59,16 @@ class supervisor {
     if (check) check->check_reads();
   }
 
+  // Without the checks, other lanes were at work too.
   void await_end(const task& next) {
-    if (!whole_.holds_lane()) return;
+    if (whole_.holds_lane()) await_lane(owner_.checks ? "in " : "in or beside ", next);
+  }
+
+  void await_lane(const char* when, const task& next) {
     try {
       owner_.device->await_lane(whole_.lane);
     } catch (const std::exception& cause) {
-      // Without the checks, other lanes were at work too.
-      const std::string blame = owner_.checks ? "the device failed in " : "the device failed, perhaps in ";
-      owner_.lose_device(blame + describe(next) + ": " + cause.what());
+      owner_.lose_device(std::string("the device failed ") + when + describe(next) + ": " + cause.what());
       throw;
     }
   }

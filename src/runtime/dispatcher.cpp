@@ -309,11 +309,7 @@ void dispatcher::work(task& next) {
   {
     const body_scope scope(&core_, next.op == operation::chore ? nullptr : &next);
     try {
-      if (next.op == operation::chore) {
-        next.body(next.arguments, nullptr);
-      } else if (admit(next)) {
-        run_supervised(core_, next);
-      }
+      next.op == operation::chore ? next.body(next.arguments, nullptr) : run_supervised(core_, next);
     } catch (...) {
       fail(next, current_cause());
     }

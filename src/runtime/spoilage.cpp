@@ -110,6 +110,11 @@ void spoilage::lose_device(std::string cause) {
   if (!loss_) loss_ = make_failure(std::move(cause));
 }
 
+bool spoilage::is_device_lost() {
+  const std::scoped_lock lock(mutex_);
+  return loss_ != nullptr;
+}
+
 void spoilage::abandon(storage& memory, std::string cause, bool is_seen) {
   const std::scoped_lock lock(mutex_);
   const cause_ptr made = make_failure(std::move(cause));

@@ -27,6 +27,7 @@ class spoilage {
   void notify(std::string text);
   /// Fails every task from now on.
   void lose_device(std::string cause);
+  [[nodiscard]] bool is_device_lost();
   /// Fails every task from now on that uses the memory, which is no longer there.
   void abandon(storage& memory, std::string cause, bool is_seen = false);
   void forget(storage& memory) {

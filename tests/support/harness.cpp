@@ -110,10 +110,12 @@ void on_threads(int count, const std::function<void(int)>& body) {
 
 bool uses_graphs() { return std::getenv("SLUICE_TEST_NO_GRAPHS") == nullptr; }
 
-unsigned random_programs(unsigned usual) {
-  const char* wanted = std::getenv("SLUICE_TEST_PROGRAMS");
+unsigned setting(const char* name, unsigned usual) {
+  const char* wanted = std::getenv(name);
   return wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : usual;
 }
+
+unsigned random_programs(unsigned usual) { return setting("SLUICE_TEST_PROGRAMS", usual); }
 
 std::vector<int> iota(index_t count, int first) {
   std::vector<int> values(static_cast<std::size_t>(count));

@@ -54,6 +54,9 @@ void on_threads(int count, const std::function<void(int)>& body);
 /// False if SLUICE_TEST_NO_GRAPHS is set, for tools that cannot follow a loop in a graph.
 bool uses_graphs();
 
+/// The number in an environment variable, or else `usual`.
+unsigned setting(const char* name, unsigned usual);
+
 /// How many seeded programs to run: `usual`, or what SLUICE_TEST_PROGRAMS says.
 unsigned random_programs(unsigned usual);
 

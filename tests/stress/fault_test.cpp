@@ -16,11 +16,13 @@ enum class call : std::uint8_t {
   classify,
   copy_now,
   stream,
+  stamp,
   launch,
   run,
   replay,
   mark,
   wait,
+  await,
   reached
 };
 
@@ -67,6 +69,14 @@ class failing_backend final : public counting_backend, detail::backend_listener 
   void call_beside_lane(detail::task& next, detail::stream_handle stream) override {
     fault_.maybe_throw(call::stream);
     counting_backend::call_beside_lane(next, stream);
+  }
+  void await_lane(lane_index lane) override {
+    counting_backend::await_lane(lane);
+    fault_.maybe_throw(call::await);
+  }
+  std::shared_ptr<detail::lane_stamp> stamp(lane_index lane) override {
+    fault_.maybe_throw(call::stamp);
+    return counting_backend::stamp(lane);
   }
   void run(lane_index lane, std::span<detail::task* const> tasks) override {
     fault_.maybe_throw(call::run);
@@ -140,13 +150,14 @@ void run_program(const runtime& rt) {
 }
 
 /// Says whether the fault struck.
-bool survives(target on, call kind, int calls_before) {
+bool survives(target on, runtime_options options, call kind, int calls_before) {
+  options.lanes = 3;
+  options.shuffle = calls_before + 1;  // So that lanes wait for each other
   fault planned{.kind = kind, .calls_before = calls_before};
   const auto ledger = std::make_shared<backend_ledger>();
   {
-    // Shuffled, so that lanes wait for each other.
-    const runtime rt = detail::start_runtime(std::make_unique<failing_backend>(make_backend(on, 3), ledger, planned),
-                                             {.lanes = 3, .shuffle = calls_before + 1});
+    const runtime rt =
+        detail::start_runtime(std::make_unique<failing_backend>(make_backend(on, 3), ledger, planned), options);
     const error_log quiet(rt);
     try {
       run_program(rt);
@@ -154,24 +165,32 @@ bool survives(target on, call kind, int calls_before) {
       EXPECT_NE(std::string(thrown.what()).find("injected"), std::string::npos) << thrown.what();
       if (kind < call::run) run_program(rt);  // The others lose the device
     }
+    if (options.report) {
+      static_cast<void>(throws([&] { rt.wait(); }, {}));
+      EXPECT_NE(rt.report().find(" in "), std::string::npos);
+    }
   }
   EXPECT_TRUE(ledger->await_end());
   EXPECT_EQ(ledger->bytes, 0);
   return planned.has_struck;
 }
 
-BACKEND_TEST(faults, give_an_error_or_the_right_result_and_no_leak) {
+void fail_each_call(target on, const runtime_options& options) {
   constexpr int most_polls = 40;
   int struck = 0;
-  for (const call kind : {call::allocate, call::allocate_nothing, call::classify, call::copy_now, call::stream,
-                          call::launch, call::run, call::replay, call::mark, call::wait, call::reached}) {
+  for (int number = 0; number <= static_cast<int>(call::reached); ++number) {
+    const auto kind = static_cast<call>(number);
     for (int before = 0; kind != call::reached || before < most_polls; ++before, ++struck) {
-      SCOPED_TRACE(testing::Message() << "call " << static_cast<int>(kind) << ", after " << before);
-      if (!survives(on, kind, before)) break;
+      SCOPED_TRACE(testing::Message() << "call " << number << ", after " << before);
+      if (!survives(on, options, kind, before)) break;
     }
   }
   EXPECT_GT(struck, 40);
 }
+
+BACKEND_TEST(faults, give_an_error_or_the_right_result_and_no_leak) { fail_each_call(on, {}); }
+BACKEND_TEST(faults, do_so_with_a_report) { fail_each_call(on, {.report = true}); }
+BACKEND_TEST(faults, do_so_with_the_checks) { fail_each_call(on, {.check = true}); }
 
 }  // namespace
 }  // namespace sluice::test

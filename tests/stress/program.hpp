@@ -1,14 +1,14 @@
-// Seeded random programs against a serial reference. SLUICE_TEST_PROGRAMS sets how many.
+// A seeded random program over every public feature, beside its serial reference.
+#pragma once
+
 #include <algorithm>
 #include <mutex>
 #include <random>
 
-#include "runtime/core.hpp"
-#include "support/harness.hpp"
+#include "stress/features.hpp"
 #include "support/kernels.hpp"
 
 namespace sluice::test {
-namespace {
 
 /// An element of the reference: its value, or nothing if it is spoiled.
 using cell = std::optional<int>;
@@ -35,7 +35,7 @@ struct piece {
 /// A few arrays, and random steps on them. One thread at a time takes a step.
 class program {
  public:
-  program(const runtime& rt, unsigned seed) : rt_(rt), random_(seed), size_(seed % 8 == 0 ? 90'000 : 200) {
+  program(const runtime& rt, unsigned seed) : rt_(rt), random_(seed), size_(seed % 31 == 0 ? 90'000 : 200) {
     for (auto& each : arrays_) renew(each);
   }
 
@@ -46,8 +46,11 @@ class program {
     const piece from = pick_piece(length);
     const auto salt = static_cast<int>(pick(1000));
     const std::size_t choice = pick(100);
-    if (choice < 30) {
-      mix_step(to, from, salt, to.overlaps(from) || choice < 8);
+    if (choice < 15 && length >= 2) {
+      mix_step(to, from, salt, to.overlaps(from));  // Leaves it all sound, or all spoiled
+      feature_step(features()[pick(features().size())], to, salt);
+    } else if (choice < 35) {
+      mix_step(to, from, salt, to.overlaps(from) || choice < 20);
     } else if (choice < 55) {
       assign_step(to, from, choice < 45 || to.overlaps(from) ? 0 : salt);
     } else if (choice < 68) {
@@ -104,6 +107,16 @@ class program {
     }
   }
 
+  void feature_step(const feature& which, const piece& part, int salt) {
+    if ((which.needs_gpu && !rt_.device().is_cuda()) || (which.waits && !part.is_sound())) return;
+    which.submit(rt_, part.data, salt);
+    if (!part.is_sound()) return;
+    std::vector<int> values(part.expected.size());
+    std::ranges::transform(part.expected, values.begin(), [](cell each) { return each.value_or(0); });
+    which.expect(values, salt);
+    std::ranges::copy(values, part.expected.begin());
+  }
+
   static void assign_step(const piece& to, const piece& from, int amount) {
     amount == 0 ? copy(from.data, to.data) : assign_plus(to.data, from.data, amount);
     if (to.expected.data() == from.expected.data()) return;
@@ -139,25 +152,4 @@ class program {
   std::array<std::unique_ptr<array>, 4> arrays_;
 };
 
-BACKEND_TEST(random_programs, give_the_serial_result) {
-  const unsigned programs = random_programs(60);
-  for (unsigned seed = 1; seed <= programs && !testing::Test::HasFailure(); ++seed) {
-    SCOPED_TRACE(testing::Message() << "seed " << seed);
-    const runtime own = make_runtime(on, {.lanes = 1 + static_cast<int>(seed % 5),
-                                          .pending_limit = seed % 7 == 0 ? 5 : 1000,
-                                          .shuffle = seed % 3 != 0 ? std::optional(seed) : std::nullopt});
-    const error_log planned(own);
-    {
-      std::array<program, 2> parts{program(own, seed), program(own, seed * 1001)};
-      on_threads(1 + static_cast<int>(seed % 4), [&](int thread) {
-        for (int i = 0; i < 100; ++i) parts.at(static_cast<std::size_t>(thread + i / 7) % 2).step();
-      });
-      for (program& each : parts) each.check_all();
-    }
-    own.wait();
-    EXPECT_EQ(own.stats().live_bytes, 0);
-  }
-}
-
-}  // namespace
 }  // namespace sluice::test
