@@ -11,10 +11,10 @@
 
 namespace sluice::detail {
 
-core::core(std::unique_ptr<backend> made, const runtime_options& given)
+core::core(std::unique_ptr<backend> made, runtime_options given)
     : device(std::move(made)),
       traits(device->traits()),
-      options(given),
+      options(std::move(given)),
       watcher(options.report || !options.trace.empty() ? std::make_unique<observer>(traits, options) : nullptr),
       checks(options.check ? std::make_unique<checker>(failures) : nullptr),
       pending(options.pending_limit) {

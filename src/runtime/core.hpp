@@ -42,7 +42,7 @@ class core {
     virtual ~extension() = default;
   };
 
-  core(std::unique_ptr<backend> made, const runtime_options& given);
+  core(std::unique_ptr<backend> made, runtime_options given);
   core(const core&) = delete;
   core& operator=(const core&) = delete;
   ~core();

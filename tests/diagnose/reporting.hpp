@@ -18,7 +18,7 @@ inline void expect_finding(target on, const std::string& start,
     if (is_mended) {
       EXPECT_FALSE(holds(rt.report(), start.substr(0, start.find(": ") + 1)));
     } else {
-      EXPECT_TRUE(holds(rt.report(), start + " at " + at + "\n     Cost: "));
+      EXPECT_TRUE(holds(rt.report(), std::string(start).append(" at ").append(at).append("\n     Cost: ")));
     }
   }
 }
