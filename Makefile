@@ -10,6 +10,7 @@
 NVCC := $(shell scripts/find-nvcc)
 PRESET ?= $(if $(NVCC),cuda,cpu)
 BUILD := scripts/build $(PRESET)
+MPI := libopenmpi-dev openmpi-bin
 
 .PHONY: demo test bench clean
 .NOTPARALLEL:
@@ -20,14 +21,15 @@ demo:
 	@cmake --build --preset $(PRESET) --target demo
 
 test:
-	@scripts/install-packages g++ cmake libfftw3-dev libcli11-dev libgtest-dev libbenchmark-dev
-	@$(BUILD) $(CMAKE_FLAGS)
+	@scripts/install-packages g++ cmake libfftw3-dev libcli11-dev libgtest-dev libbenchmark-dev python3 $(MPI)
+	@$(BUILD) -DSLUICE_MPI=ON $(CMAKE_FLAGS)
 	ctest --preset $(PRESET) $(CTEST_FLAGS)
 
 bench:
-	@scripts/install-packages g++ cmake libfftw3-dev libbenchmark-dev
-	@$(BUILD) -DSLUICE_BUILD_TESTS=OFF -DSLUICE_BUILD_EXAMPLES=OFF $(CMAKE_FLAGS)
+	@scripts/install-packages g++ cmake libfftw3-dev libbenchmark-dev $(MPI)
+	@$(BUILD) -DSLUICE_BUILD_TESTS=OFF -DSLUICE_BUILD_EXAMPLES=OFF -DSLUICE_MPI=ON $(CMAKE_FLAGS)
 	build/$(PRESET)/benchmarks/sluice_bench $(BENCH_FLAGS)
+	scripts/ranks 2 build/$(PRESET)/benchmarks/halo_bench
 ifneq ($(NVCC),)
 	@PATH="$(dir $(NVCC)):$$PATH" benchmarks/compile_time/measure
 else

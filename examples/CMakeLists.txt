@@ -34,13 +34,24 @@ target_link_libraries(mixture PRIVATE mixture_fit CLI11::CLI11)
 
 # All but the flags, so that the tests can run the same flows.
 add_library(cavity_flow STATIC
-  cavity/contour.cpp cavity/flow.cpp cavity/ghia.cpp cavity/monitor.cpp cavity/picture.cpp cavity/report.cpp)
+  cavity/contour.cpp cavity/flow.cpp cavity/ghia.cpp cavity/monitor.cpp cavity/picture.cpp cavity/report.cpp
+  cavity/simulation.cpp)
 sluice_portable_sources(cavity_flow cavity/solver.cpp)
 target_link_libraries(cavity_flow PUBLIC example_common sluice::sluice)
 sluice_warnings(cavity_flow)
 
+add_library(cavity_job STATIC cavity/job.cpp)
+target_link_libraries(cavity_job PUBLIC cavity_flow)
+sluice_warnings(cavity_job)
+if(SLUICE_MPI)
+  sluice_portable_sources(cavity_job cavity/rank_solver.cpp)
+  target_link_libraries(cavity_job PRIVATE sluice::mpi)
+else()
+  target_sources(cavity_job PRIVATE cavity/no_mpi.cpp)
+endif()
+
 add_executable(cavity cavity/main.cpp cavity/options.cpp)
-target_link_libraries(cavity PRIVATE cavity_flow CLI11::CLI11)
+target_link_libraries(cavity PRIVATE cavity_job CLI11::CLI11)
 sluice_warnings(cavity)
 
 set(filter_demo "")

@@ -32,6 +32,8 @@ add_library(sluice STATIC
   runtime/byte_kernels.cpp
   runtime/chain.cpp
   runtime/core.cpp
+  runtime/deferred.cpp
+  runtime/device_choice.cpp
   runtime/dispatcher.cpp
   runtime/draft.cpp
   runtime/host_stage.cpp
@@ -102,4 +104,7 @@ endif()
 
 if(SLUICE_CUDA OR SLUICE_FFTW)
   add_subdirectory(fft)
+endif()
+if(SLUICE_MPI)
+  add_subdirectory(mpi)
 endif()

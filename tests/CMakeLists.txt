@@ -8,6 +8,14 @@ function(sluice_expect name status pattern)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120 ENVIRONMENT "${arg_UNPARSED_ARGUMENTS}")
 endfunction()
 
+# The same for a command that runs as so many MPI ranks.
+function(sluice_expect_ranks name count status pattern)
+  cmake_parse_arguments(PARSE_ARGV 4 arg "" "" "COMMAND")
+  sluice_expect(${name} ${status} "${pattern}" ${arg_UNPARSED_ARGUMENTS} MPIRUN=${MPIEXEC_EXECUTABLE}
+                COMMAND ${PROJECT_SOURCE_DIR}/scripts/ranks ${count} ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES PROCESSORS ${count} TIMEOUT 300)
+endfunction()
+
 add_library(test_kernels STATIC)
 sluice_portable_sources(test_kernels support/kernels.cpp)
 target_include_directories(test_kernels PUBLIC .)
@@ -83,3 +91,8 @@ add_subdirectory(misuse)
 add_subdirectory(examples)
 add_subdirectory(algorithms)
 add_subdirectory(stress)
+if(SLUICE_MPI)
+  add_subdirectory(mpi)
+else()
+  sluice_expect(mpi 0 "" COMMAND sh -c "echo skipped: this build has no MPI && exit 77")
+endif()

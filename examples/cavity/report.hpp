@@ -15,6 +15,6 @@ void print_progress(std::ostream& out, const snapshot& latest);
 
 void print_result(std::ostream& out, const snapshot& last, const std::vector<reference>& references);
 
-void print_speed(std::ostream& out, sluice::device device, const snapshot& last, double seconds);
+void print_speed(std::ostream& out, sluice::device device, int ranks, const snapshot& last, double seconds);
 
 }  // namespace cavity

@@ -1,48 +1,22 @@
 #include "cavity/solver.hpp"
 
-#include <algorithm>
-#include <cmath>
-#include <deque>
-#include <numbers>
 #include <sluice/algorithm/reduce.hpp>
 #include <sluice/loop.hpp>
 #include <sluice/sluice.hpp>
 
-#include "cavity/stencils.hpp"
+#include "cavity/scheme.hpp"
+#include "cavity/simulation.hpp"
 
 namespace cavity {
 namespace {
 
 constexpr index_t subdomains = 3;
 
-/// The inner solve ends once the root mean square of its residual is this small; the vorticity's is
-/// about 6. Each step goes on from the last one's answer, so the error fades as the flow settles.
-constexpr double inner_tolerance = 0.1;
-constexpr index_t sweeps_per_test = 2;
-
-/// The host may submit this many snapshots beyond the last whose verdict it knows.
-constexpr std::size_t snapshots_ahead = 1;
-
-using grid = sluice::buffer<double, 2>;
-
-/// For the `k`th cell inside the walls. 32 bits are enough, and divide faster.
-struct squared_residual {
-  residual error;
-
-  SLUICE_FN double operator()(index_t k, view<const double, 2> psi, view<const double, 2> omega) const {
-    const auto cell = static_cast<unsigned>(k);
-    const auto width = static_cast<unsigned>(psi.extent(1) - 2);
-    const double value = error(1 + cell / width, 1 + cell % width, psi, omega);
-    return value * value;
-  }
-};
-
-/// NaN ends the solve too, as more sweeps would not mend it.
 struct test_residual {
-  double limit;
+  inner_solve::test is_enough;
 
   SLUICE_FN void operator()(index_t /*only*/, double squares, bool& done, index_t& sweeps) const {
-    done = squares <= limit || std::isnan(squares);
+    done = is_enough(squares);
     sweeps += sweeps_per_test;
   }
 };
@@ -54,13 +28,13 @@ auto rows_of(const grid& whole, index_t first, index_t last) {
 }
 
 /// The fields on the device. Nothing here waits.
-class simulation {
+class whole_domain final : public simulation {
  public:
-  simulation(const sluice::runtime& rt, const problem& given)
+  whole_domain(const sluice::runtime& rt, const problem& given)
       : on_chip_(given.on_chip),
         last_(given.grid - 1),
-        h_(1 / static_cast<double>(last_)),
-        transport_{last_, time_step_of(given) / (4 * h_ * h_), time_step_of(given) / (given.reynolds * h_ * h_)},
+        transport_(transport_for(given)),
+        inner_(given),
         psi_(rt, {given.grid, given.grid}),
         omega_(psi_.clone()),
         next_omega_(psi_.clone()),
@@ -68,7 +42,7 @@ class simulation {
         done_(rt),
         sweeps_(rt) {}
 
-  void step() {
+  void step() override {
     for (index_t part = 0; part < subdomains; ++part) {
       move_vorticity(1 + (last_ - 1) * part / subdomains, 1 + (last_ - 1) * (part + 1) / subdomains);
     }
@@ -76,17 +50,8 @@ class simulation {
     solve_for_psi();
   }
 
-  /// Returns whether the run is over. The host task reads copies, so later steps need not wait for it.
-  sluice::scalar<bool> send_snapshot(const sluice::runtime& rt, index_t step, monitor& to,
-                                     const sluice::token& order) const {
-    const sluice::scalar<index_t> sweeps(rt);
-    sluice::copy(sweeps_, sweeps);
-    const sluice::scalar<bool> is_over(rt);
-    sluice::on_host(
-        [step, &to](std::span<const double> psi, index_t count, bool& verdict) { verdict = to.take(step, count, psi); },
-        psi_.clone(), sweeps, sluice::discard(is_over), sluice::also(order));
-    return is_over;
-  }
+  [[nodiscard]] grid copy_of_psi() const override { return psi_.clone(); }
+  void copy_sweeps(const sluice::scalar<index_t>& to) const override { sluice::copy(sweeps_, to); }
 
  private:
   /// Subdomains read a row of each other's, but write only their own, so they may run side by side.
@@ -107,25 +72,20 @@ class simulation {
     }
   }
 
-  /// Poisson's equation on the whole domain, by red-black over-relaxation with the best factor for a square.
   void solve_for_psi() const {
     const index_t cells = (last_ - 1) * (last_ - 1);
-    const residual error{h_ * h_};
-    const double factor = 2 / (1 + std::sin(std::numbers::pi * h_));
-    const double limit = static_cast<double>(cells) * std::pow(inner_tolerance * h_ * h_, 2);
-    const index_t most_tests = 2 * last_;  // Even from nothing, that many gain eight digits
-    sluice::repeat_until(done_, most_tests, [&] {
-      sweep(relax{error, factor, 0}, relax{error, factor, 1});
-      sluice::transform_reduce(cells, 0.0, sluice::plus{}, squared_residual{error}, psi_, omega_,
+    sluice::repeat_until(done_, inner_.most_tests, [&] {
+      sweep(inner_.half_sweep(0), inner_.half_sweep(1));
+      sluice::transform_reduce(cells, 0.0, sluice::plus{}, squared_residual{inner_.error}, psi_, omega_,
                                sluice::into(squares_));
-      sluice::for_each(1, test_residual{limit}, squares_, done_, sweeps_);
+      sluice::for_each(1, test_residual{inner_.is_enough}, squares_, done_, sweeps_);
     });
   }
 
   bool on_chip_;
   index_t last_;
-  double h_;
   transport transport_;
+  inner_solve inner_;
   grid psi_;
   grid omega_;
   grid next_omega_;
@@ -134,32 +94,11 @@ class simulation {
   sluice::scalar<index_t> sweeps_;
 };
 
-void run(const sluice::runtime& rt, const problem& given, monitor& judge, const sluice::token& order) {
-  simulation flow(rt, given);
-  std::deque<sluice::scalar<bool>> verdicts;
-  for (index_t step = 1; step <= given.most_steps; ++step) {
-    flow.step();
-    if (step % given.snapshot_every != 0 && step != given.most_steps) continue;
-    verdicts.push_back(flow.send_snapshot(rt, step, judge, order));
-    if (verdicts.size() <= snapshots_ahead) continue;
-    if (verdicts.front().get()) return;  // The loop's only wait; the device has later steps to get on with
-    verdicts.pop_front();
-  }
-}
-
 }  // namespace
 
 snapshot solve(const sluice::runtime& rt, const problem& given, const observer& show) {
-  monitor judge(given, show);
-  const sluice::token order(rt);
-  try {
-    run(rt, given, judge, order);
-  } catch (...) {
-    order.wait();  // Pending snapshots refer to `judge`
-    throw;
-  }
-  order.wait();
-  return judge.result();
+  whole_domain flow(rt, given);
+  return run_to_the_end(rt, given, flow, show);
 }
 
 }  // namespace cavity

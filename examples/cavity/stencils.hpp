@@ -52,6 +52,18 @@ struct residual {
   }
 };
 
+/// For the `k`th cell inside the fields' outer rows and columns. 32 bits are enough, and divide faster.
+struct squared_residual {
+  residual error;
+
+  SLUICE_FN double operator()(index_t k, view<const double, 2> psi, view<const double, 2> omega) const {
+    const auto cell = static_cast<unsigned>(k);
+    const auto width = static_cast<unsigned>(psi.extent(1) - 2);
+    const double value = error(1 + cell / width, 1 + cell % width, psi, omega);
+    return value * value;
+  }
+};
+
 /// Half a sweep of over-relaxation. Cells are coloured as on a chessboard, so those that it writes read only the
 /// others.
 struct relax {

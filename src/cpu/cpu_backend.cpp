@@ -38,6 +38,7 @@ class cpu_backend final : public backend {
   void copy_now(const copy_arguments& copy, memory_kind /*to*/, memory_kind /*from*/) override {
     std::memcpy(copy.to, copy.from, static_cast<std::size_t>(copy.bytes));
   }
+  void adopt_thread() override {}
   void call_on_lane(task& call) override { lanes_->run_here(call); }
   void call_beside_lane(task& /*call*/, stream_handle /*stream*/) override { throw error("the CPU has no streams"); }
   void await_lane(schedule::lane_index lane) override { lanes_->await(lane); }

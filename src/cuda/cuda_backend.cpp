@@ -40,6 +40,8 @@ void load_kernels(const context& gpu) {
 
 bool is_on_host(memory_kind kind) { return kind == memory_kind::pinned || kind == memory_kind::pageable; }
 
+bool is_slab(memory_kind kind, index_t bytes) { return kind == memory_kind::pinned && bytes <= tuning::slab_bytes; }
+
 class cuda_backend final : public backend {
  public:
   cuda_backend(int ordinal, int lanes) : gpu_(ordinal), launcher_(gpu_), porters_(gpu_) {
@@ -75,8 +77,12 @@ class cuda_backend final : public backend {
 
   void* allocate(memory_kind kind, index_t bytes) override {
     const context_scope scope(gpu_);
-    if (kind == memory_kind::pinned) return pinned_arena::of(gpu_).take().release();
+    if (is_slab(kind, bytes)) return pinned_arena::of(gpu_).take().release();
     void* address = nullptr;
+    if (kind == memory_kind::pinned) {
+      check(cudaHostAlloc(&address, static_cast<std::size_t>(bytes), cudaHostAllocMapped), "cudaHostAlloc");
+      return address;
+    }
     const cudaError_t status =
         cudaMallocFromPoolAsync(&address, static_cast<std::size_t>(bytes), pool_.get(), allocations_.get());
     if (status == cudaErrorMemoryAllocation) {
@@ -88,10 +94,12 @@ class cuda_backend final : public backend {
     return address;
   }
 
-  void free(memory_kind kind, void* address, index_t /*bytes*/) noexcept override {
+  void free(memory_kind kind, void* address, index_t bytes) noexcept override {
     if (address == nullptr) return;
-    if (kind == memory_kind::pinned) {
+    if (is_slab(kind, bytes)) {
       pinned_arena::of(gpu_).give_back(static_cast<char*>(address));
+    } else if (kind == memory_kind::pinned) {
+      if_intact(gpu_, [&] { ignore(cudaFreeHost(address)); });
     } else {
       if_intact(gpu_, [&] { ignore(cudaFreeAsync(address, allocations_.get())); });
     }
@@ -123,9 +131,16 @@ class cuda_backend final : public backend {
     const context_scope scope(gpu_);
     if (is_on_host(to) && is_on_host(from)) {
       std::memcpy(copy.to, copy.from, static_cast<std::size_t>(copy.bytes));
+    } else if (to == memory_kind::pinned || from == memory_kind::pinned) {
+      porters_.carry_pinned(copy);
     } else {
       porters_.carry(copy, !is_on_host(to));
     }
+  }
+
+  void adopt_thread() override {
+    gpu_.check_intact();
+    gpu_.adopt_thread();
   }
 
   void call_on_lane(task& call) override {

@@ -55,6 +55,15 @@ void porters::carry(const copy_arguments& copy, bool is_upload) {
   if (mine.failure) std::rethrow_exception(mine.failure);
 }
 
+void porters::carry_pinned(const copy_arguments& copy) {
+  kit* tools = hire();
+  cudaError_t status =
+      cudaMemcpyAsync(copy.to, copy.from, static_cast<std::size_t>(copy.bytes), cudaMemcpyDefault, tools->queue.get());
+  if (status == cudaSuccess) status = cudaStreamSynchronize(tools->queue.get());
+  dismiss(tools);
+  check(status, "a copy of pinned memory");
+}
+
 void porters::serve() {
   std::unique_lock lock(mutex_);
   for (;;) {
@@ -137,6 +146,10 @@ void porters::work_through(job_queue& jobs) {
     report(oldest.what, failure);
     if (!scope) break;
   }
+  dismiss(tools);
+}
+
+void porters::dismiss(kit* tools) {
   const std::scoped_lock lock(mutex_);
   idle_kits_.push_back(tools);
   has_kit_.notify_one();

@@ -20,6 +20,8 @@ class porters {
 
   /// Returns when the copy is done. Needs the context to be current.
   void carry(const copy_arguments& copy, bool is_upload);
+  /// The same for pinned memory, which needs no staging. Needs the context to be current.
+  void carry_pinned(const copy_arguments& copy);
 
  private:
   struct slot {
@@ -60,6 +62,7 @@ class porters {
   /// Works until the queue is empty.
   void work_through(job_queue& jobs);
   kit* hire();
+  void dismiss(kit* tools);
   piece claim(job_queue& jobs);
   static void begin(const piece& next, const slot& through, cudaStream_t queue);
   static void complete(const flight& begun, cudaStream_t queue);

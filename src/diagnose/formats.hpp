@@ -13,7 +13,7 @@ std::string timeline_picture(const profile& run);
 std::string folded_graph(const profile& run);
 
 inline const char* activity_name(activity what) {
-  constexpr std::array names{"launch", "shared launch", "replay", "transfer", "host task", "copy", "wait"};
+  constexpr std::array names{"launch", "shared launch", "replay", "transfer", "host task", "copy", "wait", "message"};
   return names.at(static_cast<std::size_t>(what));
 }
 

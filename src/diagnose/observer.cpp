@@ -105,7 +105,7 @@ void observer::note_step(schedule::lane_index lane, std::span<task* const> tasks
   auto step = std::make_unique<issued_step>();
   step->stamps = std::move(stamps);
   timeline_span& span = step->span;
-  span.on = {.is_thread = false, .number = static_cast<std::uint32_t>(lane)};
+  span.on = {.of = track::kind::lane, .number = static_cast<std::uint32_t>(lane)};
   span.tasks = static_cast<std::uint32_t>(std::ssize(tasks) - std::ranges::count(tasks, nullptr));
   span.what = what;
 
@@ -163,25 +163,37 @@ void observer::keep(const timeline_span& span) {
   ++profile_.dropped_spans;
 }
 
+// Messages overlap, and the spans of one row may not. When the rows run out, a span loses its start.
+void observer::place_message(timeline_span& span) {
+  auto* row = std::ranges::find_if(message_rows_, [&](clock::time_point free_from) { return free_from <= span.begin; });
+  if (row == message_rows_.end()) row = std::ranges::min_element(message_rows_);
+  span.begin = std::max(span.begin, std::exchange(*row, span.end));
+  span.on = {.of = track::kind::messages, .number = static_cast<std::uint32_t>(row - message_rows_.begin())};
+}
+
 void observer::note_activity(const host_activity& done) {
   const thread_state& self = this_thread();
-  timeline_span span{.begin = done.begin, .end = clock::now(), .on = {.is_thread = true, .number = self.serial}};
+  timeline_span span{
+      .begin = done.begin, .end = clock::now(), .on = {.of = track::kind::thread, .number = self.serial}};
   span.what = done.what;
   const clock::duration took = span.end - span.begin;
 
   const std::scoped_lock lock(mutex_);
+  if (done.what == activity::message) place_message(span);
   span.line = study_.line_of(done.at, done.of != nullptr ? done.of->name : current_name());
   if (const live_task* live = done.of != nullptr ? find(*done.of) : nullptr) join_span(span, live->known);
   source_line& totals = profile_.lines[span.line];
   if (done.what == activity::wait) {
     totals.waited += took;
     if (totals.call != "pipeline") study_.note_wait(self.serial, span.line);
-  } else if (done.what == activity::host_task || self.running == nullptr) {
+  } else if (done.what != activity::host_copy || self.running == nullptr) {
     totals.host_time += took;
   }
   if (done.link_bytes != 0) {
     profile_.link_bytes += done.link_bytes;
     profile_.link_busy.add(span.begin, span.end);
+  }
+  if (done.link_bytes != 0 && !done.is_pinned) {
     totals.pageable_bytes += done.link_bytes;
     totals.pageable_time += took;
   }

@@ -22,7 +22,8 @@ struct host_activity {
   activity what = activity::wait;
   site at;
   const task* of = nullptr;
-  index_t link_bytes = 0;  ///< Copied between the device and pageable memory
+  index_t link_bytes = 0;  ///< Copied between the device and the host
+  bool is_pinned = false;
   clock::time_point begin{};
 };
 
@@ -84,6 +85,7 @@ class observer {
   void join_span(timeline_span& span, const task_study::facts& member);
   void count_launch(const task& member, line_index line, const issued_step& step);
   void account(issued_step& step);
+  void place_message(timeline_span& span);
   void keep(const timeline_span& span);
 
   const bool reports_;
@@ -94,6 +96,7 @@ class observer {
   std::vector<live_task> live_;  // By slot
   /// For recent tasks, by number: that number, and the span that holds the task.
   std::vector<std::pair<task_number, task_number>> span_of_;
+  std::array<clock::time_point, 8> message_rows_{};  // When the last span of each ended
   index_t steps_in_flight_ = 0;
   clock::time_point reported_until_;
   clock::time_point traced_until_;

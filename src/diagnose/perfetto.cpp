@@ -11,9 +11,9 @@ std::string json_string(std::string_view text) { return '"' + escaped(text, "\"\
 
 // A viewer takes the lanes for the threads of one process, and the host's threads for those of another.
 std::string json_track(track on) {
-  constexpr std::uint32_t first_thread = 100;
-  return std::string(R"("pid":)") + (on.is_thread ? "2" : "1") + R"(,"tid":)" +
-         std::to_string(on.number + (on.is_thread ? first_thread : 3));
+  constexpr std::array<std::uint32_t, 3> first_of_kind{3, 50, 100};
+  return std::string(R"("pid":)") + (on.of == track::kind::lane ? "1" : "2") + R"(,"tid":)" +
+         std::to_string(on.number + first_of_kind.at(static_cast<std::size_t>(on.of)));
 }
 
 std::string json_name(const char* kind, track on, const std::string& name) {
@@ -29,8 +29,8 @@ std::string perfetto_trace(const profile& run) {
   };
   std::string text = R"({"displayTimeUnit":"ns","otherData":{"earlier_spans_left_out":)" +
                      std::to_string(run.dropped_spans) + "},\"traceEvents\":[\n" +
-                     json_name("process_name", {.is_thread = false}, "Sluice on " + run.device_name()) + ",\n" +
-                     json_name("process_name", {.is_thread = true}, "Host");
+                     json_name("process_name", {.of = track::kind::lane}, "Sluice on " + run.device_name()) + ",\n" +
+                     json_name("process_name", {.of = track::kind::thread}, "Host");
   std::set<track> tracks;
   for (const timeline_span& span : run.spans) {
     if (tracks.insert(span.on).second) text += ",\n" + json_name("thread_name", span.on, span.on.name());

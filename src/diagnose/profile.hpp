@@ -87,14 +87,19 @@ struct sole_edge {
   friend auto operator<=>(const sole_edge&, const sole_edge&) = default;
 };
 
-enum class activity : std::uint8_t { launch, shared_launch, replay, transfer, host_task, host_copy, wait };
+enum class activity : std::uint8_t { launch, shared_launch, replay, transfer, host_task, host_copy, wait, message };
 
-/// A lane, or a thread.
+/// A row of the timeline.
 struct track {
-  bool is_thread = false;
+  enum class kind : std::uint8_t { lane, messages, thread };
+
+  kind of = kind::lane;
   std::uint32_t number = 0;
 
-  [[nodiscard]] std::string name() const { return (is_thread ? "thread " : "lane ") + std::to_string(number); }
+  [[nodiscard]] std::string name() const {
+    constexpr std::array kinds{"lane ", "messages ", "thread "};
+    return kinds.at(static_cast<std::size_t>(of)) + std::to_string(number);
+  }
   friend auto operator<=>(const track&, const track&) = default;
 };
 

@@ -2,31 +2,16 @@
 
 #include <atomic>
 #include <charconv>
-#include <cstdlib>
 #include <filesystem>
 
 #include "diagnose/trace_files.hpp"
-#include "runtime/names.hpp"
-#include "runtime/site.hpp"
+#include "runtime/environment.hpp"
 
 namespace sluice::detail {
 
 namespace {
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): there is no other way to read it
-  return value != nullptr ? value : "";
-}
-
-[[noreturn]] void reject_variable(const char* name, const char* wanted) {
-  reject_text({"runtime", {}}, std::string(name) + " is '" + printable(variable(name)) + "', and not " + wanted);
-}
-
-bool is_switched_on(const char* name) {
-  const std::string_view value = variable(name);
-  if (!value.empty() && value != "0" && value != "1") reject_variable(name, "0 or 1");
-  return value == "1";
-}
+constexpr site reading_switches{"runtime", {}};
 
 std::optional<std::uint32_t> seed_in(const char* name) {
   const std::string_view value = variable(name);
@@ -34,7 +19,7 @@ std::optional<std::uint32_t> seed_in(const char* name) {
   std::uint32_t seed = 0;
   const char* end = value.data() + value.size();
   const auto [stop, problem] = std::from_chars(&value.front(), end, seed);
-  if (problem != std::errc() || stop != end) reject_variable(name, "a number from 0 to 4294967295");
+  if (problem != std::errc() || stop != end) reject_variable(reading_switches, name, "a number from 0 to 4294967295");
   return seed;
 }
 
@@ -54,8 +39,8 @@ std::string numbered_traces(std::string_view list) {
 }  // namespace
 
 runtime_options with_switches(runtime_options options) {
-  options.report = is_switched_on("SLUICE_REPORT") || options.report;
-  options.check = is_switched_on("SLUICE_CHECK") || options.check;
+  options.report = is_switched_on(reading_switches, "SLUICE_REPORT") || options.report;
+  options.check = is_switched_on(reading_switches, "SLUICE_CHECK") || options.check;
   if (!options.shuffle) options.shuffle = seed_in("SLUICE_SHUFFLE");
   if (const std::string_view list = variable("SLUICE_TRACE"); options.trace.empty() && !list.empty()) {
     options.trace = numbered_traces(list);

@@ -26,7 +26,7 @@ class timeline_painter {
     coloured_.resize(std::min(coloured_.size(), colours.size()));
     std::size_t threads = 0;
     for (const auto& [on, spans] : by_track_) {
-      if (on.is_thread && ++threads > most_threads) break;
+      if (on.of == track::kind::thread && ++threads > most_threads) break;
       tops_[on] = top + row_height * static_cast<double>(tops_.size());
     }
     bottom_ = top + row_height * static_cast<double>(tops_.size());

@@ -24,7 +24,10 @@ void timed_step::end() noexcept {
 void timed_copy(core& owner, const site& at, const copy_arguments& copy, memory_kind to, memory_kind from) {
   const auto is_on_host = [](memory_kind kind) { return kind == memory_kind::pageable || kind == memory_kind::pinned; };
   const bool crosses = !owner.traits.shares_host_memory && is_on_host(to) != is_on_host(from);
-  const timed_activity copying(owner, {.what = activity::host_copy, .at = at, .link_bytes = crosses ? copy.bytes : 0});
+  const timed_activity copying(owner, {.what = activity::host_copy,
+                                       .at = at,
+                                       .link_bytes = crosses ? copy.bytes : 0,
+                                       .is_pinned = to == memory_kind::pinned || from == memory_kind::pinned});
   owner.device->copy_now(copy, to, from);
 }
 

@@ -65,6 +65,8 @@ class backend {
   virtual memory_kind classify(const void* address, index_t bytes) = 0;
   /// Copies between any two kinds of memory, on no lane, and returns when that is done.
   virtual void copy_now(const copy_arguments& copy, memory_kind to, memory_kind from) = 0;
+  /// Lets another library use the device's memory from this thread, which is one of Sluice's.
+  virtual void adopt_thread() = 0;
   /// Queues a task on the lane that it was lent. A stream task's body is called with that lane's stream.
   virtual void call_on_lane(task& call) = 0;
   /// Calls the body with `stream` ordered after the lane, and then the lane after `stream`.

@@ -3,6 +3,7 @@
 #include "diagnose/checker.hpp"
 #include "diagnose/supervisor.hpp"
 #include "diagnose/timing.hpp"
+#include "runtime/deferred.hpp"
 #include "runtime/site.hpp"
 #include "runtime/this_thread.hpp"
 #include "runtime/traits.hpp"
@@ -297,6 +298,7 @@ void dispatcher::start_elsewhere(task& next) {
     for_workers_.push_back(&next);
     return;
   }
+  if (next.op == operation::deferred_call) return static_cast<deferred_work*>(next.arguments)->make_ready(next);
   admit(next);
   if (next.op != operation::signal && !next.is_cancelled) {
     wake(next);  // The caller reports back

@@ -16,6 +16,7 @@ namespace {
 
 operation operation_of(task_kind kind) {
   if (kind == task_kind::host_call) return operation::host_call;
+  if (kind == task_kind::deferred_call) return operation::deferred_call;
   return kind == task_kind::stream_call ? operation::stream_call : operation::kernel;
 }
 
@@ -31,6 +32,9 @@ draft::draft(const site& at, task_kind kind, use* uses, int count)
     if (kind == task_kind::host_call && recording->part == loop_part::step) {
       recording->refuse(
           at, "is a host task, and the loop never visits the host. Submit it after the loop, or write a plain loop");
+    }
+    if (kind == task_kind::deferred_call) {
+      recording->refuse(at, "is a message, and the loop never visits the host. Write a plain loop");
     }
   }
   task_ = make_task(at, operation_of(kind));
@@ -52,13 +56,12 @@ void draft::discard() noexcept {
 }
 
 void draft::find_addresses() {
-  const bool on_host = kind_ == task_kind::host_call;
   for (use& each : uses_) {
     loan* lender = loan_of(each.data);
-    const bool in_mirror = !on_host && lender != nullptr && lender->is_mirrored() && each.data.bytes != 0;
+    const bool in_mirror = !is_on_host() && lender != nullptr && lender->is_mirrored() && each.data.bytes != 0;
     each.address = in_mirror ? lender->mirror_address(task_->at) + each.data.offset : address_of(each.data);
   }
-  if (on_host && std::any_of(uses_.begin(), uses_.end(), host_stage::is_needed_for)) {
+  if (kind_ == task_kind::host_call && std::any_of(uses_.begin(), uses_.end(), host_stage::is_needed_for)) {
     stage_ = new host_stage(*core_, task_->at, uses_);
   }
 }
@@ -70,7 +73,7 @@ void* draft::reserve_arguments(std::size_t bytes, std::size_t alignment) {
 void draft::destroy_arguments_with(void (*destroy)(void*)) { task_->destroy_arguments = destroy; }
 
 void draft::submit(waiter* caller) {
-  const side where = kind_ == task_kind::host_call ? side::host : side::device;
+  const side where = is_on_host() ? side::host : side::device;
   chain tasks(*core_, task_->at);
   const loan_lock lock(task_->at, uses_);
   for (const use& each : uses_) task_->add_access(prepare(tasks, each.data, each.mode, where), each.mode);
@@ -129,6 +132,11 @@ void draft::submit_brief_call(brief_body body, index_t in_a_step) {
   task_->is_shareable = in_a_step > 1;
   for (const use& each : uses_) task_->items += each.data.bytes;
   if (task_->is_shareable) task_->items = schedule::tuning::work_per_launch / in_a_step;
+  submit(nullptr);
+}
+
+void draft::submit_deferred(deferred_work& work) {
+  task_->arguments = &work;
   submit(nullptr);
 }
 

@@ -17,6 +17,8 @@ namespace {
 
 std::atomic<bool> cuda_is_unloading = false;
 
+std::atomic<void (*)()> exit_notice = nullptr;
+
 struct roster {
   std::mutex mutex;
   std::vector<core*> cores;
@@ -65,6 +67,7 @@ std::vector<core*> hold_runtimes() {
 
 void drain(core& runtime) {
   if (this_thread().running != nullptr) return;  // A task called `exit`, and will never end
+  if (const auto notice = exit_notice.load()) notice();
   request drained(request::kind::drain);
   drained.answer.throws = false;
   runtime.ask(drained);
@@ -110,6 +113,8 @@ struct early_drain {
 bool is_cuda_unloading() { return cuda_is_unloading.load(std::memory_order_relaxed); }
 
 index_t host_memory_bytes() { return static_cast<index_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
+
+void give_notice_of_exit(void (*notice)()) { exit_notice = notice; }
 
 void enlist(core& started) {
   [[maybe_unused]] static const int forks = pthread_atfork(before_fork, after_fork, after_fork_in_child);

@@ -18,6 +18,9 @@ bool is_cuda_unloading();
 
 index_t host_memory_bytes();
 
+/// Has `notice` called before each drain at exit, for work that would never end without being told.
+void give_notice_of_exit(void (*notice)());
+
 /// From here on the runtime is drained at exit. Call it after its device has started.
 void enlist(core& started);
 /// Takes the runtime off the list, unless the exit has just taken a hold on it.

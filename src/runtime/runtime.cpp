@@ -1,13 +1,11 @@
 #include <pthread.h>
 
-#include <charconv>
-#include <cstdio>
-#include <cstdlib>
 #include <sluice/runtime.hpp>
 
 #include "diagnose/switches.hpp"
 #include "diagnose/timing.hpp"
 #include "runtime/chain.hpp"
+#include "runtime/device_choice.hpp"
 #include "runtime/dispatcher.hpp"
 #include "runtime/site.hpp"
 #include "runtime/this_thread.hpp"
@@ -19,26 +17,6 @@ namespace detail {
 namespace {
 
 constexpr site making{"runtime", {}};
-
-device named_device(std::string_view name) {
-  if (name == "cpu") return device::cpu;
-  if (name == "cuda") return device::cuda(0);
-  if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
-    int ordinal = 0;
-    const char* end = name.data() + name.size();
-    const auto [stop, problem] = std::from_chars(name.data() + prefix.size(), end, ordinal);
-    if (problem == std::errc() && stop == end) return device::cuda(ordinal);
-  }
-  reject_text(making, "SLUICE_DEVICE is '" + std::string(name) + "', and not cpu, cuda or cuda:N");
-}
-
-device automatic_device() {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other way to read it
-  if (const char* name = std::getenv("SLUICE_DEVICE"); name != nullptr && *name != '\0') return named_device(name);
-  if (device::cuda_count() > 0) return device::cuda(0);
-  [[maybe_unused]] static const int told = std::fputs("sluice: no GPU was found, so tasks run on the CPU\n", stderr);
-  return device::cpu;
-}
 
 std::unique_ptr<backend> make_backend(const runtime_options& options) {
   if (options.lanes < 1 || options.lanes > schedule::most_lanes) {

@@ -92,6 +92,12 @@ bool spoilage::admit_slowly(task& next) {
   return true;
 }
 
+std::string spoilage::objection_to(const task& refused) {
+  const std::scoped_lock lock(mutex_);
+  const cause_ptr cause = cause_against(refused);
+  return cause ? cause->text : "it was cancelled";
+}
+
 void spoilage::fail(task& failed, std::string_view cause, bool is_seen) {
   const std::scoped_lock lock(mutex_);
   const cause_ptr made = loss_ ? loss_ : make_failure(describe(failed) + " failed: " + std::string(cause));

@@ -21,6 +21,8 @@ class spoilage {
     if (next.is_cancelled) return false;
     return !is_active_.load(std::memory_order_acquire) || admit_slowly(next);
   }
+  /// Why the task was not admitted.
+  std::string objection_to(const task& refused);
   /// `is_seen` if the cause is being thrown to the user anyway.
   void fail(task& failed, std::string_view cause, bool is_seen = false);
   /// Tells the handler of something that spoils nothing.

@@ -28,6 +28,8 @@ enum class operation : std::uint8_t {
   // Run on the host by a worker, or by the thread that submitted it
   host_call,
   caller_call,
+  /// Carried out by its `deferred_work`, which is its arguments
+  deferred_call,
   /// Only wakes its waiter
   signal,
   /// The dispatcher's own errand for a worker; the scheduler never sees it

@@ -17,3 +17,6 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE sluice::sluice sluice::fft)
+
+add_executable(ranked ranked.cpp)
+target_link_libraries(ranked PRIVATE sluice::mpi)

@@ -17,6 +17,10 @@ add_library(docs_blocks OBJECT)
 sluice_portable_sources(docs_blocks ${blocks})
 add_dependencies(docs_blocks docs_extracted)
 target_link_libraries(docs_blocks PRIVATE sluice::sluice)
+if(SLUICE_MPI)
+  target_link_libraries(docs_blocks PRIVATE sluice::mpi)
+  target_compile_definitions(docs_blocks PRIVATE HAS_MPI)
+endif()
 # The blocks are never run, and may leave a result unused.
 target_compile_options(docs_blocks PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-O0;-Wno-return-type>"

@@ -107,6 +107,17 @@ cavity_refuses(unwritable_picture "cannot write absent/flow.svg: No such file" -
 configure_file(tables/walls.csv own_walls.csv COPYONLY)
 cavity_refuses(picture_over_table "would overwrite" --picture ./own_walls.csv --ghia-v own_walls.csv)
 
+if(SLUICE_MPI)
+  sluice_expect(cavity.same_on_1_to_4_ranks 0 "the same on 4 ranks$" MPIRUN=${MPIEXEC_EXECUTABLE}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same_on_ranks ${cavity} --grid 15 --reynolds 50 --snapshot-every 20 --tolerance 1e-3)
+  sluice_expect_ranks(cavity.ranks_refuse_on_chip 2 1 "cavity: --on-chip" COMMAND ${cavity} --on-chip)
+  sluice_expect_ranks(cavity.ranks_refuse_few_rows 4 1 "cavity: --grid 5 has rows for 3 ranks" COMMAND ${cavity} --grid 5)
+  sluice_expect_ranks(cavity.ranks_refuse_diverging_flow 2 1 "cavity: the flow diverged by step 5"
+    COMMAND ${cavity} --grid 9 --time-step 1 --snapshot-every 5)
+else()
+  sluice_expect(cavity.refuses_ranks 1 "built without MPI" OMPI_COMM_WORLD_SIZE=2 COMMAND ${cavity})
+endif()
+
 if(TARGET sluice::fft)
   target_sources(example_tests PRIVATE filter_files_test.cpp filter_test.cpp)
   target_link_libraries(example_tests PRIVATE filter_passes)

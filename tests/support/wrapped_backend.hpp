@@ -24,6 +24,7 @@ class wrapped_backend : public detail::backend {
   void copy_now(const detail::copy_arguments& copy, memory_kind to, memory_kind from) override {
     inner_->copy_now(copy, to, from);
   }
+  void adopt_thread() override { inner_->adopt_thread(); }
   void call_on_lane(detail::task& call) override { inner_->call_on_lane(call); }
   void call_beside_lane(detail::task& call, detail::stream_handle stream) override {
     inner_->call_beside_lane(call, stream);

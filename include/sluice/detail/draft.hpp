@@ -11,6 +11,7 @@ struct CUstream_st;
 namespace sluice::detail {
 
 struct task;
+class deferred_work;
 class host_stage;
 class waiter;
 
@@ -34,6 +35,7 @@ enum class task_kind : std::uint8_t {
   cuda_kernel,
   stream_call,
   host_call,
+  deferred_call,  ///< Finds borrowed host memory on the host, and other data where it is
 };
 
 /// The compiled forms of a kernel. All take the task's argument bytes.
@@ -90,6 +92,7 @@ class draft {
   ~draft();
 
   [[nodiscard]] bool is_for_gpu() const { return is_gpu(*core_); }
+  [[nodiscard]] core& owner() const { return *core_; }
   /// Whether the task goes to the body of a loop.
   [[nodiscard]] bool is_recorded() const { return is_recorded_; }
 
@@ -114,6 +117,8 @@ class draft {
   /// A stream call that neither blocks nor takes scratch, and so needs no worker. Not for a loop's body.
   /// Up to `in_a_step` that are ready together go to one lane.
   void submit_brief_call(brief_body body, index_t in_a_step);
+  /// `work` must last until it has finished the task.
+  void submit_deferred(deferred_work& work);
   /// Runs `body` on this thread, with `stream` ordered as the task would be.
   void run_on(stream_handle stream, call_body body);
 
@@ -123,6 +128,7 @@ class draft {
   void submit(waiter* caller);
   /// For a task with nothing to do.
   void skip() const;
+  [[nodiscard]] bool is_on_host() const { return kind_ == task_kind::host_call || kind_ == task_kind::deferred_call; }
   void find_addresses();
   void discard() noexcept;
 

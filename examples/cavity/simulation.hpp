@@ -1,0 +1,28 @@
+// The loop over steps and snapshots, whichever way the fields are held.
+#pragma once
+
+#include <sluice/buffer.hpp>
+#include <sluice/scalar.hpp>
+
+#include "cavity/monitor.hpp"
+
+namespace cavity {
+
+using grid = sluice::buffer<double, 2>;
+
+class simulation {
+ public:
+  virtual void step() = 0;
+  /// Of the whole domain, with its walls.
+  [[nodiscard]] virtual grid copy_of_psi() const = 0;
+  virtual void copy_sweeps(const sluice::scalar<index_t>& to) const = 0;
+
+ protected:
+  ~simulation() = default;
+};
+
+/// Does what `solve` promises.
+[[nodiscard]] snapshot run_to_the_end(const sluice::runtime& rt, const problem& given, simulation& flow,
+                                      const observer& show);
+
+}  // namespace cavity

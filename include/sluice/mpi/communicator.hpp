@@ -1,0 +1,157 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstring>
+#include <memory>
+#include <sluice/copy.hpp>
+#include <sluice/operators.hpp>
+
+namespace sluice {
+
+namespace detail::mpi {
+
+class endpoint;
+
+/// MPI calls an operator with no context, so it can have no state.
+template <class Operator, class T>
+concept stateless_operator = std::is_empty_v<Operator> && std::default_initializable<Operator> &&
+                             std::is_invocable_r_v<T, const Operator&, const T&, const T&>;
+
+/// How `all_reduce` combines elements.
+struct combiner {
+  MPI_User_function* function = nullptr;
+  index_t element_bytes = 1;
+  bool commutes = false;
+};
+
+/// MPI's scratch memory need not be aligned for `T`.
+template <class T>
+T load_unaligned(const char* from) {
+  struct {
+    unsigned char bytes[sizeof(T)];
+  } raw = {};
+  std::memcpy(raw.bytes, from, sizeof(T));
+  return std::bit_cast<T>(raw);
+}
+
+template <class T, stateless_operator<T> Operator>
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature
+void combine(void* lower_ranks, void* higher_ranks, int* count, MPI_Datatype* /*type*/) {
+  const auto* left = static_cast<const char*>(lower_ranks);
+  auto* right = static_cast<char*>(higher_ranks);
+  for (int left_to_do = *count; left_to_do > 0; --left_to_do, left += sizeof(T), right += sizeof(T)) {
+    const T result = Operator{}(load_unaligned<T>(left), load_unaligned<T>(right));
+    std::memcpy(right, &result, sizeof(T));
+  }
+}
+
+template <typed_data To>
+region destination(const std::remove_reference_t<To>& to) {
+  refuse_temporary_borrows<To>();
+  static_assert(!read_only_data<To>, "sluice: a message cannot write to read-only data");
+  return region_of(to);
+}
+
+template <typed_data From>
+region source(const std::remove_reference_t<From>& from) {
+  refuse_temporary_borrows<From>();
+  return region_of(from);
+}
+
+}  // namespace detail::mpi
+
+namespace mpi {
+
+class row_split;
+
+/// Submits messages as tasks, on the runtime of their data. Each call returns at once.
+///
+/// A rank's nth send to a peer meets that peer's nth receive from it, and its nth collective meets
+/// every rank's nth. Copies are handles to the same communicator, and any thread may use one.
+class communicator {
+  using origin = detail::origin;
+
+ public:
+  /// All ranks of `ranks` call this together, after `MPI_Init_thread` with `MPI_THREAD_MULTIPLE`. It
+  /// works on a duplicate, so the program's own messages never meet Sluice's.
+  ///
+  /// From the first one on, `device::automatic` is the GPU that belongs to this rank on its node.
+  explicit communicator(MPI_Comm ranks, origin where = origin::here());
+
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int size() const;
+  /// Whether a GPU's memory goes straight to MPI. If not, it is staged on the host.
+  [[nodiscard]] bool is_cuda_aware() const;
+
+  /// In these three, `MPI_PROC_NULL` for a rank leaves that direction out.
+  template <detail::typed_data From>
+  void send(From&& data, int to, origin where = origin::here()) const {
+    transfer({"send", where}, detail::mpi::source<From>(data), to, {}, MPI_PROC_NULL);
+  }
+
+  /// Fails, and so spoils `data`, if the message has another size.
+  template <detail::typed_data To>
+  void receive(To&& data, int from, origin where = origin::here()) const {
+    transfer({"receive", where}, {}, MPI_PROC_NULL, detail::mpi::destination<To>(data), from);
+  }
+
+  /// A send and a receive. `out` and `in` may overlap.
+  template <detail::typed_data From, detail::typed_data To>
+  void exchange(From&& out, int to, To&& in, int from, origin where = origin::here()) const {
+    transfer({"exchange", where}, detail::mpi::source<From>(out), to, detail::mpi::destination<To>(in), from);
+  }
+
+  template <detail::typed_data To>
+  void broadcast(To&& data, int root, origin where = origin::here()) const {
+    broadcast_bytes({"broadcast", where}, detail::mpi::destination<To>(data), root);
+  }
+
+  /// Combines the ranks' elements, index by index, with an associative functor that runs on the host.
+  template <detail::typed_data From, detail::typed_data To, detail::mpi::stateless_operator<detail::value_of<To>> Op>
+  void all_reduce(From&& mine, To&& result, Op /*combine*/, origin where = origin::here()) const {
+    using type = detail::value_of<To>;
+    static_assert(std::same_as<detail::value_of<From>, type>, "sluice: all_reduce needs one element type");
+    reduce_bytes(
+        {"all_reduce", where}, detail::mpi::source<From>(mine), detail::mpi::destination<To>(result),
+        {&detail::mpi::combine<type, Op>, detail::size_of<type>, std::same_as<Op, plus> && std::is_arithmetic_v<type>});
+  }
+
+  /// The same in place.
+  template <detail::typed_data To, detail::mpi::stateless_operator<detail::value_of<To>> Op>
+  void all_reduce(To&& data, Op combine, origin where = origin::here()) const {
+    detail::refuse_temporary_borrows<To>();
+    all_reduce(data, data, combine, where);
+  }
+
+  /// Fills `all` with every rank's `mine`, in the order of the ranks. `mine` may be a slice of `all`.
+  template <detail::typed_data From, detail::typed_data To>
+  void all_gather(From&& mine, To&& all, origin where = origin::here()) const {
+    static_assert(std::same_as<detail::value_of<From>, detail::value_of<To>>,
+                  "sluice: all_gather needs one element type");
+    gather_bytes({"all_gather", where}, detail::mpi::source<From>(mine), detail::mpi::destination<To>(all));
+  }
+
+  // Moving copies, so that no handle is ever empty.
+  communicator(const communicator&) = default;
+  communicator& operator=(const communicator&) = default;
+  ~communicator() = default;
+
+ private:
+  friend row_split;
+  friend detail::peer;
+  using region = detail::region;
+  using site = detail::site;
+
+  communicator(detail::peer /*key*/, std::shared_ptr<detail::mpi::endpoint> port) : endpoint_(std::move(port)) {}
+
+  void transfer(const site& at, const region& out, int to, const region& in, int from) const;
+  void broadcast_bytes(const site& at, const region& data, int root) const;
+  void reduce_bytes(const site& at, const region& mine, const region& result, const detail::mpi::combiner& how) const;
+  void gather_bytes(const site& at, const region& mine, const region& all) const;
+
+  std::shared_ptr<detail::mpi::endpoint> endpoint_;
+};
+
+}  // namespace mpi
+}  // namespace sluice

@@ -1,0 +1,183 @@
+#include "mpi/courier.hpp"
+
+#include <pthread.h>
+
+#include "mpi/tuning.hpp"
+#include "runtime/this_thread.hpp"
+
+namespace sluice::detail::mpi {
+
+courier& courier::instance() {
+  static auto* const only = new courier;
+  return *only;
+}
+
+std::shared_ptr<endpoint> courier::open(const site& at, MPI_Comm ranks, bool is_cuda_aware) {
+  auto port = std::make_shared<endpoint>(traffic_, ranks, is_cuda_aware);
+  const std::scoped_lock lock(order_mutex_);
+  if (asked_ != phase::open) reject(at, "the process is ending");
+  if (!has_started_) start();
+  post({.what = notice::kind::opened, .port = port});
+  return {port.get(), [this, port](endpoint* /*same*/) { close(port); }};
+}
+
+void courier::start() {
+  // MPI_Finalize deletes the attributes of MPI_COMM_SELF before it does anything else.
+  const auto on_finalise = [](MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*state*/) {
+    instance().wind_up(phase::finalising);
+    return MPI_SUCCESS;
+  };
+  int key = 0;
+  check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalise, &key, nullptr), "MPI_Comm_create_keyval");
+  std::thread([this] { serve(); }).detach();
+  has_started_ = true;
+  check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
+  check_mpi(MPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
+  const auto on_exit = [] { instance().wind_up(phase::exiting); };
+  give_notice_of_exit(on_exit);
+  static_cast<void>(std::atexit(on_exit));
+}
+
+void courier::submit(draft& task, std::unique_ptr<message> next) {
+  const std::scoped_lock lock(order_mutex_);
+  if (asked_ != phase::open) {
+    reject(next->terms.at, asked_ == phase::finalising ? "MPI has been finalised" : "the process is ending");
+  }
+  task.submit_deferred(*next);
+  post({.what = notice::kind::submitted, .of = next.release()});
+}
+
+void courier::note_ready(message& ready) noexcept { post({.what = notice::kind::ready, .of = &ready}); }
+
+void courier::post(notice news) noexcept {
+  {
+    const std::scoped_lock lock(mail_mutex_);
+    mail_.push_back(std::move(news));
+    may_have_mail_.store(true, std::memory_order_relaxed);
+  }
+  has_mail_.notify_one();
+}
+
+void courier::close(std::shared_ptr<endpoint> port) noexcept {
+  if (forks_ != fork_count()) return;
+  const std::scoped_lock lock(order_mutex_);
+  if (asked_ != phase::open) return;
+  post(
+      {.what = std::uncaught_exceptions() > 0 ? notice::kind::unwound : notice::kind::closed, .port = std::move(port)});
+}
+
+void courier::wind_up(phase next) {
+  // A task that ends the process may be what the messages wait for.
+  if (forks_ != fork_count() || (next == phase::exiting && this_thread().running != nullptr)) return;
+  if (const std::scoped_lock lock(order_mutex_); asked_ < next) {
+    asked_ = next;
+    post({.what = next == phase::exiting ? notice::kind::exiting : notice::kind::finalising});
+  }
+  std::unique_lock lock(mail_mutex_);
+  has_wound_up_.wait(lock, [&] { return reached_ >= next; });
+}
+
+void courier::serve() try {
+  pthread_setname_np(pthread_self(), "sluice-courier");
+  for (clock::time_point last_news = clock::now();;) {
+    const bool had_notices = read_notices();
+    const clock::time_point now = clock::now();
+    if ((has_work() && poll(now)) || had_notices) {
+      last_news = clock::now();
+    } else if (!is_wound_up()) {
+      rest(now - last_news, spinning_pays(now));
+    } else {
+      // MPI may be torn down from here on, and is called again only if it is finalised after all.
+      std::unique_lock lock(mail_mutex_);
+      reached_ = phase_;
+      has_wound_up_.notify_all();
+      if (phase_ == phase::finalising) return;
+      has_mail_.wait(lock, [this] { return !mail_.empty(); });
+    }
+  }
+} catch (...) {
+  end_job(current_cause());
+}
+
+bool courier::read_notices() {
+  if (!may_have_mail_.load(std::memory_order_relaxed)) return false;
+  {
+    const std::scoped_lock lock(mail_mutex_);
+    notices_.swap(mail_);
+    may_have_mail_.store(false, std::memory_order_relaxed);
+  }
+  for (notice& each : notices_) follow(each);
+  notices_.clear();
+  return true;
+}
+
+void courier::follow(notice& news) {
+  using enum notice::kind;
+  if (news.what == opened) return ports_.push_back(std::move(news.port));
+  if (news.what == closed) return news.port->close(clock::now(), false);
+  if (news.what == unwound) return news.port->close(clock::now() + tuning::unwinding_grace, true);
+  if (news.what == exiting || news.what == finalising) {
+    phase_ = news.what == exiting ? phase::exiting : phase::finalising;
+    phase_began_ = clock::now();
+    for (const std::shared_ptr<endpoint>& each : ports_) each->close(phase_began_, false);
+    return;
+  }
+  message& next = *news.of;
+  if (news.what == submitted) {
+    traffic_.adopt(std::unique_ptr<message>(&next));
+    next.port.note_submitted(next);
+  }
+  if (++next.notices == 2) next.port.begin(next);
+}
+
+bool courier::poll(clock::time_point now) {
+  bool had_news = traffic_.calls.poll();
+  for (const std::shared_ptr<endpoint>& each : ports_) had_news = each->poll(now) || had_news;
+  std::erase_if(ports_, [](const std::shared_ptr<endpoint>& each) { return each->try_end(); });
+
+  const message* oldest = traffic_.oldest();
+  if (oldest == nullptr) return had_news;
+  if (phase_ == phase::exiting && now - std::max(oldest->began, phase_began_) > tuning::exit_patience) {
+    throw error("the process is ending without MPI_Finalize, and " + describe(oldest->terms.at) + " is not matched");
+  }
+  return take_early_messages(now - oldest->began) || had_news;
+}
+
+// Two ranks that each send before they receive into the same data would otherwise wait for each other.
+bool courier::take_early_messages(clock::duration waited) {
+  bool has_taken = false;
+  for (const std::shared_ptr<endpoint>& each : ports_) {
+    while (waited >= tuning::early_message_patience * (1 + traffic_.early_bytes / tuning::mib) &&
+           each->take_one_early()) {
+      has_taken = true;
+    }
+  }
+  return has_taken;
+}
+
+bool courier::is_wound_up() const {
+  if (phase_ != phase::exiting) return phase_ == phase::finalising && ports_.empty();
+  const auto has_told = [](const std::shared_ptr<endpoint>& each) { return each->has_told_peers(); };
+  return !traffic_.has_messages() &&
+         (std::ranges::all_of(ports_, has_told) || clock::now() - phase_began_ > tuning::exit_patience);
+}
+
+bool courier::has_work() const {
+  return traffic_.has_messages() || !traffic_.calls.empty() ||
+         std::ranges::any_of(ports_, [](const std::shared_ptr<endpoint>& each) { return each->is_closing(); });
+}
+
+void courier::rest(clock::duration idle_for, bool may_spin) {
+  const bool must_poll = has_work();
+  if (traffic_.calls.is_streaming() ||
+      (may_spin && idle_for < (must_poll ? tuning::polling_spin : tuning::idle_spin))) {
+    return give_way();
+  }
+  const auto has_mail = [this] { return !mail_.empty(); };
+  std::unique_lock lock(mail_mutex_);
+  if (!must_poll) return has_mail_.wait(lock, has_mail);
+  has_mail_.wait_for(lock, std::clamp<clock::duration>(idle_for / 128, tuning::shortest_poll, tuning::longest_poll),
+                     has_mail);
+}
+
+}  // namespace sluice::detail::mpi

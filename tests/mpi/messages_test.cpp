@@ -1,0 +1,264 @@
+// Sends and receives.
+#include <algorithm>
+#include <random>
+#include <sluice/loop.hpp>
+
+#include "diagnose/reporting.hpp"
+#include "mpi/tuning.hpp"
+#include "mpi/world.hpp"
+
+namespace sluice::test {
+namespace {
+
+BACKEND_TEST(messages, carry_buffers_slices_and_scalars_in_task_order) {
+  const ring r;
+  for (const index_t count : {index_t{0}, index_t{1}, large, detail::tuning::largest_pinned_message / 4 + 1}) {
+    const buffer<int> out(rt, iota(count + 2, r.rank));
+    const buffer<int> in(rt, count + 2);
+    add(out, 10);
+    r.world.send(out.slice(1, count), r.next);
+    add(out, 1000);
+    r.world.receive(in.slice(2, count), r.previous);
+    add(in.slice(2, count), 100);
+    EXPECT_TRUE(in.slice(2, count).to_vector() == iota(count, r.previous + 111));
+    EXPECT_EQ(in.slice(0, 2).to_vector(), (std::vector{0, 0}));
+  }
+  const scalar<double> mine(rt, r.rank + 0.5);
+  const scalar<double> theirs(rt);
+  r.world.exchange(mine, r.next, theirs, r.previous);
+  EXPECT_EQ(theirs.get(), r.previous + 0.5);
+}
+
+BACKEND_TEST(messages, carry_borrowed_memory) {
+  const ring r;
+  const std::vector<int> out = iota(large, r.rank);
+  std::vector<int> in(out.size());
+  {
+    const auto lent_out = borrow(rt, out);
+    const auto lent_in = borrow(rt, in);
+    add(lent_in, 7);
+    r.world.exchange(lent_out, r.next, lent_in, r.previous);
+    add(lent_in, 1);
+    r.world.exchange(lent_in, r.previous, lent_in, r.next);
+  }
+  EXPECT_TRUE(in == iota(large, r.rank + 1));
+}
+
+GATED_TEST(messages, match_as_submitted_whichever_is_ready_first) {
+  const ring r;
+  const gate first_send(on);
+  const gate second_receive(on);
+  std::vector<buffer<int>> out;
+  std::vector<buffer<int>> in;
+  for (int k = 0; k < 3; ++k) {
+    out.emplace_back(rt, iota(5, 100 * k + r.rank));
+    in.emplace_back(rt, 5);
+  }
+  first_send.hold(out[0]);
+  second_receive.hold(in[1]);
+  for (const buffer<int>& each : out) r.world.send(each, r.next);
+  for (const buffer<int>& each : in) r.world.receive(each, r.previous);
+  EXPECT_EQ(in[2].to_vector(), iota(5, 200 + r.previous));
+  EXPECT_TRUE(first_send.is_shut() && second_receive.is_shut());
+  meet();
+  first_send.open();
+  second_receive.open();
+  EXPECT_EQ(in[0].to_vector(), iota(5, r.previous));
+  EXPECT_EQ(in[1].to_vector(), iota(5, 100 + r.previous));
+}
+
+SLUICE_TEST_ON(messages, stay_in_order_when_more_than_all_tags_pass_one, target::cpu) {
+  const ring r;
+  const runtime roomy = make_runtime(on, {.pending_limit = 1 << 20});
+  const auto count = static_cast<index_t>(detail::tuning::message_tags) + 50;
+  const buffer<int> data(roomy, r.rank == 0 ? iota(count) : std::vector<int>(static_cast<std::size_t>(count)));
+  const gate first;
+  if (r.rank == 0) {
+    first.hold(data.slice(0, 1));
+    for (index_t k = 0; k < count; ++k) r.world.send(data.slice(k, 1), 1);
+  } else if (r.rank == 1) {
+    for (index_t k = 0; k < count; ++k) r.world.receive(data.slice(k, 1), 0);
+    data.slice(count - 51, 1).wait();
+  }
+  meet();
+  first.open();
+  if (r.rank == 1) EXPECT_TRUE(data.to_vector() == iota(count));
+  roomy.wait();
+}
+
+BACKEND_TEST(messages, hold_up_nothing_while_they_are_pending) {
+  const ring r;
+  const runtime narrow = make_runtime(on, {.lanes = 1});
+  constexpr int count = 200;
+  const buffer<int> in(narrow, count);
+  buffer<int> a(narrow, 64);
+  buffer<int> b(narrow, 64);
+  for (int k = 0; k < count; ++k) {
+    r.world.receive(in.slice(k, 1), r.previous);
+    add(in.slice(k, 1), 1);
+    assign_plus(b, a, 1);
+    a.swap(b);
+  }
+  on_host([](int* values) { values[0] += 1; }, a);
+  EXPECT_EQ(a.to_vector()[0], count + 1);
+  EXPECT_LT(narrow.stats().host_threads, 10);
+  meet();
+  const buffer<int> out(narrow, iota(count));
+  for (int k = 0; k < count; ++k) r.world.send(out.slice(k, 1), r.next);
+  EXPECT_EQ(in.to_vector(), iota(count, 1));
+  narrow.wait();
+}
+
+BACKEND_TEST(messages, may_be_sent_from_the_data_that_is_then_received_into) {
+  const ring r;
+  const buffer<int> x(rt, iota(large, r.rank));
+  r.world.send(x, r.next);
+  r.world.receive(x, r.previous);
+  EXPECT_TRUE(x.to_vector() == iota(large, r.previous));
+  r.world.exchange(x.slice(0, large - 5), r.previous, x.slice(5, large - 5), r.next);
+  EXPECT_TRUE(x.slice(5, large - 5).to_vector() == iota(large - 5, r.rank));
+}
+
+BACKEND_TEST(messages, go_to_their_own_rank_or_to_none) {
+  const ring r;
+  const buffer<int> out(rt, iota(large));
+  const buffer<int> in(rt, large);
+  r.world.exchange(out, MPI_PROC_NULL, in, MPI_PROC_NULL);
+  EXPECT_EQ(in.to_vector().back(), 0);
+  r.world.receive(in, r.rank);
+  r.world.send(out, r.rank);
+  EXPECT_TRUE(in.to_vector() == iota(large));
+}
+
+BACKEND_TEST(messages, of_the_wrong_size_spoil_the_data_and_keep_the_order) {
+  const ring r;
+  for (const auto& [sent, room] : {std::pair<index_t, index_t>{3, 4}, {4, 3}, {large, 1}, {0, 1}}) {
+    const buffer<int> in(rt, room);
+    r.world.send(buffer<int>(rt, sent), r.next);
+    r.world.receive(in, r.previous);
+    const std::string at = line(__LINE__ - 1);
+    EXPECT_TRUE(throws([&] { in.wait(); }, {"receive at ", at, "sent " + std::to_string(4 * sent) + " bytes",
+                                            "the data has " + std::to_string(4 * room)}));
+    r.world.exchange(buffer<int>(rt, iota(room, 9)), r.next, in, r.previous);
+    EXPECT_EQ(in.to_vector(), iota(room, 9));
+  }
+}
+
+BACKEND_TEST(messages, are_refused_whole_for_a_bad_argument) {
+  const ring r;
+  const buffer<int> x(rt, iota(4, r.rank));
+  const buffer<int> foreign(make_runtime(target::cpu), 4);
+  const scalar<bool> done(rt);
+  EXPECT_TRUE(throws([&] { r.world.send(x, r.size); }, {"send at ", line(__LINE__), "there is no rank"}));
+  EXPECT_TRUE(throws([&] { r.world.receive(x, MPI_ANY_SOURCE); }, {"there is no rank"}));
+  EXPECT_TRUE(throws([&] { r.world.exchange(x, r.next, x, r.size); }, {"there is no rank"}));
+  EXPECT_TRUE(throws([&] { r.world.exchange(x, r.next, foreign, r.previous); }, {"runtime"}));
+  EXPECT_TRUE(throws([&] { repeat_until(done, 3, [&] { r.world.send(x, r.next); }); }, {"is a message"}));
+  EXPECT_TRUE(throws([] { mpi::communicator{MPI_COMM_NULL}; }, {"MPI_COMM_NULL"}));
+  r.world.exchange(x, r.next, x, r.previous);
+  EXPECT_EQ(x.to_vector(), iota(4, r.previous));
+}
+
+BACKEND_TEST(messages, of_many_threads_and_of_the_program_itself_stay_apart) {
+  const std::array<ring, 3> rings;
+  int own = -1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(&own, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
+  on_threads(3, [&](int thread) {
+    const ring& r = rings.at(static_cast<std::size_t>(thread));
+    const buffer<int> x(rt, iota(8, 1000 * thread + r.rank));
+    for (int step = 0; step < 20 * r.size; ++step) {
+      r.world.exchange(x, r.next, x, r.previous);
+      add(x, 1);
+    }
+    EXPECT_EQ(x.to_vector(), iota(8, 1000 * thread + r.rank + 20 * r.size));
+  });
+  MPI_Send(&rings[0].rank, 1, MPI_INT, rings[0].next, 1, MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(own, rings[0].previous);
+}
+
+BACKEND_TEST(messages, outlive_their_communicator_and_their_handles) {
+  const buffer<int> in(rt, large);
+  const gate late;
+  int previous = 0;
+  {
+    const ring r;
+    const buffer<int> out(rt, iota(large, r.rank));
+    late.hold(out);
+    r.world.exchange(out, r.next, in, r.previous);
+    previous = r.previous;
+  }
+  late.open();
+  EXPECT_TRUE(in.to_vector() == iota(large, previous));
+}
+
+BACKEND_TEST(messages, are_known_to_reports_and_checks) {
+  const ring r;
+  const runtime watched = make_runtime(on, {.report = true, .check = true});
+  const error_log complaints(watched);
+  const buffer<int> in(watched, large, no_init);
+  r.world.exchange(buffer<int>(watched, iota(large)), r.next, in, r.previous);
+  const std::string at = line(__LINE__ - 1);
+  EXPECT_TRUE(in.to_vector() == iota(large));
+  watched.wait();
+  EXPECT_EQ(complaints.texts(), std::vector<std::string>{});
+  EXPECT_TRUE(holds(watched.report(), "exchange at " + at));
+
+  r.world.exchange(buffer<int>(watched, large, no_init), r.next, in, r.previous);
+  watched.wait();
+  ASSERT_EQ(complaints.texts().size(), 1);
+  EXPECT_TRUE(holds(complaints.texts()[0], "no task has written"));
+}
+
+/// Every rank draws the same program, submits its own part, and works out all parts in order on the host.
+void run_random_exchanges(target on, unsigned seed) {
+  const ring r;
+  std::mt19937 random(seed);
+  const auto below = [&](index_t limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); };
+  const runtime rt = make_runtime(on, {.lanes = 1 + below(4),
+                                       .pending_limit = below(2) == 0 ? 8 : 32768,
+                                       .check = below(8) == 0,
+                                       .shuffle = below(2) == 0 ? std::optional(seed) : std::nullopt});
+  const index_t unit = below(3) == 0 ? 3000 : 2;
+  constexpr int units = 8;
+  std::vector<std::vector<int>> expected;
+  for (int rank = 0; rank < r.size; ++rank) expected.push_back(iota(units * unit, 1000 * rank));
+  const auto values = [&](int rank, index_t offset) {
+    return expected[static_cast<std::size_t>(rank)].data() + offset;
+  };
+  const buffer<int> x(rt, iota(units * unit, 1000 * r.rank));
+
+  for (int step = 0; step < 200; ++step) {
+    const index_t length = (1 + below(3)) * unit;
+    const index_t here = below(units - 2) * unit;
+    const index_t there = below(units - 2) * unit;
+    const int from = below(r.size);
+    const int to = below(r.size);
+    const int kind = below(8);
+    if (kind < 3) {
+      if (r.rank == from) add(x.slice(here, length), step);
+      std::for_each_n(values(from, here), length, [&](int& each) { each += step; });
+    } else if (kind < 6) {
+      if (r.rank == from) r.world.send(x.slice(here, length), to);
+      if (r.rank == to) r.world.receive(x.slice(there, length), from);
+      std::memmove(values(to, there), values(from, here), static_cast<std::size_t>(length) * sizeof(int));
+    } else {
+      kind == 6 ? r.world.broadcast(x.slice(here, length), from) : r.world.all_reduce(x.slice(here, length), maximum{});
+      for (index_t i = here; i < here + length; ++i) {
+        int agreed = *values(from, i);
+        for (int rank = 0; kind == 7 && rank < r.size; ++rank) agreed = std::max(agreed, *values(rank, i));
+        for (int rank = 0; rank < r.size; ++rank) *values(rank, i) = agreed;
+      }
+    }
+  }
+  EXPECT_TRUE(x.to_vector() == expected[static_cast<std::size_t>(r.rank)]) << "seed " << seed;
+  rt.wait();
+}
+
+BACKEND_TEST(messages, in_random_programs_give_the_serial_result) {
+  for (unsigned seed = 1; seed <= random_programs(20); ++seed) run_random_exchanges(on, seed);
+}
+
+}  // namespace
+}  // namespace sluice::test
