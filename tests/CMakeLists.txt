@@ -76,6 +76,8 @@ endforeach()
 set_property(TEST cpu/process.fork APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 sluice_expect(cuda/process.reset 0 "^reached 1000$" SLUICE_DEVICE=cuda:0 COMMAND ${run} reset gpu)
 sluice_expect(cuda/process.trap 0 "^reached 2000$" SLUICE_DEVICE=cuda COMMAND ${run} trap gpu)
+# Where processes share a GPU through MPS, a trap in one can end the others' work.
+set_tests_properties(cuda/process.trap PROPERTIES RUN_SERIAL ON)
 sluice_expect(cuda/device.is_the_default 0 "^on cuda$" SLUICE_DEVICE= COMMAND ${run} device gpu)
 sluice_expect(device.falls_back 0 "^sluice: no GPU[a-zA-Z ,]*.on cpu$" SLUICE_DEVICE= CUDA_VISIBLE_DEVICES=-1 COMMAND ${run} device)
 sluice_expect(device.unknown 1 "SLUICE_DEVICE is 'cuda:x'" SLUICE_DEVICE=cuda:x COMMAND ${run} device)

@@ -50,6 +50,16 @@ bool replayer::replay(lane& on, schedule::lane_index index, const schedule::patt
   return table != nullptr;
 }
 
+void replayer::queue_admitted(lane& on, backend_listener& listener) {
+  for (task* each : admitted_) {
+    try {
+      if (each != nullptr) plain_.queue_alone(*each, on.handle());
+    } catch (const error& cause) {
+      listener.fail(*each, cause.what());
+    }
+  }
+}
+
 void replayer::run(entry& found, lane& on, char* table, std::span<task* const> tasks, backend_listener& listener) {
   for (const task* each : tasks) {
     if (each != nullptr) prefetch_to_read(each, sizeof(task));
@@ -59,6 +69,7 @@ void replayer::run(entry& found, lane& on, char* table, std::span<task* const> t
     admitted_.push_back(each != nullptr && listener.admit(*each) ? each : nullptr);
     if (admitted_.back() != nullptr) plain_.prefetch(*each, on.handle());
   }
+  if (!found.part->covers(admitted_)) return queue_admitted(on, listener);
   const annotation range(**std::ranges::find_if(tasks, [](const task* each) { return each != nullptr; }), "replay");
   try {
     found.part->load(admitted_, table);

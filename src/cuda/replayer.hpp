@@ -27,6 +27,8 @@ class replayer {
   };
 
   std::unique_ptr<entry> build(lane& on, const schedule::pattern& shape, std::span<task* const> tasks);
+  /// For a stretch in which a task that the graph cannot leave out has been refused.
+  void queue_admitted(lane& on, backend_listener& listener);
   void run(entry& found, lane& on, char* table, std::span<task* const> tasks, backend_listener& listener);
 
   const workshop& tools_;

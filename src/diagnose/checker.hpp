@@ -18,6 +18,9 @@ struct checker {
   complaints found;
   unwritten_memory unwritten{found};
   borrow_watch borrows{found};
+  // Host tasks still run beside each other and beside the device's task.
+  std::atomic<index_t> tasks_begun = 0;
+  std::atomic<index_t> tasks_ended = 0;
 };
 
 /// Lasts from when all before a task has ended until the task has.
@@ -34,6 +37,7 @@ class task_check {
  private:
   checker& checks_;
   const task& task_;
+  index_t ended_before_;
   std::vector<std::pair<const access*, fingerprint>> read_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "diagnose/figures.hpp"
 #include "diagnose/tuning.hpp"
+#include "runtime/site.hpp"
 #include "schedule/tuning.hpp"
 
 namespace sluice::detail {
@@ -20,7 +21,9 @@ void find_in_line(const profile& run, line_index index, std::vector<finding>& fo
     found.push_back({"A wait inside a loop", index, line.idle_after, false,
                      "More work followed it " + count_text(line.resumptions, "time") +
                          ", and the device stood idle until that came. A wait also ends a graph.",
-                     "Keep the value in a scalar, end the loop with repeat_until, or print from on_host."});
+                     line.call == ending_a_borrow
+                         ? "Borrow once, before the loop."
+                         : "Keep the value in a scalar, end the loop with repeat_until, or print from on_host."});
   }
   if (line.pageable_bytes >= tuning::much_pageable && line.call != "pipeline") {
     found.push_back({"Pageable copies", index, line.pageable_time, false,
@@ -130,7 +133,8 @@ void find_needless_edges(const profile& run, std::vector<finding>& found) {
     } else {
       found.push_back({"A whole buffer where slices would overlap", known.line, total.cost, true,
                        start + " only a part of it changed, and another part for the other task.",
-                       "Pass x.slice(offset, count) for the part that is written, and what else is read as const."});
+                       "If neither task reads what the other writes, pass x.slice(offset, count) for the part that is "
+                       "written, and what else is read as const."});
     }
   }
 }

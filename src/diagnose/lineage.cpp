@@ -15,16 +15,19 @@ void lineage::find_links(const access& used, parameter_index through, std::vecto
 }
 
 void lineage::enter(const access& used, touch now) {
-  if (used.only_observes) return;
   interval_map<users>& known = users_[used.memory];
   if (known.size() > tuning::most_tracked_runs) known = {};
-  if (used.writes()) return known.assign(used.bytes, {.writer = now, .readers = {}});
+  if (used.writes() && !used.only_observes) return known.assign(used.bytes, {.writer = now, .readers = {}});
 
   parts_.clear();
   known.visit(used.bytes, [&](byte_range part, const users& by) { parts_.emplace_back(part, by); });
-  // Each later reader would meet all those writers again, so it is left with none.
+  // Each later reader or wait would meet all those writers again, so it is left with none.
   constexpr std::size_t many_parts = 256;
-  if (parts_.size() > many_parts) parts_.assign(1, {used.bytes, users{}});
+  if (parts_.size() > many_parts) {
+    known.assign(used.bytes, {});
+    parts_.assign(1, {used.bytes, users{}});
+  }
+  if (used.only_observes) return;
   for (auto& [part, by] : parts_) {
     std::shift_right(by.readers.begin(), by.readers.end(), 1);
     by.readers.front() = now;

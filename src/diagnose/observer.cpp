@@ -67,6 +67,10 @@ void observer::retire(const task& done, bool is_device_lost) {
   try {
     step->span.begin = step->stamps.begin->take();
     step->span.end = std::max(step->span.begin, step->stamps.end->take());
+    // An idle stream passes the first stamp at once, while the host is still building the launch.
+    if (profile_.traits.device.is_cuda() && step->is_one_launch) {
+      step->span.begin = std::clamp(step->stamps.issued, step->span.begin, step->span.end);
+    }
   } catch (const error&) {
     return;  // The dispatcher meets a failed device at its own next call
   }
@@ -116,6 +120,7 @@ void observer::note_step(schedule::lane_index lane, std::span<task* const> tasks
     live_task* live = each != nullptr ? find(*each) : nullptr;
     if (live == nullptr) continue;
     if (first == nullptr) first = live;
+    step->is_one_launch = (what != activity::launch || span.tasks == 1) && !each->holds_lane();
     join_span(span, live->known);
     count_launch(*each, live->known.line, *step);
     step->shares.push_back({.line = live->known.line, .weight = std::max(traits_of(*each).weight, 1U)});
@@ -204,16 +209,23 @@ std::optional<sample> observer::sample_of(const task& next) {
   std::unique_lock lock(mutex_);
   const live_task* live = find(next);
   if (live == nullptr || live->known.sampled.empty()) return {};
-  const std::vector<parameter_index> through = live->known.sampled;
-  lock.unlock();
-  sample made(through.size());
-  for (std::size_t i = 0; i < through.size(); ++i) {
-    if (through[i] > parameter::plain_write) made[i].emplace(next.accesses()[i]);
+  std::vector<bool> is_wanted;
+  for (const parameter_index each : live->known.sampled) {
+    is_wanted.push_back(each > parameter::plain_write && !profile_.parameters[each].is_filled);
   }
+  lock.unlock();
+  const clock::time_point began = clock::now();
+  sample made(is_wanted.size());
+  for (std::size_t i = 0; i < made.size(); ++i) {
+    if (is_wanted[i]) made[i].emplace(next.accesses()[i]);
+  }
+  lock.lock();
+  profile_.sampling += clock::now() - began;
   return made;
 }
 
 void observer::learn(const task& done, const sample& before) {
+  const clock::time_point began = clock::now();
   std::vector<std::optional<byte_range>> changes;
   bool has_effect = false;
   for (std::size_t i = 0; i < before.size(); ++i) {
@@ -221,9 +233,10 @@ void observer::learn(const task& done, const sample& before) {
     changes.push_back(earlier ? earlier->changed() : std::nullopt);
     has_effect = has_effect || changes.back() || (!earlier && done.accesses()[i].writes());
   }
-  if (!has_effect) return;  // It wrote what was there, and says nothing of where it writes
 
   const std::scoped_lock lock(mutex_);
+  profile_.sampling += clock::now() - began;
+  if (!has_effect) return;  // It wrote what was there, and says nothing of where it writes
   for (std::size_t i = 0; i < before.size(); ++i) {
     if (!before[i]) continue;
     parameter& known = profile_.parameters[find(done)->known.sampled[i]];

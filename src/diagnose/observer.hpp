@@ -15,6 +15,7 @@ struct step_stamps {
   std::shared_ptr<lane_stamp> begin;
   std::shared_ptr<lane_stamp> end;
   clock::duration issuing{};  ///< The host's time between them
+  clock::time_point issued;   ///< When that ended
 };
 
 /// What a thread has been doing since `begin`.
@@ -72,6 +73,7 @@ class observer {
     timeline_span span;
     std::vector<share> shares;
     std::optional<line_index> idle_after;
+    bool is_one_launch = false;
   };
 
   struct live_task {

@@ -128,6 +128,7 @@ struct profile {
   clock::time_point began;  ///< When the device had started
   clock::duration start_up{};
   clock::time_point last_work;
+  clock::duration sampling{};  ///< Spent on comparing data before and after tasks
 
   std::vector<source_line> lines;
   std::vector<parameter> parameters = std::vector<parameter>(2);

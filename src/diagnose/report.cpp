@@ -31,6 +31,7 @@ std::string totals_of(const profile& run) {
   if (!run.traits.shares_host_memory) {
     text += ", and the link for " + percent_text(run.link_busy.total(), whole) + " with " + bytes_text(run.link_bytes);
   }
+  if (20 * run.sampling > whole) text += ".\n  Sampling data for this report took " + time_text(run.sampling);
   return text + ".\n  " + count_text(run.launches, "launch", "launches") + ": " + std::to_string(coalesced) +
          " tasks were coalesced into " + std::to_string(run.shared_launches) + ", and " + std::to_string(replayed) +
          " were replayed in " + std::to_string(run.replay_launches) + ".\n";

@@ -17,8 +17,9 @@ void timed_step::begin() noexcept {
 }
 
 void timed_step::end() noexcept {
-  const clock::duration issuing = clock::now() - began_;
-  owner_.watcher->note_step(lane_, tasks_, what, {.begin = std::move(first_), .end = stamp(), .issuing = issuing});
+  const clock::time_point now = clock::now();
+  owner_.watcher->note_step(lane_, tasks_, what,
+                            {.begin = std::move(first_), .end = stamp(), .issuing = now - began_, .issued = now});
 }
 
 void timed_copy(core& owner, const site& at, const copy_arguments& copy, memory_kind to, memory_kind from) {

@@ -6,6 +6,7 @@
 #include "runtime/environment.hpp"
 #include "runtime/loan.hpp"
 #include "runtime/ownership.hpp"
+#include "runtime/this_thread.hpp"
 
 namespace sluice {
 
@@ -14,6 +15,11 @@ namespace {
 
 region bytes_within(const region& data, byte_range part) {
   return {.memory = data.memory, .offset = data.offset + part.begin, .bytes = part.end - part.begin};
+}
+
+/// A body runs when its data is ready, so its messages would take their places in an order that no rank can know.
+void check_caller(const site& at) {
+  if (this_thread().running != nullptr) reject(at, "a task's body cannot submit a message. Submit it after the task");
 }
 
 void submit(endpoint& port, const message_terms& terms) {
@@ -68,6 +74,7 @@ int communicator::size() const { return endpoint_->size; }
 bool communicator::is_cuda_aware() const { return endpoint_->is_cuda_aware; }
 
 void communicator::transfer(const site& at, const region& out, int to, const region& in, int from) const {
+  detail::mpi::check_caller(at);
   const bool sends = to != MPI_PROC_NULL;
   const bool receives = from != MPI_PROC_NULL;
   if (sends) detail::mpi::check_rank(at, *endpoint_, to);
@@ -91,6 +98,7 @@ void communicator::transfer(const site& at, const region& out, int to, const reg
 }
 
 void communicator::broadcast_bytes(const site& at, const region& data, int root) const {
+  detail::mpi::check_caller(at);
   detail::mpi::check_rank(at, *endpoint_, root);
   const bool is_root = root == rank();
   submit(*endpoint_, {.at = at,
@@ -103,6 +111,7 @@ void communicator::broadcast_bytes(const site& at, const region& data, int root)
 
 void communicator::reduce_bytes(const site& at, const region& mine, const region& result,
                                 const detail::mpi::combiner& how) const {
+  detail::mpi::check_caller(at);
   if (mine.bytes != result.bytes) {
     reject(at, "the source has {} elements, the result {}",
            {mine.bytes / how.element_bytes, result.bytes / how.element_bytes});
@@ -117,6 +126,7 @@ void communicator::reduce_bytes(const site& at, const region& mine, const region
 }
 
 void communicator::gather_bytes(const site& at, const region& mine, const region& all) const {
+  detail::mpi::check_caller(at);
   if (all.bytes % size() != 0 || all.bytes / size() != mine.bytes) {
     reject(at, "{} ranks give {} bytes each, and the result has {}", {size(), mine.bytes, all.bytes});
   }

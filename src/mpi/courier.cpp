@@ -79,10 +79,11 @@ void courier::wind_up(phase next) {
 
 void courier::serve() try {
   pthread_setname_np(pthread_self(), "sluice-courier");
+  this_thread().skips_pacing = true;
   for (clock::time_point last_news = clock::now();;) {
     const bool had_notices = read_notices();
     const clock::time_point now = clock::now();
-    if ((has_work() && poll(now)) || had_notices) {
+    if (((has_work() || !ports_.empty()) && poll(now)) || had_notices) {
       last_news = clock::now();
     } else if (!is_wound_up()) {
       rest(now - last_news, spinning_pays(now));
@@ -135,24 +136,21 @@ bool courier::poll(clock::time_point now) {
   for (const std::shared_ptr<endpoint>& each : ports_) had_news = each->poll(now) || had_news;
   std::erase_if(ports_, [](const std::shared_ptr<endpoint>& each) { return each->try_end(); });
 
-  const message* oldest = traffic_.oldest();
-  if (oldest == nullptr) return had_news;
-  if (phase_ == phase::exiting && now - std::max(oldest->began, phase_began_) > tuning::exit_patience) {
-    throw error("the process is ending without MPI_Finalize, and " + describe(oldest->terms.at) + " is not matched");
-  }
-  return take_early_messages(now - oldest->began) || had_news;
+  check_patience(now);
+  return had_news;
 }
 
-// Two ranks that each send before they receive into the same data would otherwise wait for each other.
-bool courier::take_early_messages(clock::duration waited) {
-  bool has_taken = false;
-  for (const std::shared_ptr<endpoint>& each : ports_) {
-    while (waited >= tuning::early_message_patience * (1 + traffic_.early_bytes / tuning::mib) &&
-           each->take_one_early()) {
-      has_taken = true;
-    }
-  }
-  return has_taken;
+// A rank that is on its way out may never make the call that its peer waits for before answering.
+void courier::check_patience(clock::time_point now) {
+  const message* oldest = traffic_.oldest();
+  if (oldest == nullptr || waits_while_unwinding == 0) last_calm_ = now;
+  if (oldest == nullptr) return;
+  const auto give_up_after = [&](clock::time_point since, const char* what) {
+    if (now - std::max(oldest->began, since) <= tuning::exit_patience) return;
+    throw error(what + (", and " + describe(oldest->terms.at)) + " is not matched");
+  };
+  if (phase_ == phase::exiting) give_up_after(phase_began_, "the process is ending without MPI_Finalize");
+  give_up_after(last_calm_, "an exception has reached the end of a borrow");
 }
 
 bool courier::is_wound_up() const {
@@ -175,9 +173,9 @@ void courier::rest(clock::duration idle_for, bool may_spin) {
   }
   const auto has_mail = [this] { return !mail_.empty(); };
   std::unique_lock lock(mail_mutex_);
-  if (!must_poll) return has_mail_.wait(lock, has_mail);
-  has_mail_.wait_for(lock, std::clamp<clock::duration>(idle_for / 128, tuning::shortest_poll, tuning::longest_poll),
-                     has_mail);
+  if (!must_poll && ports_.empty()) return has_mail_.wait(lock, has_mail);
+  const auto busy_poll = std::clamp<clock::duration>(idle_for / 128, tuning::shortest_poll, tuning::longest_poll);
+  has_mail_.wait_for(lock, must_poll ? busy_poll : tuning::idle_poll, has_mail);
 }
 
 }  // namespace sluice::detail::mpi

@@ -45,7 +45,7 @@ class courier {
   bool read_notices();
   void follow(notice& news);
   bool poll(clock::time_point now);
-  bool take_early_messages(clock::duration waited);
+  void check_patience(clock::time_point now);
   [[nodiscard]] bool is_wound_up() const;
   [[nodiscard]] bool has_work() const;
   void rest(clock::duration idle_for, bool may_spin);
@@ -66,6 +66,7 @@ class courier {
 
   phase phase_ = phase::open;
   clock::time_point phase_began_;
+  clock::time_point last_calm_;  // When no exception was waiting for a message
   std::vector<notice> notices_;
   traffic traffic_;
   std::vector<std::shared_ptr<endpoint>> ports_;

@@ -50,7 +50,7 @@ void endpoint::note_submitted(message& next) {
 
 void endpoint::begin(message& ready) {
   --not_begun_;
-  ready.begin();
+  ready.begin(all_.staging);
   all_.note_begun(ready);
   if (ready.terms.what == verb::send) return pairs_.begin_send(ready);
   ready.terms.what == verb::receive ? pairs_.begin_receive(ready) : groups_.advance();
@@ -62,8 +62,9 @@ bool endpoint::poll(clock::time_point now) {
   MPI_Message handle = MPI_MESSAGE_NULL;
   MPI_Status status;
   check_mpi(MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, for_data_, &has_come, &handle, &status), "MPI_Improbe");
-  if (has_come == 0) return false;
+  if (has_come == 0) return pairs_.take_early_messages(now);
   status.MPI_TAG == farewell_tag ? hear_farewell(handle, status.MPI_SOURCE) : pairs_.note_arrival(handle, status);
+  pairs_.take_early_messages(now);
   return true;
 }
 
@@ -103,7 +104,8 @@ void endpoint::check_against(int peer) {
     if (mine.count <= matching) return;
     throw error(describe(mine.last) + " can never be matched: rank " + std::to_string(peer) + " has left" +
                 (theirs.is_by_exception != 0 ? " through an exception" : "") + ", and made " +
-                std::to_string(matching) + " of the " + std::to_string(mine.count) + " " + call + " needed");
+                std::to_string(matching) + " of the " + std::to_string(mine.count) + " " + call + " needed" +
+                (theirs.is_by_exception != 0 ? ". To see its message, catch it before MPI_Finalize" : ""));
   };
   check(other.sends, theirs.receives, "receives");
   check(other.receives, theirs.sends, "sends");

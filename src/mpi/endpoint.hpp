@@ -18,7 +18,6 @@ class endpoint {
   void begin(message& ready);
   /// Says whether anything happened.
   bool poll(clock::time_point now);
-  bool take_one_early() { return pairs_.take_one_early(); }
 
   /// Nothing more will be submitted. The earliest time to tell the peers counts.
   void close(clock::time_point when, bool is_by_exception);

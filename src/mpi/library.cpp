@@ -70,6 +70,8 @@ void end_job(std::string_view cause) noexcept {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   std::fprintf(stderr, "sluice: rank %d ends the job: %s\n", rank, std::string(cause).c_str());
   std::fflush(nullptr);
+  // Some MPIs abort through `exit`, whose other hooks would wait for this thread.
+  static_cast<void>(std::atexit([] { std::_Exit(1); }));
   MPI_Abort(MPI_COMM_WORLD, 1);
   std::_Exit(1);
 }

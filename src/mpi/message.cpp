@@ -41,7 +41,10 @@ deferred_run& message::run() {
   return *run_;  // NOLINT(bugprone-unchecked-optional-access): it has just been made
 }
 
-void message::begin() { run(); }
+void message::begin(staging_account& account) {
+  account_ = &account;
+  run();
+}
 
 // Staging is taken only now, so that a program that runs ahead holds none. The copies have a stream of
 // their own, and so go on beside a kernel that fills the device.
@@ -49,10 +52,12 @@ char* message::lay_out() {
   const index_t bytes = terms.data.bytes;
   blaming_task([&] {
     if (!needs_staging_) return kind_ == memory_kind::device ? owner_.device->adopt_thread() : void();
-    if (bytes <= tuning::largest_pinned_message) {
+    if (bytes <= std::min(tuning::largest_pinned_message, tuning::pinned_for_messages - account_->pinned_bytes)) {
       staging_ = {.address = owner_.pool(memory_kind::pinned).try_allocate(bytes), .bytes = bytes};
     }
-    if (staging_.address == nullptr) {
+    if (staging_.address != nullptr) {
+      account_->pinned_bytes += bytes;
+    } else {
       staging_kind_ = memory_kind::pageable;
       staging_ = {.address = owner_.pool(staging_kind_).allocate(terms.at, bytes), .bytes = bytes};
     }
@@ -67,6 +72,7 @@ void message::finish() {
   if (needs_staging_) {
     const index_t bytes = terms.is_written ? terms.data.bytes : 0;
     blaming_task([&] { run().copy({.to = address_, .from = staging_.address, .bytes = bytes}, kind_, staging_kind_); });
+    if (staging_kind_ == memory_kind::pinned) account_->pinned_bytes -= staging_.bytes;
     owner_.pool(staging_kind_).doom(staging_.bytes);
     owner_.pool(staging_kind_).give_back({&staging_, 1});
   }

@@ -21,6 +21,11 @@ struct message_terms {
   combiner how{};
 };
 
+/// What all messages hold together.
+struct staging_account {
+  index_t pinned_bytes = 0;
+};
+
 /// One send, receive or collective. Once it is submitted, only the courier's thread touches it.
 class message final : public deferred_work {
  public:
@@ -35,7 +40,7 @@ class message final : public deferred_work {
   void make_ready(task& call) noexcept override;
 
   /// Throws if the task may not run.
-  void begin();
+  void begin(staging_account& account);
   [[nodiscard]] bool has_begun() const { return run_.has_value(); }
 
   /// Where MPI is to work, with the given part in place.
@@ -64,6 +69,7 @@ class message final : public deferred_work {
   bool needs_staging_;
   task* call_ = nullptr;
   std::optional<deferred_run> run_;
+  staging_account* account_ = nullptr;
   block staging_;
   memory_kind staging_kind_ = memory_kind::pinned;
 };

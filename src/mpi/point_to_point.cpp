@@ -56,8 +56,8 @@ void point_to_point::note_arrival(MPI_Message handle, const MPI_Status& status) 
   arrived.add(which.second);
   MPI_Count bytes = 0;
   check_mpi(MPI_Get_elements_x(&status, MPI_BYTE, &bytes), "MPI_Get_elements_x");
-  arrivals_.emplace(which, arrival{.handle = handle, .bytes = bytes, .early = nullptr});
-  untouched_.insert(which);
+  arrivals_.emplace(which, arrival{.handle = handle, .bytes = bytes, .seen = clock::now(), .early = nullptr});
+  by_age_.push_back(which);
   try_match(which);
 }
 
@@ -87,17 +87,22 @@ void point_to_point::try_match(key which) {
   }
   receives_.erase(which);
   arrivals_.erase(which);
-  untouched_.erase(which);
 }
 
-bool point_to_point::take_one_early() {
-  if (untouched_.empty()) return false;
-  take_early(*untouched_.begin());
-  return true;
+bool point_to_point::take_early_messages(clock::time_point now) {
+  bool has_taken = false;
+  for (; !by_age_.empty(); by_age_.pop_front()) {
+    const auto found = arrivals_.find(by_age_.front());
+    if (found == arrivals_.end() || found->second.early) continue;
+    if (now < all_.time_to_take(found->second.seen, found->second.bytes)) break;
+    take_early(found->first);
+    all_.last_taken_early = now;
+    has_taken = true;
+  }
+  return has_taken;
 }
 
 void point_to_point::take_early(key which) {
-  untouched_.erase(which);
   arrival& came = arrivals_[which];
   came.early = std::make_unique_for_overwrite<char[]>(static_cast<std::size_t>(came.bytes));
   all_.early_bytes += came.bytes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 
@@ -20,9 +21,9 @@ class point_to_point {
   /// For a message that a probe has matched.
   void note_arrival(MPI_Message handle, const MPI_Status& status);
 
-  /// Takes one message in whose receive is not ready, as its sender may be what that waits for. Says
-  /// whether there was one.
-  bool take_one_early();
+  /// Takes in messages that have waited long for their receives, which may in turn wait for the senders.
+  /// Says whether there were any.
+  bool take_early_messages(clock::time_point now);
 
   [[nodiscard]] bool is_idle() const { return unended_ == 0 && arrivals_.empty(); }
 
@@ -50,6 +51,7 @@ class point_to_point {
   struct arrival {
     MPI_Message handle = MPI_MESSAGE_NULL;
     index_t bytes = 0;
+    clock::time_point seen;
     std::unique_ptr<char[]> early;
     bool has_landed = false;
   };
@@ -63,7 +65,7 @@ class point_to_point {
   MPI_Comm ranks_;
   std::unordered_map<int, channel> channels_;
   std::map<key, arrival> arrivals_;
-  std::set<key> untouched_;  // Arrivals that are still with MPI
+  std::deque<key> by_age_;  // Holds all arrivals that are still with MPI
   std::map<key, message*> receives_;
   index_t unended_ = 0;
 };

@@ -5,6 +5,7 @@
 
 #include "mpi/message.hpp"
 #include "mpi/requests.hpp"
+#include "mpi/tuning.hpp"
 
 namespace sluice::detail::mpi {
 
@@ -26,8 +27,20 @@ class traffic {
   /// Of the messages that have begun, the one that has waited longest; or null.
   [[nodiscard]] const message* oldest() const { return begun_.empty() ? nullptr : begun_.front(); }
 
+  /// When a message that has no ready receive is to be taken in. That costs a copy, and memory.
+  [[nodiscard]] clock::time_point time_to_take(clock::time_point seen, index_t bytes) const {
+    clock::time_point due = seen + tuning::idle_poll;
+    if (const message* held_up = oldest()) {
+      due = std::min(due, std::max(seen, held_up->began) + tuning::early_message_patience);
+    }
+    due += tuning::early_message_patience * (bytes / tuning::mib);
+    return early_bytes > tuning::much_early ? std::max(due, last_taken_early + tuning::patience) : due;
+  }
+
   requests calls;
+  staging_account staging;
   index_t early_bytes = 0;  ///< Taken in before their receives were ready
+  clock::time_point last_taken_early;
 
  private:
   std::unordered_map<const message*, std::unique_ptr<message>> messages_;

@@ -194,7 +194,9 @@ void dispatcher::call_device(lane_index lane, const Call& call) {
     call();
   } catch (const std::exception& cause) {
     std::string text = std::string("the device failed: ") + cause.what();
-    if (scheduler_.lanes().is_busy(lane)) {
+    if (core_.checks && scheduler_.lanes().is_lent(lane)) {
+      text = "the device failed in " + being_checked_ + ": " + cause.what();
+    } else if (scheduler_.lanes().is_busy(lane)) {
       text += "; among the tasks in flight was " + describe(*static_cast<task*>(scheduler_.oldest_on(lane)));
     }
     lose_device(std::move(text));
@@ -263,6 +265,7 @@ void dispatcher::carry_out(const command& step) {
     case command::kind::lend: {
       task& call = *static_cast<task*>(plan_.tasks_of(step).front());
       call.lane = step.lane;
+      if (core_.checks) being_checked_ = describe(call);
       if (call.op < operation::stream_call) ++totals_.launches;
       start_elsewhere(call);
       break;

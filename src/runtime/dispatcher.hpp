@@ -63,6 +63,7 @@ class dispatcher final : backend_listener {
   clock::time_point now_ = clock::now();
   clock::time_point last_replay_;
   bool is_lost_ = false;
+  std::string being_checked_;  // With the checks on, the task that was last lent the lane
   bool is_closed_ = false;
   waiter* closer_ = nullptr;
 

@@ -27,7 +27,7 @@ storage_ref begin_borrow(const site& at, core& owner, const void* address, index
   const memory_kind kind =
       bytes == 0 ? memory_kind::device : blaming(at, [&] { return owner.device->classify(address, bytes); });
   storage_ref lent = make_storage(owner, kind, const_cast<void*>(address), bytes, false);
-  lent.get()->lender = new loan(*lent.get(), writable);
+  lent.get()->lender = new loan(*lent.get(), writable, at.where);
   if (bytes != 0) borrows().add(at, address, bytes, writable);
   return lent;
 }
@@ -190,7 +190,10 @@ void loan::end() noexcept {
   if (uses_ != uses_when_returned_) {
     waiter sleeper;
     sleeper.throws = false;
-    hand_back_locked(lock, {"the end of a borrow", {}}, part_of(&lent_, {.begin = 0, .end = lent_.bytes}), sleeper);
+    const int unwinding = std::uncaught_exceptions() > 0 ? 1 : 0;
+    waits_while_unwinding += unwinding;
+    hand_back_locked(lock, {ending_a_borrow, made_}, part_of(&lent_, {.begin = 0, .end = lent_.bytes}), sleeper);
+    waits_while_unwinding -= unwinding;
   }
   mirror_ = {};
   if (lent_.bytes != 0) borrows().remove(lent_.address, lent_.bytes, writable_);

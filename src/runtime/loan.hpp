@@ -13,7 +13,7 @@ enum class side : std::uint8_t { host, device };
 /// to date is tracked by the byte, and ordinary copy tasks move what the next task needs.
 class loan {
  public:
-  loan(storage& lent, bool writable) : lent_(lent), writable_(writable) {}
+  loan(storage& lent, bool writable, origin made) : lent_(lent), writable_(writable), made_(made) {}
 
   [[nodiscard]] bool is_mirrored() const {
     return lent_.kind == memory_kind::pageable || lent_.kind == memory_kind::pinned;
@@ -55,6 +55,7 @@ class loan {
 
   storage& lent_;
   bool writable_;
+  origin made_;
   std::mutex mutex_;
   bool is_expired_ = false;
   storage_ref mirror_;

@@ -52,7 +52,7 @@ void* memory_pool::grow(index_t bytes) {
 void memory_pool::pace(index_t bytes) {
   index_t& taken = this_thread().extra_bytes;
   const index_t tolerated = std::max(tuning::doomed_limit, 2 * bytes);
-  if (doomed_ <= tolerated) return;
+  if (doomed_ <= tolerated || this_thread().skips_pacing) return;
   // A stream call's scratch is doomed from the start, and the call would wait for itself.
   if (const running_body* body = this_thread().running;
       body != nullptr && body->of != nullptr && body->of->scratch && !body->of->scratch->empty())

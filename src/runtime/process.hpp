@@ -18,6 +18,9 @@ bool is_cuda_unloading();
 
 index_t host_memory_bytes();
 
+/// Threads that an exception has brought to a destructor that waits.
+inline std::atomic<int> waits_while_unwinding = 0;
+
 /// Has `notice` called before each drain at exit, for work that would never end without being told.
 void give_notice_of_exit(void (*notice)());
 

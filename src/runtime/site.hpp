@@ -8,6 +8,9 @@
 
 namespace sluice::detail {
 
+/// The call that a borrow's destructor counts as. Its line is that of the `borrow`.
+inline constexpr const char* ending_a_borrow = "the end of the borrow";
+
 /// "for_each at main.cu:12"
 std::string describe(const site& at);
 

@@ -37,6 +37,7 @@ struct thread_state {
   recorder* recording;  ///< Takes the tasks that the thread submits
   allowance* extra_tasks;
   index_t extra_bytes;
+  bool skips_pacing;  ///< The pending frees may be waiting for this thread
   record_cache task_records;
   record_cache storage_records;
 };

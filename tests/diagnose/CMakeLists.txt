@@ -27,6 +27,7 @@ foreach(device cpu cuda)
 endforeach()
 sluice_expect(cuda/switches.check_blames_a_trap 1 "the device failed in launch \"culprit\" at"
               SLUICE_DEVICE=cuda SLUICE_CHECK=1 COMMAND ${run} trap gpu)
+set_tests_properties(cuda/checked.bounds cuda/switches.check_blames_a_trap PROPERTIES RUN_SERIAL ON)
 foreach(setting REPORT=yes CHECK=2 SHUFFLE=-1 SHUFFLE=4294967296)
   string(REPLACE "=" " is '" complaint ${setting})
   sluice_expect(switches.refuse_${setting} 1 "SLUICE_${complaint}', and not" SLUICE_DEVICE=cpu SLUICE_${setting} COMMAND ${run} traced)

@@ -66,6 +66,27 @@ BACKEND_TEST(check, finds_a_write_through_const_on_the_host_and_in_a_loop) {
   });
 }
 
+BACKEND_TEST(check, says_when_another_task_may_be_the_writer) {
+  for (const bool is_watched : {false, true}) {
+    const runtime own = make_runtime(on, {.check = true});
+    const error_log log(own);
+    const buffer<int> x(own, 10);
+    const gate begun;
+    const gate written;
+    if (is_watched) {
+      on_host([&](const int* /*values*/) { begun.open(), written.passage()(); }, x);
+      begun.passage()();
+    }
+    on_host([&](const int* values) { const_cast<int*>(values)[3] = 1, written.open(); }, x);
+    own.wait();
+    // Where each task gets its own copy of the data, only the writer's changes.
+    ASSERT_FALSE(log.texts().empty());
+    for (const std::string& text : log.texts()) {
+      EXPECT_EQ(static_cast<bool>(holds(text, "unless a task that ran beside it did")), is_watched) << text;
+    }
+  }
+}
+
 BACKEND_TEST(check, finds_a_read_of_memory_that_no_task_wrote) {
   expect_complaint(on, [](const runtime& own, bool is_mended) {
     const buffer<int> x(own, 100, no_init);
@@ -150,6 +171,56 @@ TEST(check, blames_a_device_fault_on_the_task_that_caused_it) {
   EXPECT_TRUE(throws([&] { x.wait(); }, {blame}));
   EXPECT_TRUE(throws([&] { own.wait(); }, {blame}));
   EXPECT_EQ(log.texts(), std::vector<std::string>{});
+}
+
+/// Fails for the dispatcher, which still polls for the task before, while the culprit has the lane.
+class early_faulting_backend final : public wrapped_backend {
+ public:
+  using wrapped_backend::wrapped_backend;
+
+  [[nodiscard]] detail::backend_traits traits() const override {
+    detail::backend_traits posed = wrapped_backend::traits();
+    posed.is_polled = true;
+    return posed;
+  }
+  void call_on_lane(detail::task& call) override {
+    const std::string_view name = detail::name_text(call.name);
+    if (name == "bystander") holds_until_ = detail::clock::now() + std::chrono::seconds(2);
+    if (name != "culprit") return wrapped_backend::call_on_lane(call);
+    has_failed_ = true;
+    noticed_.passage()();
+  }
+  void await_lane(lane_index lane) override {
+    if (has_failed_) throw error("an illegal address");
+    wrapped_backend::await_lane(lane);
+  }
+  position reached(lane_index lane) override {
+    if (has_failed_) throw error("an illegal address");
+    return told_ = detail::clock::now() < holds_until_.load() ? told_ : wrapped_backend::reached(lane);
+  }
+  void settle() noexcept override {
+    noticed_.open();
+    wrapped_backend::settle();
+  }
+
+ private:
+  std::atomic<bool> has_failed_ = false;
+  std::atomic<detail::clock::time_point> holds_until_{};
+  position told_ = 0;
+  gate noticed_;
+};
+
+TEST(check, blames_the_same_task_if_the_dispatcher_meets_the_fault_first) {
+  const runtime own =
+      detail::start_runtime(std::make_unique<early_faulting_backend>(make_backend(target::staged, 1)), {.check = true});
+  const error_log log(own);
+  const buffer<int> x(own, 2, no_init);
+  for (const std::string_view name : {"first", "bystander", "culprit"}) {
+    const task_name named(name);
+    for_each(1, scribble{}, x.slice(name == "culprit" ? 1 : 0, 1));
+    if (name == "first") own.wait();
+  }
+  EXPECT_TRUE(throws([&] { x.wait(); }, {"the device failed in for_each \"culprit\" at " + line(__LINE__ - 3)}));
 }
 
 struct take_turn {

@@ -2,6 +2,7 @@
 #include <sluice/loop/repeat_until.hpp>
 #include <thread>
 
+#include "diagnose/lineage.hpp"
 #include "diagnose/reporting.hpp"
 #include "runtime/core.hpp"
 #include "support/gate.hpp"
@@ -74,6 +75,49 @@ BACKEND_TEST(report, finds_a_wait_inside_a_loop) {
     while (x.to_vector()[0] < 20) add(x, 1);
     return line(__LINE__ - 1);
   });
+}
+
+BACKEND_TEST(report, finds_a_borrow_that_ends_inside_a_loop) {
+  expect_finding(on, "A wait inside a loop: the end of the borrow", [](const runtime& own, bool is_mended) {
+    std::vector<int> memory(10);
+    for (int loans = is_mended ? 1 : 20; loans > 0; --loans) {
+      const auto lent = borrow(own, memory);
+      for (int k = is_mended ? 20 : 1; k > 0; --k) add(lent, 1);
+    }
+    EXPECT_EQ(static_cast<bool>(holds(own.report(), "Cure: Borrow once")), !is_mended);
+    return line(__LINE__ - 4);
+  });
+}
+
+BACKEND_TEST(report, says_how_long_its_samples_took) {
+  const runtime own = make_runtime(on, {.report = true});
+  const buffer<int> x(own, 1 << 21, no_init);
+  for (int k = 0; k < 16; ++k) for_each(1, count_up{}, x);
+  own.wait();
+  EXPECT_TRUE(holds(own.report(), "Sampling data for this report took "));
+}
+
+BACKEND_TEST(report, keeps_few_links_for_a_wait_after_many_slices) {
+  const buffer<int> x(rt, 1000);
+  detail::access whole;
+  whole.memory = detail::region_of(x).memory;
+  whole.bytes = {.begin = 0, .end = 1000};
+  whole.mode = detail::access_mode::read;
+  whole.only_observes = true;
+  detail::lineage known;
+  std::vector<detail::lineage::link> links;
+  for (index_t k = 0; k < 1000; ++k) {
+    detail::access slice = whole;
+    slice.bytes = {.begin = k, .end = k + 1};
+    slice.mode = detail::access_mode::overwrite;
+    slice.only_observes = false;
+    known.enter(slice, {.by = static_cast<detail::task_number>(k + 1)});
+    links.clear();
+    known.find_links(whole, detail::parameter::plain_read, links);
+    known.enter(whole, {});
+    ASSERT_LE(links.size(), 257U);
+    ASSERT_GE(links.size(), 1U);
+  }
 }
 
 BACKEND_TEST(report, finds_a_parameter_that_lacks_const) {

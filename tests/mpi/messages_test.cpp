@@ -4,7 +4,7 @@
 #include <sluice/loop.hpp>
 
 #include "diagnose/reporting.hpp"
-#include "mpi/tuning.hpp"
+#include "mpi/traffic.hpp"
 #include "mpi/world.hpp"
 
 namespace sluice::test {
@@ -117,6 +117,34 @@ BACKEND_TEST(messages, may_be_sent_from_the_data_that_is_then_received_into) {
   EXPECT_TRUE(x.to_vector() == iota(large, r.previous));
   r.world.exchange(x.slice(0, large - 5), r.previous, x.slice(5, large - 5), r.next);
   EXPECT_TRUE(x.slice(5, large - 5).to_vector() == iota(large - 5, r.rank));
+}
+
+BACKEND_TEST(messages, leave_their_sender_before_the_receiver_has_any_task) {
+  const ring r;
+  const buffer<int> x(rt, iota(large, r.rank));
+  if (r.rank == 0) r.world.send(x, 1);
+  x.wait();
+  meet();
+  if (r.rank == 1) r.world.receive(x, 0);
+  EXPECT_TRUE(x.to_vector() == iota(large, r.rank == 1 ? 0 : r.rank));
+}
+
+TEST(early_messages, wait_by_their_own_size_until_much_has_been_taken_in) {
+  namespace tuning = detail::tuning;
+  const detail::clock::time_point seen = detail::clock::now();
+  detail::mpi::traffic all;
+  all.last_taken_early = seen;
+  all.early_bytes = tuning::much_early;
+  EXPECT_EQ(all.time_to_take(seen, 3 * tuning::mib), seen + tuning::idle_poll + 3 * tuning::early_message_patience);
+  ++all.early_bytes;
+  EXPECT_EQ(all.time_to_take(seen, 3 * tuning::mib), seen + tuning::patience);
+}
+
+BACKEND_TEST(messages, are_refused_in_a_body) {
+  const ring r;
+  const buffer<int> x(rt, 1);
+  on_host([&](int* /*written*/) { r.world.send(buffer<int>(rt, 1), r.next); }, x);
+  EXPECT_TRUE(throws([&] { x.wait(); }, {"send at ", "a task's body cannot submit a message"}));
 }
 
 BACKEND_TEST(messages, go_to_their_own_rank_or_to_none) {

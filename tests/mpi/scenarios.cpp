@@ -91,7 +91,31 @@ void exit_with_a_receive_pending() {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+void throw_with_a_receive_posted_ahead() {
+  const communicator world = start();
+  std::vector<int> memory(4);
+  const auto lent = sluice::borrow(memory);
+  world.receive(lent, 1 - world.rank());
+  if (world.rank() == 1) throw std::runtime_error("no luck");
+}
+
+bool aborts_through_exit = false;
+
+void fail_where_abort_exits() {
+  aborts_through_exit = true;
+  const communicator world = start();
+  world.receive(buffer<int>(4), 0);
+  MPI_Finalize();
+}
+
 }  // namespace
+
+// MPI lets a program stand in for its functions. MPICH's may call `exit`.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the names differ between MPIs
+int MPI_Abort(MPI_Comm ranks, int status) {
+  if (aborts_through_exit) std::exit(status);
+  return PMPI_Abort(ranks, status);
+}
 
 int main(int argc, char** argv) {
   return sluice::test::run_scenario(argc, argv,
@@ -104,5 +128,7 @@ int main(int argc, char** argv) {
                                      {"task_exits", fail_while_awaited<exit_in_a_task>},
                                      {"no_send", leave_unmatched<false>},
                                      {"no_collective", leave_unmatched<true>},
+                                     {"unwinding", throw_with_a_receive_posted_ahead},
+                                     {"abort_exits", fail_where_abort_exits},
                                      {"exit", exit_with_a_receive_pending}});
 }

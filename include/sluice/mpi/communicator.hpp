@@ -68,7 +68,7 @@ class row_split;
 /// Submits messages as tasks, on the runtime of their data. Each call returns at once.
 ///
 /// A rank's nth send to a peer meets that peer's nth receive from it, and its nth collective meets
-/// every rank's nth. Copies are handles to the same communicator, and any thread may use one.
+/// every rank's nth. Copies are handles to the same communicator, and any thread may use one, but no task's body.
 class communicator {
   using origin = detail::origin;
 
