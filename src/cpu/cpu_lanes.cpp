@@ -91,7 +91,11 @@ schedule::position cpu_lanes::reached(schedule::lane_index lane) const {
 
 std::shared_ptr<lane_stamp> cpu_lanes::stamp(schedule::lane_index lane) {
   auto made = std::make_shared<moment>();
-  push(lane, {.what = step::kind::stamp, .parts = {}, .stamped = made});
+  {
+    const std::scoped_lock lock(mutex_);
+    lanes_[static_cast<std::size_t>(lane)].stamps.push_back(made);
+  }
+  push(lane, {.what = step::kind::stamp, .parts = {}});
   return made;
 }
 
@@ -143,6 +147,11 @@ void cpu_lanes::advance(std::unique_lock<brief_mutex>& lock, index_t hands) {
   if (passed_mark) listener_.lane_moved();
 }
 
+void cpu_lanes::take_stamp(queue& lane) {
+  lane.stamps.front()->time = clock::now();
+  lane.stamps.pop_front();
+}
+
 bool cpu_lanes::advance(queue& lane) {
   bool passed_mark = false;
   while (!lane.is_running && !lane.steps.empty()) {
@@ -151,7 +160,7 @@ bool cpu_lanes::advance(queue& lane) {
       lane.reached.store(next.at, std::memory_order_release);
       passed_mark = true;
     } else if (next.what == step::kind::stamp) {
-      next.stamped->time = clock::now();
+      take_stamp(lane);
     } else if (next.what == step::kind::loop) {
       if (continue_loop(lane)) continue;
     } else if (next.what == step::kind::wait ? reached(next.other) < next.at : start(lane)) {

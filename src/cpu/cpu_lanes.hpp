@@ -52,11 +52,11 @@ class cpu_lanes {
     std::vector<part> parts;                   // A loop has one: itself
     task* within = nullptr;                    // The outermost loop that this is a member of
     std::optional<std::size_t> next_member{};  // Of a loop that has begun
-    std::shared_ptr<moment> stamped{};
   };
 
   struct queue {
     std::deque<step> steps;
+    std::deque<std::shared_ptr<moment>> stamps;  // Of those steps that are stamps; the others stay cheap to move
     std::atomic<schedule::position> reached = 0;
     // Of the first step, once it has started:
     bool is_running = false;
@@ -83,6 +83,7 @@ class cpu_lanes {
 
   void push(schedule::lane_index lane, step next);
   void advance(std::unique_lock<brief_mutex>& lock, index_t hands);
+  [[gnu::cold]] static void take_stamp(queue& lane);
   bool advance(queue& lane);
   bool start(queue& lane);
   bool continue_loop(queue& lane);
