@@ -210,6 +210,7 @@ std::optional<sample> observer::sample_of(const task& next) {
   const live_task* live = find(next);
   if (live == nullptr || live->known.sampled.empty()) return {};
   std::vector<bool> is_wanted;
+  is_wanted.reserve(live->known.sampled.size());
   for (const parameter_index each : live->known.sampled) {
     is_wanted.push_back(each > parameter::plain_write && !profile_.parameters[each].is_filled);
   }

@@ -93,8 +93,10 @@ bool point_to_point::take_early_messages(clock::time_point now) {
   bool has_taken = false;
   for (; !by_age_.empty(); by_age_.pop_front()) {
     const auto found = arrivals_.find(by_age_.front());
+    // While receives keep coming for older messages, the sender is only ahead.
+    if (found == arrivals_.end()) older_was_matched_ = now;
     if (found == arrivals_.end() || found->second.early) continue;
-    if (now < all_.time_to_take(found->second.seen, found->second.bytes)) break;
+    if (now < all_.time_to_take(std::max(found->second.seen, older_was_matched_), found->second.bytes)) break;
     take_early(found->first);
     all_.last_taken_early = now;
     has_taken = true;

@@ -66,6 +66,7 @@ class point_to_point {
   std::unordered_map<int, channel> channels_;
   std::map<key, arrival> arrivals_;
   std::deque<key> by_age_;  // Holds all arrivals that are still with MPI
+  clock::time_point older_was_matched_;
   std::map<key, message*> receives_;
   index_t unended_ = 0;
 };

@@ -7,6 +7,7 @@ namespace {
 
 /// The other ranks might wait for ever for one whose test has ended early.
 class abort_on_failure : public testing::EmptyTestEventListener {
+ public:
   void OnTestPartResult(const testing::TestPartResult& result) override {
     if (!result.failed()) return;
     std::printf("%s:%d: %s\n", result.file_name(), result.line_number(), result.message());

@@ -239,6 +239,35 @@ BACKEND_TEST(messages, are_known_to_reports_and_checks) {
   EXPECT_TRUE(holds(complaints.texts()[0], "no task has written"));
 }
 
+/// What every rank's buffer should hold.
+class all_ranks {
+ public:
+  all_ranks(int count, index_t size) : values_(static_cast<std::size_t>(count)) {
+    for (int rank = 0; rank < count; ++rank) of(rank) = iota(size, 1000 * rank);
+  }
+
+  std::vector<int>& of(int rank) { return values_[static_cast<std::size_t>(rank)]; }
+  int* at(int rank, index_t offset) { return of(rank).data() + offset; }
+
+  void copy(int from, index_t here, int to, index_t there, index_t length) {
+    std::memmove(at(to, there), at(from, here), static_cast<std::size_t>(length) * sizeof(int));
+  }
+
+  void broadcast(int root, index_t offset, index_t length) {
+    for (int rank = 0; std::cmp_less(rank, values_.size()); ++rank) copy(root, offset, rank, offset, length);
+  }
+
+  void keep_largest(index_t offset, index_t length) {
+    for (const std::vector<int>& each : values_) {
+      for (index_t i = offset; i < offset + length; ++i) *at(0, i) = std::max(*at(0, i), *(each.data() + i));
+    }
+    broadcast(0, offset, length);
+  }
+
+ private:
+  std::vector<std::vector<int>> values_;
+};
+
 /// Every rank draws the same program, submits its own part, and works out all parts in order on the host.
 void run_random_exchanges(target on, unsigned seed) {
   const ring r;
@@ -250,11 +279,7 @@ void run_random_exchanges(target on, unsigned seed) {
                                        .shuffle = below(2) == 0 ? std::optional(seed) : std::nullopt});
   const index_t unit = below(3) == 0 ? 3000 : 2;
   constexpr int units = 8;
-  std::vector<std::vector<int>> expected;
-  for (int rank = 0; rank < r.size; ++rank) expected.push_back(iota(units * unit, 1000 * rank));
-  const auto values = [&](int rank, index_t offset) {
-    return expected[static_cast<std::size_t>(rank)].data() + offset;
-  };
+  all_ranks expected(r.size, units * unit);
   const buffer<int> x(rt, iota(units * unit, 1000 * r.rank));
 
   for (int step = 0; step < 200; ++step) {
@@ -266,21 +291,20 @@ void run_random_exchanges(target on, unsigned seed) {
     const int kind = below(8);
     if (kind < 3) {
       if (r.rank == from) add(x.slice(here, length), step);
-      std::for_each_n(values(from, here), length, [&](int& each) { each += step; });
+      std::for_each_n(expected.at(from, here), length, [&](int& each) { each += step; });
     } else if (kind < 6) {
       if (r.rank == from) r.world.send(x.slice(here, length), to);
       if (r.rank == to) r.world.receive(x.slice(there, length), from);
-      std::memmove(values(to, there), values(from, here), static_cast<std::size_t>(length) * sizeof(int));
+      expected.copy(from, here, to, there, length);
+    } else if (kind == 6) {
+      r.world.broadcast(x.slice(here, length), from);
+      expected.broadcast(from, here, length);
     } else {
-      kind == 6 ? r.world.broadcast(x.slice(here, length), from) : r.world.all_reduce(x.slice(here, length), maximum{});
-      for (index_t i = here; i < here + length; ++i) {
-        int agreed = *values(from, i);
-        for (int rank = 0; kind == 7 && rank < r.size; ++rank) agreed = std::max(agreed, *values(rank, i));
-        for (int rank = 0; rank < r.size; ++rank) *values(rank, i) = agreed;
-      }
+      r.world.all_reduce(x.slice(here, length), maximum{});
+      expected.keep_largest(here, length);
     }
   }
-  EXPECT_TRUE(x.to_vector() == expected[static_cast<std::size_t>(r.rank)]) << "seed " << seed;
+  EXPECT_TRUE(x.to_vector() == expected.of(r.rank)) << "seed " << seed;
   rt.wait();
 }
 
