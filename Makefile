@@ -26,9 +26,10 @@ test:
 	ctest --preset $(PRESET) $(CTEST_FLAGS)
 
 bench:
-	@scripts/install-packages g++ cmake libfftw3-dev libbenchmark-dev $(MPI)
+	@scripts/install-packages g++ cmake libfftw3-dev libbenchmark-dev python3 $(MPI)
 	@$(BUILD) -DSLUICE_BUILD_TESTS=OFF -DSLUICE_BUILD_EXAMPLES=OFF -DSLUICE_MPI=ON $(CMAKE_FLAGS)
-	build/$(PRESET)/benchmarks/sluice_bench $(BENCH_FLAGS)
+	build/$(PRESET)/benchmarks/sluice_bench --benchmark_out=build/$(PRESET)/bench.json $(BENCH_FLAGS)
+	@benchmarks/chart build/$(PRESET)/bench.json build/$(PRESET)/speed.svg
 	scripts/ranks 2 build/$(PRESET)/benchmarks/halo_bench
 ifneq ($(NVCC),)
 	@PATH="$(dir $(NVCC)):$$PATH" benchmarks/compile_time/measure

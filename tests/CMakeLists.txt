@@ -86,6 +86,7 @@ sluice_expect(device.absent 1 "no GPU cuda:99" SLUICE_DEVICE=cuda:99 COMMAND ${r
 # Checks a file and writes nothing. Tests that run it are labelled `compiler`.
 set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include)
 
+add_subdirectory(chart)
 add_subdirectory(diagnose)
 add_subdirectory(docs)
 add_subdirectory(headers)
