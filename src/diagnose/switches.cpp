@@ -31,7 +31,8 @@ std::string numbered_traces(std::string_view list) {
   std::string made;
   for (std::filesystem::path file : trace_files::split(list)) {
     file.replace_extension(std::to_string(number) + file.extension().string());
-    made += (made.empty() ? "" : ",") + file.string();
+    if (!made.empty()) made += ',';
+    made += file.string();
   }
   return made;
 }

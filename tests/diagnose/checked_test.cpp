@@ -62,7 +62,7 @@ SLUICE_TEST_ON(checked, reports_an_index_outside_a_view, target::cpu, target::st
     const task_name named("poke");
     for_each(1, touch_cell{}, discard(x), row, column);
     const std::string at = line(__LINE__ - 1);
-    const std::string index = "(" + std::to_string(row) + ", " + std::to_string(column) + ")";
+    const std::string index = (testing::Message() << "(" << row << ", " << column << ")").GetString();
     EXPECT_TRUE(throws([&] { x.wait(); }, {"for_each \"poke\" at " + at, index, "a view of 3 x 4 elements"}));
   }
 }
