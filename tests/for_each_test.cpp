@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 
 #include "support/gate.hpp"
@@ -29,6 +30,16 @@ BACKEND_TEST(for_each, takes_ranges_in_up_to_three_dimensions) {
       {37, 41, 43}, [] SLUICE_FN(int i, int j, int k, view<int, 3> v) { v(i, j, k) += (i * 41 + j) * 43 + k; }, cube);
   sluice::for_each({37, 0, 43}, [] SLUICE_FN(int, int, int, view<int, 3> v) { v(0, 0, 0) = -1; }, cube);
   EXPECT_EQ(cube.to_vector(), iota(cube.size()));
+}
+
+GPU_TEST(for_each, visits_each_index_once_when_blocks_come_in_waves) {
+  const auto count_visit = [] SLUICE_FN(index_t i, index_t j, view<int, 2> visits) { atomic_add(visits(i, j), 1); };
+  for (const index_t rows : {2903, 7001, 50'021}) {
+    constexpr index_t columns = 3001;
+    const buffer<int, 2> visits(rt, {rows, columns});
+    sluice::for_each({rows, columns}, count_visit, visits);
+    EXPECT_EQ(std::ranges::count(visits.to_vector(), 1), rows * columns);
+  }
 }
 
 GPU_TEST(for_each, counts_past_32_bits) {

@@ -95,16 +95,29 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
   __device__ void on_gpu() const {
     index_t bits = items();
     for (int d = 0; d < N; ++d) bits |= ranges[d].first | ranges[d].last;
-    const unsigned start = blockIdx.x * block_threads + threadIdx.x;
-    const unsigned stride = gridDim.x * block_threads;
     // Where the compiler knows that indices have 31 bits, a small stencil takes a fifth less time.
-    if (bits >> 31 == 0) return stride_over(static_cast<unsigned>(items()), start, stride, as_stored{});
-    stride_over(items(), start, stride, as_stored{});
+    bits >> 31 == 0 ? share_out(static_cast<unsigned>(items())) : share_out(items());
+  }
+
+  // Blocks that come in many waves each take one stretch. If they strode, a row would leave the cache
+  // before the wave that works on the next one needs it.
+  template <class Index>
+  __device__ void share_out(Index count) const {
+    constexpr unsigned more_than_a_wave = 4096;
+    Index start = blockIdx.x * block_threads;
+    unsigned stride = gridDim.x * block_threads;
+    if (N > 1 && gridDim.x > more_than_a_wave) {
+      const Index passes = (count - 1) / stride + 1;
+      start *= passes;
+      stride = block_threads;
+      count = start + passes * stride < count ? start + passes * stride : count;
+    }
+    stride_over(count, start + threadIdx.x, stride, as_stored{});
   }
 
   /// `adapt` gets each stored argument, and gives another of its type.
   template <class Index, class Adapt>
-  __device__ void stride_over([[maybe_unused]] Index count, unsigned start, unsigned stride,
+  __device__ void stride_over([[maybe_unused]] Index count, std::type_identity_t<Index> start, unsigned stride,
                               [[maybe_unused]] const Adapt& adapt) const {
     const auto first = static_cast<Index>(ranges[N - 1].first);
     if constexpr (N == 1) {

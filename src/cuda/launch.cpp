@@ -75,7 +75,10 @@ launch launch_shaper::alone(task& next, gate& entrance) const {
   index_t blocks = divide_up(threads_of(next), block_threads);
   // Saxpy over 2^27 floats on an H100: 575 us with 1 wave, 562 with 32, 588 with a thread an item.
   constexpr index_t waves = 32;
-  if (next.shape.gang == 1) blocks = std::min(blocks, waves * most_resident_blocks_);
+  // What a wave touches should fit the cache, and the threads of a grid must count in 31 bits.
+  constexpr index_t most_passes = 16;
+  const index_t fewest = code_of(next).has_brief_items ? std::min(blocks / most_passes, index_t{1} << 22) : 0;
+  if (next.shape.gang == 1) blocks = std::clamp(waves * most_resident_blocks_, fewest, blocks);
   // Data in the cache comes so fast that starting blocks shows: 2^22 floats take 7.3 us with 1 wave, 11.3 with 16.
   if (code_of(next).has_brief_items && blocks > processors_ && blocks < waves * most_resident_blocks_) {
     blocks = std::clamp<index_t>(facts_of(made.entry).resident_blocks, 1, blocks);

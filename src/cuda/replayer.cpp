@@ -74,12 +74,10 @@ void replayer::run(entry& found, lane& on, char* table, std::span<task* const> t
   try {
     found.part->load(admitted_, table);
     found.whole->run(table);
-  } catch (const error& cause) {
-    for (task* each : admitted_) {
-      if (each != nullptr) listener.fail(*each, cause.what());
-    }
+  } catch (const error&) {
     found.part.reset();
     found.whole.reset();
+    queue_admitted(on, listener);  // A graph that CUDA refuses has run none of its nodes
   }
 }
 

@@ -11,6 +11,7 @@ namespace {
 /// Times in microseconds, for a light stencil.
 struct machine {
   double launch;
+  double round;  ///< In place of a launch, for tiles that stay on the chip
   double plain_launch;
   double barrier;     ///< For a stage of a tile, however small
   double cell;        ///< For a stage of a tile, on one processor
@@ -21,6 +22,7 @@ struct machine {
 };
 
 constexpr machine h100{.launch = 3.5,
+                       .round = 2.8,
                        .plain_launch = 0.9,
                        .barrier = 0.2,
                        .cell = 8e-5,
@@ -29,6 +31,7 @@ constexpr machine h100{.launch = 3.5,
                        .cached_byte = 2.5e-7,
                        .uncached_byte = 4e-7};
 constexpr machine usual_cpu{.launch = 10,
+                            .round = 10,
                             .plain_launch = 4,
                             .barrier = 0.05,
                             .cell = 4e-4,
@@ -51,8 +54,7 @@ index_t tile_count(const tile_problem& problem, const tile_plan& plan) {
 }
 
 index_t tile_bytes(const tile_problem& problem, const tile_plan& plan) {
-  return plan.cells() * problem.cell_bytes + problem.fields * field_alignment +
-         plan.depth * problem.stages * size_of<tile_sweep>;
+  return plan.cells() * problem.cell_bytes + problem.fields * field_alignment + table_bytes(problem, plan);
 }
 
 /// CUDA keeps 1 KiB of shared memory for each block.
@@ -75,28 +77,57 @@ double time_for_a_byte(const machine& on, const tile_problem& problem, index_t c
   return bytes <= on.cache_bytes ? on.cached_byte : on.uncached_byte;
 }
 
+/// For one stage of one tile.
+struct stage_time {
+  double delay;  ///< Tiles that share a processor spend this at the same time
+  double work;
+};
+
+stage_time time_for_a_stage(const machine& on, const tile_problem& problem, const tile_plan& plan) {
+  const double cell = on.cell * (problem.rank == 1 ? 0.6 : 1);
+  const double cells = mean_cells(problem, plan);
+  if (!problem.on_gpu) return {on.barrier, cells * cell};
+  if (problem.has_other_arrays) return {on.barrier, 2 * cells * on.cell};
+  if (!plan.takes_runs) return {on.barrier / 2, 1.3 * real(plan.cells()) * cell};  // Every seat takes its time
+  if (problem.rank == 1) return {on.barrier, cells * cell};
+  // A line takes threads for the whole pitch.
+  const double idle = real(plan.core[1] + 2 * plan.margin[1]) / real(plan.core[1] + plan.margin[1]);
+  return {1.6 * on.barrier, idle * cells * cell};
+}
+
 double launch_time(const machine& on, const tile_problem& problem, const tile_plan& plan) {
-  const index_t tiles = tile_count(problem, plan);
-  const index_t each = divide_up(tiles, problem.processors);
+  const index_t each = divide_up(tile_count(problem, plan), problem.processors);
   const index_t resident = resident_tiles(problem, plan);
-  // A warp that wraps round to the next row meets some banks twice.
-  const double wrapping = problem.rank == 2 && plan.takes_runs ? 0.8 + 24 / real(plan.core[1] + plan.margin[1]) : 1;
-  const double work = real(plan.depth * problem.stages) *
-                      (real(each) * mean_cells(problem, plan) * on.cell * wrapping *
-                           (problem.has_other_arrays && problem.on_gpu ? 2 : (problem.rank == 1 ? 0.6 : 1)) +
-                       real(divide_up(each, resident)) * on.barrier);
-  const double bytes = real((plan.cells() + plan.core[0] * plan.core[1]) * problem.cell_bytes);
-  const double moving = real(each * problem.processors) * bytes * time_for_a_byte(on, problem, 2);
+  const stage_time stage = time_for_a_stage(on, problem, plan);
+  const double work =
+      real(plan.depth * problem.stages) * (real(each) * stage.work + real(divide_up(each, resident)) * stage.delay);
+  const double cell_move = real(each * problem.processors * problem.cell_bytes) * time_for_a_byte(on, problem, 2);
+  const index_t core = plan.core[0] * plan.core[1];
+  if (plan.rounds > 1) return on.round + work + real(plan.cells() - core) * cell_move;
+  const double moving = real(plan.cells() + core) * cell_move;
   // Where tiles come one after another and several fit, one loads while another works.
   const double overlap = resident > 1 && each > resident ? 0.6 : 0;
-  const double saved = plan.rounds > 1 ? moving / 3 + 1 : overlap * std::min(work, moving);
-  return on.launch + work + moving - saved;
+  return on.launch + work + moving - overlap * std::min(work, moving);
 }
 
 double plain_step_time(const machine& on, const tile_problem& problem) {
   const double cells = real(problem.extents[0] * problem.extents[1]);
   const double moving = cells * real(problem.cell_bytes) * time_for_a_byte(on, problem, 1);
   return real(problem.stages) * (on.plain_launch + std::max(moving, cells * on.plain_cell / real(problem.processors)));
+}
+
+void choose_threads(const tile_problem& problem, tile_plan& plan) {
+  constexpr index_t warp = 32;
+  const index_t most = threads_on_a_processor / resident_tiles(problem, plan);
+  plan.takes_runs = plan.cells() > seats_for_a_thread * most;
+  // A run is one long chain of loads and stores, which only many warps hide.
+  constexpr index_t cells_in_runs = 16;
+  constexpr index_t most_for_runs = 512;
+  // Seats are taken one after another, but beyond so many threads their own instructions cost more.
+  const index_t seats = std::min<index_t>(divide_up(plan.cells(), std::min<index_t>(most, 640)), seats_for_a_thread);
+  const index_t wanted =
+      plan.takes_runs ? std::min(plan.cells() / (problem.has_other_arrays ? 4 : cells_in_runs), most_for_runs) : divide_up(plan.cells(), seats);
+  plan.threads = std::clamp(round_up(wanted, warp), 4 * warp, most);
 }
 
 class tile_search {
@@ -120,6 +151,10 @@ class tile_search {
         consider(depth, std::max<index_t>(round_up(down * across, problem_.processors) / across, 1), across);
       }
       if (across == 1) break;
+    }
+    // One tile for each processor, and not too narrow.
+    for (index_t across = 1; problem_.rank == 2 && across <= std::min(problem_.processors, columns / 8); ++across) {
+      consider(depth, problem_.processors / across, across);
     }
   }
 
@@ -150,6 +185,10 @@ class tile_search {
 
 }  // namespace
 
+index_t table_bytes(const tile_problem& problem, const tile_plan& plan) {
+  return problem.fields * moves_for_a_field * size_of<tile_move> + plan.depth * problem.stages * size_of<tile_sweep>;
+}
+
 std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, std::array<index_t, 2> core) {
   const index_t margin = depth * problem.reach_of_a_step;
   if (margin > problem.chip_bytes || std::max(core[0], core[1]) > problem.chip_bytes) return std::nullopt;
@@ -159,16 +198,7 @@ std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, st
   if (plan.cells() > problem.chip_bytes || tile_bytes(problem, plan) > problem.chip_bytes ||
       tile_count(problem, plan) >> 31 != 0)
     return std::nullopt;
-  constexpr index_t warp = 32;
-  constexpr index_t cells_for_a_thread = 16;
-  // A run is one long chain of loads and stores, which only many warps hide.
-  const index_t most_threads = threads_on_a_processor / resident_tiles(problem, plan);
-  const auto cells = static_cast<index_t>(mean_cells(problem, plan));
-  plan.takes_runs = cells > 3 * most_threads;
-  const index_t wanted =
-      plan.takes_runs ? plan.cells() / cells_for_a_thread : std::min(plan.cells(), std::max<index_t>(cells / 4, 512));
-  plan.threads =
-      std::clamp(round_up(wanted, warp), 4 * warp, std::min<index_t>(most_threads, plan.takes_runs ? 512 : 640));
+  choose_threads(problem, plan);
   // Staying on the chip takes a cooperative launch, which is worth it only where rounds are short.
   constexpr index_t most_stages_in_a_round = 64;
   if (problem.on_gpu && tile_count(problem, plan) <= problem.processors && depth % problem.period == 0 &&

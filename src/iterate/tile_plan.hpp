@@ -38,6 +38,9 @@ struct tile_plan {
 /// Each field starts at a multiple of this within a tile.
 inline constexpr index_t field_alignment = 16;
 
+/// What a block on a GPU keeps beside its fields.
+index_t table_bytes(const tile_problem& problem, const tile_plan& plan);
+
 /// The plan with this depth and about this core, if it fits.
 std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, std::array<index_t, 2> core);
 

@@ -109,7 +109,7 @@ class tiled_run {
     }
     shape_.grid[0] = static_cast<unsigned>(divide_up(problem.extents[0], plan.core[0]) * pass_.across);
     shape_.block[0] = static_cast<unsigned>(plan.threads);
-    shape_.shared_bytes = static_cast<unsigned>(pass_.bytes + plan.depth * problem.stages * size_of<tile_sweep>);
+    shape_.shared_bytes = static_cast<unsigned>(pass_.bytes + table_bytes(problem, plan));
     for (index_t phase = 0; phase < run.moves.period(); ++phase) {
       for (std::size_t k = 0; k < run.program.uses.size(); ++k) {
         const field* own = fields.find(run.moves.uses_at(phase)[k].data);

@@ -3,7 +3,7 @@
 #include <sluice/loop/repeat_until.hpp>
 #include <sluice/team.hpp>
 
-#include "support/harness.hpp"
+#include "support/gate.hpp"
 #include "support/kernels.hpp"
 
 namespace sluice::test {
@@ -33,12 +33,16 @@ std::vector<int> after_steps(const runtime& rt, bool on_device, bool with_cub, i
     inclusive_scan(x.slice(0, 100), x.slice(0, 100));
     sort(x.slice(0, 1000));
   };
+  const gate held;  // So that whole stretches are pending
+  held.hold(x);
   if (on_device) repeat_until(done, steps, step);
   for (int k = 0; k < steps && !on_device; ++k) step();
+  held.open();
   return x.to_vector();
 }
 
-void check_loops(target on, const runtime& rt, index_t rows, index_t width, bool with_cub) {
+void check_loops(target on, index_t rows, index_t width, bool with_cub) {
+  const runtime rt = make_runtime(on, {.shuffle = 1});  // It replays however slow a busy GPU makes the steps
   const std::vector<int> expected = after_steps(make_runtime(on, {.replay = false}), false, with_cub, rows, width);
   for (const bool on_device : {false, true}) {
     SCOPED_TRACE(on_device ? "repeat_until" : "replay");
@@ -48,12 +52,12 @@ void check_loops(target on, const runtime& rt, index_t rows, index_t width, bool
   EXPECT_TRUE(on != target::cuda || with_cub || rt.stats().replays > 0);
 }
 
-BACKEND_TEST(algorithms_in_loops, with_teams_of_warps) { check_loops(on, rt, 40, 30, false); }
-BACKEND_TEST(algorithms_in_loops, with_stream_calls) { check_loops(on, rt, 40, 30, true); }
-GPU_TEST(algorithms_in_loops, with_clusters) { check_loops(on, rt, 20, 60'000, false); }
-GPU_TEST(algorithms_in_loops, with_clusters_and_stream_calls) { check_loops(on, rt, 20, 60'000, true); }
-GPU_TEST(algorithms_in_loops, with_a_cooperative_grid) { check_loops(on, rt, 1, 2'000'000, false); }
-GPU_TEST(algorithms_in_loops, with_a_cooperative_grid_and_stream_calls) { check_loops(on, rt, 1, 2'000'000, true); }
+BACKEND_TEST(algorithms_in_loops, with_teams_of_warps) { check_loops(on, 40, 30, false); }
+BACKEND_TEST(algorithms_in_loops, with_stream_calls) { check_loops(on, 40, 30, true); }
+GPU_TEST(algorithms_in_loops, with_clusters) { check_loops(on, 20, 60'000, false); }
+GPU_TEST(algorithms_in_loops, with_clusters_and_stream_calls) { check_loops(on, 20, 60'000, true); }
+GPU_TEST(algorithms_in_loops, with_a_cooperative_grid) { check_loops(on, 1, 2'000'000, false); }
+GPU_TEST(algorithms_in_loops, with_a_cooperative_grid_and_stream_calls) { check_loops(on, 1, 2'000'000, true); }
 
 BACKEND_TEST(algorithms_in_loops, report_bad_offsets_and_changing_initial_values) {
   const buffer<int> x(rt, iota(10));

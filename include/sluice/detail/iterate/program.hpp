@@ -72,10 +72,33 @@ struct tile_field {
 struct alignas(16) tile_sweep {
   int first[2];
   int width;
+  int lanes;  ///< Threads for a line: the width, or more, of which some idle
   int runs;
   int units;
-  float inverse_width;
+  float inverse_lanes;
 };
+
+/// Part of a field on its way between an array, which is far, and a tile: rows of words, but for a hole.
+/// A block works these out at its start, too.
+struct alignas(16) tile_move {
+  index_t far;  ///< Offsets and pitches are in bytes
+  index_t far_pitch;
+  int near;
+  int near_pitch;
+  int count;  ///< Of the words that move
+  int words;  ///< In a row
+  int before_hole;
+  int hole_rows;
+  int hole_words;
+  int word_bytes;
+  float inverse_words;
+  float inverse_gap;  ///< Of the words between two rows of the hole
+};
+
+inline constexpr int moves_for_a_field = 4;
+
+/// In a small tile, a thread keeps the same few cells through all steps.
+inline constexpr int seats_for_a_thread = 3;
 
 /// One launch: each tile is loaded with its margin, takes some steps, and stores its core. Where all
 /// tiles are on the chip at once it may do so for many rounds, and exchange only the margins in between.
@@ -83,12 +106,12 @@ struct tile_pass {
   int core[2];
   int margin[2];
   int across;  ///< Tiles in a row
-  int bytes;   ///< Of the fields; the sweeps follow them
+  int bytes;   ///< Of the fields; the moves and the sweeps follow them
   int steps;
   int rounds;  ///< 1, or an even number with `from` and `to` changing places
   persistent_state* state;
   int reach_of_a_step;
-  bool takes_runs;  ///< If not, there are about as many threads as cells
+  bool takes_runs;  ///< If not, a thread has only a few cells
   int period;
   int field_count;
   step_source first;

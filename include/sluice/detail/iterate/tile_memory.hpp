@@ -13,6 +13,9 @@ struct box {
 
   [[nodiscard]] SLUICE_FN int length(int d) const { return last[d] - first[d]; }
   [[nodiscard]] SLUICE_FN bool empty() const { return length(0) <= 0 || length(1) <= 0; }
+  [[nodiscard]] SLUICE_FN bool holds(int row, int column) const {
+    return row >= first[0] && row < last[0] && column >= first[1] && column < last[1];
+  }
 
   SLUICE_FN void clip(int d, int from, int to) {
     first[d] = first[d] < from ? from : first[d];
@@ -23,9 +26,9 @@ struct box {
 #ifdef __CUDA_ARCH__
 __device__ inline float inverse_of(int divisor) { return __fdividef(1.0F, static_cast<float>(divisor)); }
 
-/// Divides a number below 2^20 in four instructions.
+/// Divides a number below 2^20 in four instructions. Dividing by 0 gives the largest `int`.
 __device__ inline int divide_small(int dividend, float inverse) {
-  return static_cast<int>((static_cast<float>(dividend) + 0.5F) * inverse);
+  return __float2int_rz((static_cast<float>(dividend) + 0.5F) * inverse);
 }
 #endif
 
@@ -41,89 +44,145 @@ class tile {
     return {{corner_[0] - rows, corner_[1] - columns},
             {corner_[0] + pass_.core[0] + rows, corner_[1] + pass_.core[1] + columns}};
   }
+  /// With all its margin.
+  [[nodiscard]] SLUICE_FN box whole() const { return grown(pass_.margin[0], pass_.margin[1]); }
   [[nodiscard]] SLUICE_FN int pitch() const { return pass_.core[1] + 2 * pass_.margin[1]; }
   /// The row, or the column, of the first cell.
   [[nodiscard]] SLUICE_FN int origin(int d) const { return corner_[d] - pass_.margin[d]; }
   [[nodiscard]] SLUICE_FN char* memory() const { return memory_; }
 
-  /// On a GPU the whole block calls these, and `load` ends with a barrier.
-  SLUICE_FN void load(int round) const {
-    for (int f = 0; f < pass_.field_count; ++f) {
-      const tile_field& field = pass_.fields[f];
+  /// How far a cell lies outside the core.
+  [[nodiscard]] SLUICE_FN int distance(int row, int column) const {
+    const box core = grown(0, 0);
+    const auto larger = [](int a, int b) { return a > b ? a : b; };
+    return larger(larger(core.first[0] - row, row + 1 - core.last[0]),
+                  larger(core.first[1] - column, column + 1 - core.last[1]));
+  }
 
-      move<true>(field, round % 2 == 0 ? field.from : field.to, grown(pass_.margin[0], pass_.margin[1]),
-                 round > 0 ? grown(0, 0) : box{});
-    }
+  void load_on_cpu() const {
+    for_each_row(whole(), [](const tile_field& field, char* near, index_t far, std::size_t bytes) {
+      std::memcpy(near, field.from + far, bytes);
+    });
+  }
+  void store_on_cpu() const {
+    for_each_row(grown(0, 0), [](const tile_field& field, const char* near, index_t far, std::size_t bytes) {
+      std::memcpy(field.to + far, near, bytes);
+    });
+  }
+
 #ifdef __CUDA_ARCH__
+  // The whole block calls these. `load` ends with a barrier, and needs one after `plan_moves`.
+
+  __device__ void plan_moves(tile_move* moves) const {
+    const auto k = static_cast<int>(threadIdx.x);
+    if (k >= moves_for_a_field * pass_.field_count) return;
+    const int kind = k % moves_for_a_field;
+    const box unseen = grown(-pass_.margin[0], -pass_.margin[1]);
+    moves[k] = plan_move(pass_.fields[k / moves_for_a_field], kind < last_store ? whole() : grown(0, 0),
+                         kind == later_load ? grown(0, 0) : (kind == earlier_store ? unseen : box{}));
+  }
+
+  __device__ void load(const tile_move* moves, int round) const {
+    move(moves + (round == 0 ? first_load : later_load), round % 2 == 1, load_word);
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
+  }
+
+  __device__ void store(const tile_move* moves, int round) const {
+    move(moves + (round + 1 == pass_.rounds ? last_store : earlier_store), round % 2 == 0, store_word);
+  }
 #endif
-  }
-  SLUICE_FN void store(int round) const {
-    const box unseen = round + 1 < pass_.rounds ? grown(-pass_.margin[0], -pass_.margin[1]) : box{};
-    for (int f = 0; f < pass_.field_count; ++f) {
-      const tile_field& field = pass_.fields[f];
-      move<false>(field, round % 2 == 0 ? field.to : field.from, grown(0, 0), unseen);
-    }
-  }
 
  private:
-  /// The cells in `hole` need not move.
-  template <bool Loads>
-  SLUICE_FN void move(const tile_field& field, char* array, box cells, [[maybe_unused]] const box& hole) const {
+  [[nodiscard]] SLUICE_FN static box within(const tile_field& field, box cells) {
     for (int d = 0; d < 2; ++d) cells.clip(d, 0, field.extents[d]);
-    if (cells.empty()) return;
-    const index_t far_pitch = index_t{field.extents[1]} * field.element_bytes;
-    const int near_pitch = pitch() * field.element_bytes;
-    char* far = array + cells.first[0] * far_pitch + index_t{cells.first[1]} * field.element_bytes;
-    const int cell = (cells.first[0] - origin(0)) * pitch() + (cells.first[1] - origin(1));
-    char* near = memory_ + field.offset + field.element_bytes * index_t{cell};
-    const int row_bytes = cells.length(1) * field.element_bytes;
-#ifdef __CUDA_ARCH__
-    const int words = row_bytes / field.word_bytes;
-    const float inverse = inverse_of(words);
-    const int hole_first = hole.empty() ? 0 : (hole.first[1] - cells.first[1]) * field.element_bytes;
-    const int hole_last = hole.empty() ? 0 : (hole.last[1] - cells.first[1]) * field.element_bytes;
-    for (auto k = static_cast<int>(threadIdx.x); k < cells.length(0) * words; k += static_cast<int>(blockDim.x)) {
-      const int row = divide_small(k, inverse);
-      const int byte = (k - row * words) * field.word_bytes;
-      const int place = row * near_pitch + byte;
-      if (row >= hole.first[0] - cells.first[0] && row < hole.last[0] - cells.first[0] && byte >= hole_first &&
-          byte < hole_last)
-        continue;
-      if constexpr (Loads) {
-        load_word(near + place, far + row * far_pitch + byte, field.word_bytes);
-      } else {
-        store_word(far + row * far_pitch + byte, near + place, field.word_bytes);
+    return cells;
+  }
+  /// A cell's bytes from the start of the tile's memory, and of the array.
+  [[nodiscard]] SLUICE_FN int near_offset(const tile_field& field, int row, int column) const {
+    return field.offset + field.element_bytes * ((row - origin(0)) * pitch() + (column - origin(1)));
+  }
+  [[nodiscard]] SLUICE_FN static index_t far_offset(const tile_field& field, int row, int column) {
+    return (index_t{row} * field.extents[1] + column) * field.element_bytes;
+  }
+
+  template <std::invocable<const tile_field&, char*, index_t, std::size_t> Copy>
+  void for_each_row(const box& wanted, const Copy& copy) const {
+    for (int f = 0; f < pass_.field_count; ++f) {
+      const tile_field& field = pass_.fields[f];
+      const box cells = within(field, wanted);
+      for (int row = cells.first[0]; row < cells.last[0] && !cells.empty(); ++row) {
+        copy(field, memory_ + near_offset(field, row, cells.first[1]), far_offset(field, row, cells.first[1]),
+             static_cast<std::size_t>(index_t{cells.length(1)} * field.element_bytes));
       }
     }
-#else
-    for (index_t row = 0; row < cells.length(0); ++row) {
-      std::memcpy(Loads ? near + row * near_pitch : far + row * far_pitch,
-                  Loads ? far + row * far_pitch : near + row * near_pitch, static_cast<std::size_t>(row_bytes));
-    }
-#endif
   }
 
 #ifdef __CUDA_ARCH__
-  __device__ static void load_word(char* to, const char* from, int bytes) {
-    const auto shared = static_cast<unsigned>(__cvta_generic_to_shared(to));
-    if (bytes == 16) {  // NOLINT(bugprone-branch-clone): the instructions differ
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(from) : "memory");
-    } else if (bytes == 4) {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared), "l"(from) : "memory");
-    } else {
-      *to = *from;
+  // Between rounds only the margin is loaded, and only what the neighbours see is stored.
+  static constexpr int first_load = 0;
+  static constexpr int later_load = 1;
+  static constexpr int last_store = 2;
+  static constexpr int earlier_store = 3;
+
+  [[nodiscard]] __device__ tile_move plan_move(const tile_field& field, const box& wanted, box hole) const {
+    const box cells = within(field, wanted);
+    if (cells.empty()) return {};
+    for (int d = 0; d < 2; ++d) hole.clip(d, cells.first[d], cells.last[d]);
+    if (hole.empty()) hole = {{cells.first[0], cells.first[1]}, {cells.first[0], cells.first[1]}};
+    const auto words_in = [&](int columns) { return columns * field.element_bytes / field.word_bytes; };
+    const int words = words_in(cells.length(1));
+    const int hole_words = words_in(hole.length(1));
+    return {.far = far_offset(field, cells.first[0], cells.first[1]),
+            .far_pitch = far_offset(field, 1, 0),
+            .near = near_offset(field, cells.first[0], cells.first[1]),
+            .near_pitch = pitch() * field.element_bytes,
+            .count = cells.length(0) * words - hole.length(0) * hole_words,
+            .words = words,
+            .before_hole = (hole.first[0] - cells.first[0]) * words + words_in(hole.first[1] - cells.first[1]),
+            .hole_rows = hole.length(0),
+            .hole_words = hole_words,
+            .word_bytes = field.word_bytes,
+            .inverse_words = inverse_of(words),
+            .inverse_gap = inverse_of(words - hole_words)};
+  }
+
+  template <std::invocable<char*, char*, int> Copy>
+  __device__ void move(const tile_move* moves, bool is_second_array, const Copy& copy) const {
+#pragma unroll 1
+    for (int f = 0; f < pass_.field_count; ++f, moves += moves_for_a_field) {
+      const tile_move plan = *moves;
+      char* array = (is_second_array ? pass_.fields[f].to : pass_.fields[f].from) + plan.far;
+#pragma unroll 1
+      for (auto n = static_cast<int>(threadIdx.x); n < plan.count; n += static_cast<int>(blockDim.x)) {
+        const int gaps = divide_small(n - plan.before_hole, plan.inverse_gap);
+        const int word = n + (n < plan.before_hole ? 0 : ::min(gaps, plan.hole_rows - 1) + 1) * plan.hole_words;
+        const int row = divide_small(word, plan.inverse_words);
+        const int byte = (word - row * plan.words) * plan.word_bytes;
+        copy(memory_ + (plan.near + row * plan.near_pitch + byte), array + row * plan.far_pitch + byte,
+             plan.word_bytes);
+      }
     }
   }
 
-  __device__ static void store_word(char* to, const char* from, int bytes) {
-    if (bytes == 16) {
-      *reinterpret_cast<uint4*>(to) = *reinterpret_cast<const uint4*>(from);
+  __device__ static void load_word(char* near, const char* far, int bytes) {
+    const auto shared = static_cast<unsigned>(__cvta_generic_to_shared(near));
+    if (bytes == 16) {  // NOLINT(bugprone-branch-clone): the instructions differ
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(far) : "memory");
     } else if (bytes == 4) {
-      *reinterpret_cast<unsigned*>(to) = *reinterpret_cast<const unsigned*>(from);
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared), "l"(far) : "memory");
     } else {
-      *to = *from;
+      *near = *far;
+    }
+  }
+
+  __device__ static void store_word(const char* near, char* far, int bytes) {
+    if (bytes == 16) {
+      *reinterpret_cast<uint4*>(far) = *reinterpret_cast<const uint4*>(near);
+    } else if (bytes == 4) {
+      *reinterpret_cast<unsigned*>(far) = *reinterpret_cast<const unsigned*>(near);
+    } else {
+      *far = *near;
     }
   }
 #endif

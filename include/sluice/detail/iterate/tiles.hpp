@@ -82,6 +82,41 @@ struct threads {
   int stride;
 };
 
+#ifdef __CUDA_ARCH__
+/// The same number, which the compiler must now keep. It would work it out again in each stage, which takes long.
+template <std::integral T>
+  requires(sizeof(T) == 4)
+__device__ T held(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+/// A thread's cells in a small tile. As they never change, a stage has no index to work out.
+struct seating {
+  struct seat {
+    int row;
+    int column;
+    int cell;      ///< Within the tile
+    int distance;  ///< From the core; a seat beyond the tile is further than any stage reaches
+  };
+  static constexpr int nowhere = 1 << 30;
+
+  __device__ explicit seating(const tile& on) : pitch(held(on.pitch())) {
+#pragma unroll
+    for (int k = 0; k < seats_for_a_thread; ++k) {
+      const int cell = held(static_cast<int>(threadIdx.x + k * blockDim.x));
+      const int line = divide_small(cell, inverse_of(pitch));
+      const int row = on.origin(0) + line;
+      const int column = on.origin(1) + cell - line * pitch;
+      seats[k] = {row, column, cell, on.distance(row, column)};
+    }
+  }
+
+  int pitch;
+  seat seats[seats_for_a_thread]{};
+};
+#endif
+
 template <std::size_t Slot>
 struct pointer_for : std::type_identity<char*> {};
 inline namespace SLUICE_DETAIL_COMPILER {
@@ -99,8 +134,9 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
 
   static constexpr bool is_array(std::size_t k) { return k < 64 && ((Arrays >> (k % 64)) & 1U) != 0; }
 
-  /// Runs of an odd length start in different banks.
-  static constexpr int run_length = N == 1 ? 9 : 6;
+  /// Runs along a line start in different banks, as their length is odd. So do runs down the columns if
+  /// each line has as many threads as the pitch, since 8 rows fill all banks evenly.
+  static constexpr int run_length = 9;
 
   /// `left` is how far the later stages of this pass reach.
   [[nodiscard]] SLUICE_FN box cells_of(const tile& on, int left) const {
@@ -119,14 +155,15 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
     const int lines = cells.length(N == 1 ? 1 : 0);
     const int runs = are_tiles_apart && takes_runs && reach > 0 ? lines / run_length : 0;
     const int width = N == 1 ? 1 : cells.length(1);
+    const int lanes = N == 2 && runs > 0 && 4 * width >= 3 * on.pitch() ? on.pitch() : width;
     return {{cells.first[0], cells.first[1]},
             width,
+            lanes,
             runs,
-            cells.empty() ? 0 : (lines - runs * (run_length - 1)) * width,
-            inverse_of(width)};
+            cells.empty() ? 0 : (lines - runs * (run_length - 1)) * lanes,
+            inverse_of(lanes)};
   }
 
-  template <bool TakesRuns>
   __device__ void run(const tile& on, tile_sweep cells, int phase, const tile_binder& binder, threads own) const {
     if (!are_tiles_apart) {
       __syncthreads();
@@ -134,10 +171,19 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
     }
     char* const first[] = {(is_array(I) ? on.memory() + offsets[phase][I] : nullptr)..., nullptr};
     __syncthreads();
-    if constexpr (TakesRuns) {
-      if (own.first < cells.units) sweep_apart(cells, own, binder, first[I]...);
-    } else {
-      sweep<1, true>(cells, own, binder, first[I]...);
+    if (own.first < cells.units) sweep_apart(cells, own, binder, first[I]...);
+  }
+
+  /// For tiles that are apart.
+  __device__ void run_seated(const tile& on, const seating& own, int left, int phase, index_t step) const {
+    char* const first[] = {(is_array(I) ? on.memory() + offsets[phase][I] : nullptr)..., nullptr};
+    __syncthreads();
+#pragma unroll
+    for (const seating::seat& each : own.seats) {
+      if ((limits.holds(each.row, each.column) ? each.distance : seating::nowhere) > left) continue;
+      const tile_binder here{{each.row, each.column - each.cell}, own.pitch, step, each.row, each.column};
+      take_run(here.row, here.column, std::make_integer_sequence<index_t, 1>{},
+               here.bind<is_array(I), true>(value<I, T>(), first[I])...);
     }
   }
 
@@ -153,8 +199,9 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
                         typename pointer_for<I>::type... first) const {
 #pragma unroll 1
     for (int unit = own.first; unit < cells.units; unit += own.stride) {
-      const int line = N == 1 ? unit : divide_small(unit, cells.inverse_width);
-      const int lane = N == 1 ? 0 : unit - line * cells.width;
+      const int line = N == 1 ? unit : divide_small(unit, cells.inverse_lanes);
+      const int lane = N == 1 ? 0 : unit - line * cells.lanes;
+      if (Run > 1 && N == 2 && lane >= cells.width) continue;
       const int along = line + (Run - 1) * (line < cells.runs ? line : cells.runs);
       const tile_binder here = binder.at(N == 1 ? 0 : cells.first[0] + along, cells.first[1] + (N == 1 ? along : lane));
       if (Run > 1 && line < cells.runs) {
@@ -231,24 +278,32 @@ struct tiled_loop<bundle<std::index_sequence<S...>, Stage...>> {
     const auto words = std::make_unique_for_overwrite<table_word[]>(table_words(static_cast<std::size_t>(pass.bytes)));
     for (index_t number = first; number < last; ++number) {
       const tile own(pass, static_cast<int>(number), reinterpret_cast<char*>(words.get()));
-      own.load(0);
+      own.load_on_cpu();
       int left = pass.steps * pass.reach_of_a_step;
       for (int step = 0; step < pass.steps; ++step) {
         const tile_binder binder = binder_for(own, pass.first.get() + step);
         (stage_in<S>(stages).run_on_cpu(own, left -= stage_in<S>(stages).reach, step % pass.period, binder), ...);
       }
-      own.store(0);
+      own.store_on_cpu();
     }
   }
 
 #ifdef __CUDA_ARCH__
-  template <bool TakesRuns>
+  __device__ void take_steps_seated(const tile& own, index_t first) const {
+    const seating mine(own);
+    int left = pass.steps * pass.reach_of_a_step;
+#pragma unroll 1
+    for (int step = 0, phase = 0; step < pass.steps; ++step) {
+      (stage_in<S>(stages).run_seated(own, mine, left -= stage_in<S>(stages).reach, phase, first + step), ...);
+      phase = phase + 1 == pass.period ? 0 : phase + 1;
+    }
+  }
+
   __device__ void take_steps(const tile& own, const tile_sweep* sweeps, index_t first) const {
-    threads all{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)};
-    asm("" : "+r"(all.first), "+r"(all.stride));  // Else they are fetched again in each stage, which takes long
+    const threads all{held(static_cast<int>(threadIdx.x)), held(static_cast<int>(blockDim.x))};
 #pragma unroll 1
     for (int step = 0, phase = 0; step < pass.steps; ++step, sweeps += sizeof...(S)) {
-      (stage_in<S>(stages).template run<TakesRuns>(own, sweeps[S], phase, binder_for(own, first + step), all), ...);
+      (stage_in<S>(stages).run(own, sweeps[S], phase, binder_for(own, first + step), all), ...);
       phase = phase + 1 == pass.period ? 0 : phase + 1;
     }
   }
@@ -259,24 +314,30 @@ struct tiled_loop<bundle<std::index_sequence<S...>, Stage...>> {
 #ifdef __CUDA_ARCH__
     extern __shared__ table_word tile_words[];
 
-    const tile own(pass, static_cast<int>(blockIdx.x), reinterpret_cast<char*>(tile_words));
-    auto* sweeps = reinterpret_cast<tile_sweep*>(own.memory() + pass.bytes);
+    void* memory = __cvta_shared_to_generic(held(static_cast<unsigned>(__cvta_generic_to_shared(tile_words))));
+    const tile own(pass, static_cast<int>(blockIdx.x), static_cast<char*>(memory));
+    auto* moves = reinterpret_cast<tile_move*>(own.memory() + pass.bytes);
+    auto* sweeps = reinterpret_cast<tile_sweep*>(moves + moves_for_a_field * pass.field_count);
+    own.plan_moves(moves);
     for (auto step = static_cast<int>(threadIdx.x); step < pass.steps; step += static_cast<int>(blockDim.x)) {
       int left = (pass.steps - step) * pass.reach_of_a_step;
       ((sweeps[step * sizeof...(S) + S] =
             stage_in<S>(stages).plan(own, left -= stage_in<S>(stages).reach, pass.takes_runs)),
        ...);
     }
+    __syncthreads();
 
+    const bool is_seated = own.whole().length(0) * own.pitch() <= seats_for_a_thread * static_cast<int>(blockDim.x) &&
+                           (stage_in<S>(stages).are_tiles_apart && ...);
     const index_t first = pass.first.get();
 #pragma unroll 1
     for (int round = 0; round < pass.rounds; ++round) {
       if (round > 0) loop_barrier(pass.state).sync();
-      own.load(round);
+      own.load(moves, round);
       const index_t step = first + index_t{round} * pass.steps;
-      pass.takes_runs ? take_steps<true>(own, sweeps, step) : take_steps<false>(own, sweeps, step);
+      is_seated ? take_steps_seated(own, step) : take_steps(own, sweeps, step);
       __syncthreads();
-      own.store(round);
+      own.store(moves, round);
     }
 #endif
   }
