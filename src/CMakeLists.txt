@@ -52,6 +52,7 @@ add_library(sluice STATIC
   runtime/site.cpp
   runtime/spoilage.cpp
   runtime/storage.cpp
+  runtime/streaming_copy.cpp
   runtime/sync.cpp
   runtime/task.cpp
   runtime/this_thread.cpp

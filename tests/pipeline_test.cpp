@@ -4,6 +4,7 @@
 #include <sluice/pipeline.hpp>
 #include <thread>
 
+#include "runtime/streaming_copy.hpp"
 #include "support/harness.hpp"
 #include "support/kernels.hpp"
 
@@ -182,6 +183,21 @@ BACKEND_TEST(pipeline, drains_frees_and_rethrows) {
   };
   EXPECT_TRUE(throws([&] { pipeline(rt, in, out, 1, failing_task, options); }, {"on_host at", "planned"}));
   EXPECT_TRUE(throws([&] { pipeline<int>(rt, endless, sink_to(sunk), 1, failing_task, options); }, {"planned"}));
+}
+
+TEST(streaming_copy, moves_its_bytes_and_no_others_at_any_alignment) {
+  const ints numbers = iota(20'000);
+  const auto source = std::as_bytes(std::span(numbers));
+  for (const std::size_t bytes : {0U, 1U, 63U, 16'383U, 16'384U, 16'447U, 32'768U, 70'001U}) {
+    for (std::size_t shift = 0; shift < 130; shift += 7) {
+      const auto from = source.subspan(shift / 3, bytes);
+      std::vector<std::byte> got(bytes + 200, std::byte{0xA5});
+      std::vector<std::byte> expected = got;
+      std::ranges::copy(from, &expected[shift]);
+      detail::streaming_copy(&got[shift], from.data(), bytes);
+      ASSERT_TRUE(got == expected) << bytes << " bytes at " << shift;
+    }
+  }
 }
 
 }  // namespace

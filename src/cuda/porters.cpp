@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/streaming_copy.hpp"
 #include "runtime/tuning.hpp"
 
 namespace sluice::detail::cuda {
@@ -96,24 +97,33 @@ porters::kit* porters::hire() {
   return hired;
 }
 
-porters::piece porters::claim(job_queue& jobs) {
+// Porters change direction with each piece if they can. If they took jobs in order, a pipeline's chunks
+// would travel as a convoy, and use one direction of the link at a time.
+porters::piece porters::claim(job_queue& jobs, bool prefers_upload) {
   const std::scoped_lock lock(mutex_);
   if (jobs.empty()) return {};
-  job& oldest = *jobs.front();
+  const auto preferred = std::ranges::find(jobs, prefers_upload, &job::is_upload);
+  const auto place = preferred != jobs.end() ? preferred : jobs.begin();
+  job& oldest = **place;
   const piece next{.of = &oldest,
                    .offset = oldest.claimed,
                    .bytes = std::min(tuning::slab_bytes, oldest.copy.bytes - oldest.claimed)};
   oldest.claimed += next.bytes;
   // A long copy lets the others by from time to time.
   const bool is_whole = oldest.claimed == oldest.copy.bytes;
-  if (is_whole || oldest.claimed % tuning::porters_turn == 0) jobs.pop_front();
+  if (is_whole || oldest.claimed % tuning::porters_turn == 0) jobs.erase(place);
   if (!is_whole && oldest.claimed % tuning::porters_turn == 0) jobs.push_back(&oldest);
   return next;
 }
 
 // CUDA is called only while a piece is claimed, and so while its caller still waits.
 void porters::work_through(job_queue& jobs) {
-  piece next = claim(jobs);
+  auto claim_next = [&, was_upload = false]() mutable {
+    const piece taken = claim(jobs, !was_upload);
+    was_upload = taken.of != nullptr && taken.of->is_upload;
+    return taken;
+  };
+  piece next = claim_next();
   if (next.of == nullptr) return;
   std::optional<context_scope> scope;
   kit* tools = nullptr;
@@ -135,13 +145,13 @@ void porters::work_through(job_queue& jobs) {
       free.pop_back();
       begun.failure = failure_of([&] { begin(next, *begun.through, tools->queue.get()); });
     }
-    next = free.empty() || has_landed(flights.front()) ? piece{} : claim(jobs);
+    next = free.empty() || has_landed(flights.front()) ? piece{} : claim_next();
     if (next.of != nullptr) continue;
     const flight oldest = std::move(flights.front());
     flights.pop_front();
     const std::exception_ptr failure = failure_of([&] { complete(oldest, tools->queue.get()); });
     free.push_back(oldest.through);
-    if (flights.empty()) next = claim(jobs);
+    if (flights.empty()) next = claim_next();
     if (flights.empty() && next.of == nullptr) scope.reset();
     report(oldest.what, failure);
     if (!scope) break;
@@ -175,8 +185,11 @@ void porters::complete(const flight& begun, cudaStream_t queue) {
   check(cudaEventSynchronize(begun.through->copied.get()), "cudaEventSynchronize");
   const piece& what = begun.what;
   if (what.of->is_upload) return;
-  std::memcpy(static_cast<char*>(what.of->copy.to) + what.offset, begun.through->slab.get(),
-              static_cast<std::size_t>(what.bytes));
+  char* to = static_cast<char*>(what.of->copy.to) + what.offset;
+  const auto bytes = static_cast<std::size_t>(what.bytes);
+  // A copy of one piece is made by the thread that wants it.
+  if (what.bytes == what.of->copy.bytes) return void(std::memcpy(to, begun.through->slab.get(), bytes));
+  streaming_copy(to, begun.through->slab.get(), bytes);
 }
 
 void porters::report(const piece& ended, std::exception_ptr failure) {

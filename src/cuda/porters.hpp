@@ -63,7 +63,7 @@ class porters {
   void work_through(job_queue& jobs);
   kit* hire();
   void dismiss(kit* tools);
-  piece claim(job_queue& jobs);
+  piece claim(job_queue& jobs, bool prefers_upload);
   static void begin(const piece& next, const slot& through, cudaStream_t queue);
   static void complete(const flight& begun, cudaStream_t queue);
   void report(const piece& ended, std::exception_ptr failure);

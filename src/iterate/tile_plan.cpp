@@ -125,8 +125,9 @@ void choose_threads(const tile_problem& problem, tile_plan& plan) {
   constexpr index_t most_for_runs = 512;
   // Seats are taken one after another, but beyond so many threads their own instructions cost more.
   const index_t seats = std::min<index_t>(divide_up(plan.cells(), std::min<index_t>(most, 640)), seats_for_a_thread);
-  const index_t wanted =
-      plan.takes_runs ? std::min(plan.cells() / (problem.has_other_arrays ? 4 : cells_in_runs), most_for_runs) : divide_up(plan.cells(), seats);
+  const index_t wanted = plan.takes_runs
+                             ? std::min(plan.cells() / (problem.has_other_arrays ? 4 : cells_in_runs), most_for_runs)
+                             : divide_up(plan.cells(), seats);
   plan.threads = std::clamp(round_up(wanted, warp), 4 * warp, most);
 }
 

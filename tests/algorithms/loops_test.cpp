@@ -42,7 +42,8 @@ std::vector<int> after_steps(const runtime& rt, bool on_device, bool with_cub, i
 }
 
 void check_loops(target on, index_t rows, index_t width, bool with_cub) {
-  const runtime rt = make_runtime(on, {.shuffle = 1});  // It replays however slow a busy GPU makes the steps
+  // This replays however slow a busy GPU makes the steps.
+  const runtime rt = make_runtime(on, {.lanes = 1, .shuffle = 1});
   const std::vector<int> expected = after_steps(make_runtime(on, {.replay = false}), false, with_cub, rows, width);
   for (const bool on_device : {false, true}) {
     SCOPED_TRACE(on_device ? "repeat_until" : "replay");
