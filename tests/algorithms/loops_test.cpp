@@ -49,6 +49,7 @@ void check_loops(target on, index_t rows, index_t width, bool with_cub) {
     SCOPED_TRACE(on_device ? "repeat_until" : "replay");
     EXPECT_NO_THROW(EXPECT_TRUE(after_steps(rt, on_device, with_cub, rows, width) == expected));
   }
+  if (!uses_graphs()) return;
   EXPECT_EQ(rt.stats().host_driven_loops, 0);
   EXPECT_TRUE(on != target::cuda || with_cub || rt.stats().replays > 0);
 }

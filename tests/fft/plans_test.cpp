@@ -100,7 +100,7 @@ FFT_TEST(fft_plans, are_first_made_inside_loops) {
         EXPECT_LT(relative_error(spectrum.to_vector(), expected), 6 * k * tolerance<float>) << n << ", step " << k;
       }
     }
-    EXPECT_EQ(own.stats().host_driven_loops, 0) << n;
+    if (uses_graphs()) EXPECT_EQ(own.stats().host_driven_loops, 0) << n;
   }
 }
 

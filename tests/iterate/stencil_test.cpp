@@ -162,6 +162,72 @@ BACKEND_TEST(stencils, in_two_dimensions_give_the_plain_loops_bits) {
   EXPECT_GT(tiled, 0);
 }
 
+struct plane_of_fields {
+  index_t reach;
+
+  SLUICE_FN void operator()(index_t i, index_t j, view<const int, 2> in, view<int, 2> out, index_t step) const {
+    const int across = j >= reach && i + reach < in.extent(0) ? in(i + reach, j - reach) : 1;
+    const int along = i >= reach && j + reach < in.extent(1) ? in(i - reach, j + reach) : 2;
+    out(i, j) = mixed(out(i, j) + static_cast<int>(step % 2 != i % 2), across, along) & 0xFFFFFF;
+  }
+};
+
+struct line_of_fields {
+  index_t reach;
+
+  SLUICE_FN void operator()(index_t i, view<const int> in, int* out, index_t step) const {
+    const int left = i >= reach ? in[i - reach] : static_cast<int>(step);
+    out[i] = mixed(out[i], left, i + reach < in.size() ? in[i + reach] : 2);
+  }
+};
+
+// With no other array, a GPU's threads keep their seats in small tiles, and take runs in large ones.
+BACKEND_TEST(stencils, of_fields_alone_give_the_plain_loops_bits) {
+  for (unsigned seed = 1; seed <= random_programs(24) && !testing::Test::HasFailure(); ++seed) {
+    dice roll(seed);
+    const index_t scale = seed % 3 == 0 ? 130 : 30;
+    const index_t rows = 1 + roll.below(2 * scale);
+    const index_t columns = 1 + roll.below(2 * scale);
+    const index_t steps = 1 + roll.below(30);
+    const std::array reaches{roll.below(3), roll.below(2)};
+    const std::array down{roll.within(rows), roll.within(rows)};
+    const std::array across{roll.within(columns), roll.within(columns)};
+    const range along = roll.within(rows * columns);
+    std::array<buffer<int>, 4> x;
+    for (std::size_t k = 0; k < 4; ++k)
+      x.at(k) = k < 2 ? buffer<int>(rt, roll.values(rows * columns, 1)) : x.at(k - 2).clone();
+    const auto plane = [&](std::size_t k) { return x.at(k).reshape(rows, columns); };
+    const auto on_plane = [&](std::size_t k) {
+      return stage({down.at(k), across.at(k)}, plane_of_fields{reaches.at(k)}, plane(k), plane(1 - k), current_step)
+          .reach(reaches.at(k));
+    };
+    const auto tiles_of = [&](index_t most_rows, index_t most_columns) {
+      return detail::loop_hints{
+          .wanted = way::tiles,
+          .depth = static_cast<int>(1 + roll.below(5)),
+          .core = {static_cast<int>(1 + roll.below(most_rows)), static_cast<int>(1 + roll.below(most_columns))}};
+    };
+    {
+      const hinted scope(tiles_of(scale, scale));
+      iterate(steps, on_plane(0), on_plane(1));
+      EXPECT_EQ(last_way(), way::tiles);
+    }
+    const hinted scope(tiles_of(1, scale * scale));
+    iterate(steps, stage(along, line_of_fields{reaches[0]}, x[0], x[1], current_step).reach(reaches[0]),
+            swap_stage(x[0], x[1]));
+    EXPECT_EQ(last_way(), way::tiles);
+
+    for (index_t k = 0; k < 2 * steps; ++k) {
+      const auto own = static_cast<std::size_t>(k % 2);
+      for_each({down.at(own), across.at(own)}, plane_of_fields{reaches.at(own)}, plane(2 + own), plane(3 - own), k / 2);
+    }
+    for (index_t step = 0; step < steps; ++step, std::swap(x[2], x[3])) {
+      for_each(along, line_of_fields{reaches[0]}, x[2], x[3], step);
+    }
+    EXPECT_TRUE(x[0].to_vector() == x[2].to_vector() && x[1].to_vector() == x[3].to_vector()) << "seed " << seed;
+  }
+}
+
 struct smooth_line {
   SLUICE_FN void operator()(index_t i, view<const float> in, view<float> out) const {
     out[i] = 0.3F * in[i] + 0.4F * in[i - 1] - 0.2F * in[i + 1];

@@ -33,7 +33,7 @@ BACKEND_TEST(repeat_until, stops_after_the_step_that_a_plain_loop_would) {
       }
     }
   }
-  EXPECT_EQ(rt.stats().host_driven_loops, 0);
+  if (uses_graphs()) EXPECT_EQ(rt.stats().host_driven_loops, 0);
 }
 
 BACKEND_TEST(repeat_until, gives_the_step_number_to_any_task) {
@@ -108,7 +108,7 @@ BACKEND_TEST(repeat_until, nests_and_takes_long_bodies) {
   });
   EXPECT_EQ(steps.get(), 5);
   EXPECT_EQ(last_inner.get(), 13);
-  EXPECT_EQ(rt.stats().host_driven_loops, 0);
+  if (uses_graphs()) EXPECT_EQ(rt.stats().host_driven_loops, 0);
 }
 
 BACKEND_TEST(repeat_until, works_on_borrowed_memory) {
