@@ -317,7 +317,7 @@ struct tiled_loop<bundle<std::index_sequence<S...>, Stage...>> {
     void* memory = __cvta_shared_to_generic(held(static_cast<unsigned>(__cvta_generic_to_shared(tile_words))));
     const tile own(pass, static_cast<int>(blockIdx.x), static_cast<char*>(memory));
     auto* moves = reinterpret_cast<tile_move*>(own.memory() + pass.bytes);
-    auto* sweeps = reinterpret_cast<tile_sweep*>(moves + moves_for_a_field * pass.field_count);
+    auto* sweeps = reinterpret_cast<tile_sweep*>(moves + index_t{moves_for_a_field} * pass.field_count);
     own.plan_moves(moves);
     for (auto step = static_cast<int>(threadIdx.x); step < pass.steps; step += static_cast<int>(blockDim.x)) {
       int left = (pass.steps - step) * pass.reach_of_a_step;
