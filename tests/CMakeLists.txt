@@ -39,7 +39,10 @@ function(sluice_suite name)
     target_sources(${name} PRIVATE ${arg_GPU})
     target_link_libraries(${name} PRIVATE CUDA::cublas)
   endif()
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+  # These watch the free memory of the whole GPU, which other tests would change.
+  set(alone cuda/memory.comes_from_*:cuda/fft_plans.are_bounded_*:cuda/mixed_load.*)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -${alone} PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER ${alone} PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
 endfunction()
 
 sluice_suite(sluice_tests
