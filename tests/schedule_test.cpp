@@ -192,12 +192,32 @@ TEST(scheduler, orders_many_readers_of_a_whole_between_many_writers_of_slices) {
 task_traits replayable(std::uintptr_t code) { return {.code = code, .work = 1, .mergeable = true, .weight = 1}; }
 
 TEST(replay, cuts_a_loop_into_few_shapes_whatever_its_period) {
-  for (const std::uintptr_t period : {1U, 2U, 7U, 19U, 59U, 100U, 170U}) {
+  std::minstd_rand random(1);
+  for (int trial = 0; trial < 5; ++trial) {
+    for (const std::uintptr_t period : {1U, 2U, 7U, 19U, 59U, 100U, 170U}) {
+      std::vector<std::uintptr_t> codes(period);
+      for (std::uintptr_t& each : codes) each = 16 * random();
+      plan_checker world(4);
+      for (std::uintptr_t i = 0; i < 4000; ++i) world.submit({writes(0)}, replayable(codes[i % period]));
+      world.drain(1us);
+      EXPECT_GT(world.replayed, 3000) << period;
+      EXPECT_LE(world.shapes.size(), 4) << period;
+    }
+  }
+}
+
+// A kernel's address differs from run to run, and sizes often differ only in high bits.
+TEST(replay, cuts_after_the_rare_task_wherever_its_kernel_lies) {
+  std::minstd_rand random(1);
+  for (int trial = 0; trial < 60; ++trial) {
+    task_traits branch = replayable(0x5555'0000'0000U + 16 * random());
+    branch.work = std::int64_t{1} << (10 + trial % 12);
+    task_traits join = branch;
+    join.work *= 3;
     plan_checker world(4);
-    for (std::uintptr_t i = 0; i < 4000; ++i) world.submit({writes(0)}, replayable(1 + i % period));
+    for (int i = 1; i <= 19 * 100; ++i) world.submit({writes(0)}, i % 19 == 0 ? join : branch);
     world.drain(1us);
-    EXPECT_GT(world.replayed, 3000) << period;
-    EXPECT_LE(world.shapes.size(), 4) << period;
+    ASSERT_EQ(world.shapes.size(), 1) << "code " << branch.code << ", work " << branch.work;
   }
 }
 
@@ -292,6 +312,22 @@ TEST(history, keeps_edges_linear_where_slices_are_written_and_the_whole_is_read)
     }
   }
   EXPECT_LE(edges, 6 * count);
+}
+
+TEST(recent_table, keeps_the_newest_four_of_a_place) {
+  recent_table<int, 8> table;
+  const auto held = [&] {
+    std::vector<int> values;
+    for (std::uint64_t hash = 0; hash <= 10; hash += 2) values.push_back(table.find(hash).value_or(-1));
+    return values;
+  };
+  for (const int each : {0, 2, 4, 6}) EXPECT_EQ(table.store(static_cast<std::uint64_t>(each), each), std::nullopt);
+  EXPECT_EQ(table.store(0, 7), 0);
+  table.store(8, 8);
+  EXPECT_EQ(held(), (std::vector{7, -1, 4, 6, 8, -1}));
+  table.forget(6);
+  table.store(10, 10);
+  EXPECT_EQ(held(), (std::vector{7, -1, 4, -1, 8, 10}));
 }
 
 TEST(interval_map, agrees_with_an_array) {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <optional>
 
+#include "schedule/recent_table.hpp"
 #include "schedule/tuning.hpp"
 
 namespace sluice::detail::schedule {
@@ -21,34 +21,25 @@ class cost_model {
     return key{((code << 8U) + 2 * size_class + (shared ? 1U : 0U)) * 0x9E3779B97F4A7C15U};
   }
 
-  [[nodiscard]] std::optional<duration> known(key step) const {
-    const entry& found = entries_[index(step)];
-    return found.step == step ? std::optional(found.time) : std::nullopt;
-  }
+  [[nodiscard]] std::optional<duration> known(key step) const { return times_.find(hash_of(step)); }
   /// A step never seen before is taken to fill its lane.
   [[nodiscard]] duration estimate(key step) const { return known(step).value_or(tuning::lane_budget); }
-  void forget(key step) { entries_[index(step)] = {}; }
+  void forget(key step) { times_.forget(hash_of(step)); }
 
   /// The geometric mean follows a real change in a few steps, and shrugs off one late observation.
   void observe(key step, duration time) {
-    entry& kept = entries_[index(step)];
     time = std::max<duration>(time, std::chrono::microseconds(1));
-    if (kept.step == step) {
-      const double product = static_cast<double>(kept.time.count()) * static_cast<double>(time.count());
+    if (const auto kept = known(step)) {
+      const double product = static_cast<double>(kept->count()) * static_cast<double>(time.count());
       time = duration(static_cast<duration::rep>(std::sqrt(product)));
     }
-    kept = {.step = step, .time = time};
+    times_.store(hash_of(step), time);
   }
 
  private:
-  static constexpr unsigned index_bits = 12;
-  static std::size_t index(key step) { return static_cast<std::uint64_t>(step) >> (64 - index_bits); }
+  static std::uint64_t hash_of(key step) { return static_cast<std::uint64_t>(step); }
 
-  struct entry {
-    key step{};
-    duration time = tuning::lane_budget;
-  };
-  std::array<entry, std::size_t{1} << index_bits> entries_;
+  recent_table<duration, 4096> times_;
 };
 
 }  // namespace sluice::detail::schedule

@@ -1,6 +1,7 @@
 #include "schedule/repeat_finder.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace sluice::detail::schedule {
@@ -44,7 +45,8 @@ std::size_t repeat_finder::best_cut(open_run& run) {
   for (; run.rated < run.notes.size(); ++run.rated) {
     const std::uint64_t token = run.shapes[run.rated].token();
     const std::uint32_t now = ++run.seen->now;
-    const std::uint32_t distance = now - std::exchange(run.seen->last[token % run.seen->last.size()], now);
+    const std::optional<std::uint32_t> last = run.seen->last.store(token, now);
+    const std::uint32_t distance = last ? now - *last : std::numeric_limits<std::uint32_t>::max();
     run.notes[run.rated].rarity = (std::uint64_t{distance} << 32U) | (token >> 32U);
   }
   std::size_t best = run.notes.size() / 4;
@@ -83,8 +85,7 @@ std::shared_ptr<repeat_finder::repeat> repeat_finder::recognise(std::span<const 
   }
 
   const auto is_recent = [this](std::uint64_t when) { return cuts_ - when <= tuning::pattern_memory; };
-  const first_sighting last = std::exchange(first_sightings_[hash % first_sightings_.size()], {hash, cuts_});
-  if (last.hash != hash || !is_recent(last.when)) return nullptr;
+  if (const auto last = first_sightings_.store(hash, cuts_); !last || !is_recent(*last)) return nullptr;
   // Only a pattern that has fallen out of use makes room: more shapes than fit must not evict each other.
   if (repeats_.size() == tuning::most_patterns) {
     const auto oldest = std::ranges::min_element(repeats_, {}, [](const auto& each) { return each->last_seen; });

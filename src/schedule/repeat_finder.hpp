@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "schedule/pattern.hpp"
+#include "schedule/recent_table.hpp"
 #include "schedule/task_graph.hpp"
 #include "schedule/tuning.hpp"
 
@@ -48,7 +49,7 @@ class repeat_finder {
 
   /// When each kind of task last came, counted in tasks.
   struct rhythm {
-    std::array<std::uint32_t, 128> last{};
+    recent_table<std::uint32_t, 128> last;
     std::uint32_t now = 0;
   };
 
@@ -65,18 +66,13 @@ class repeat_finder {
     std::unique_ptr<rhythm> seen;
   };
 
-  struct first_sighting {
-    std::uint64_t hash = 0;
-    std::uint64_t when = 0;
-  };
-
   static std::size_t best_cut(open_run& run);
   void cut(task_graph& graph, open_run& run, std::size_t count);
   std::shared_ptr<repeat> recognise(std::span<const member_shape> shapes);
   void tag(task_graph& graph, std::span<const note> notes, std::shared_ptr<repeat> of);
 
   std::vector<open_run> runs_ = std::vector<open_run>(tuning::watched_sources);
-  std::array<first_sighting, 2 * tuning::pattern_memory> first_sightings_{};
+  recent_table<std::uint64_t, 2 * tuning::pattern_memory> first_sightings_;  // When each shape came, in cuts
   std::vector<std::shared_ptr<repeat>> repeats_;
   std::uint64_t cuts_ = 0;
   std::deque<stretch> stretches_;
