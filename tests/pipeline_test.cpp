@@ -54,6 +54,19 @@ BACKEND_TEST(pipeline, moves_any_length_in_chunks_of_whole_items) {
   }
 }
 
+BACKEND_TEST(pipeline, keeps_16_chunks_under_way) {
+  ints data = iota(100);
+  index_t reported = 0;
+  index_t most = 0;
+  const auto body = [&](const buffer<int>& from, const buffer<int>& to, chunk place) {
+    most = std::max(most, place.first_item + 1 - reported);
+    plus_one(from, to);
+  };
+  pipeline(rt, data, data, 1, body, {.chunk_items = 1, .progress = [&](index_t done) { reported = done; }});
+  EXPECT_EQ(most, 16);
+  EXPECT_EQ(data, iota(100, 1));
+}
+
 BACKEND_TEST(pipeline, gives_each_chunk_its_overlaps) {
   constexpr index_t before = 7;
   constexpr index_t after = 12;
