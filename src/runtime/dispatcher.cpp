@@ -20,19 +20,23 @@ schedule::hazard hazard_of(const access& each) {
   return each.writes() ? schedule::hazard::write : schedule::hazard::read;
 }
 
-// Records come from other cores' caches. Asking for them ahead overlaps the misses: first a
-// letter's subject, and when that has arrived, the storage that it names.
-constexpr std::size_t look_ahead = 4;
+// Records come from other cores' caches, or have left this core's while they were pending.
+void fetch_task(const void* record) { prefetch_to_write(record, sizeof(task)); }
+
+void fetch_storage(const void* record) {
+  for (const access& each : static_cast<const task*>(record)->accesses()) {
+    prefetch_to_write(&each.memory->accesses, sizeof(storage) - cache_line);
+  }
+}
 
 void fetch_subject(letter next) {
-  prefetch_to_write(next.subject(), next.what() == letter::kind::submitted ? sizeof(task) : cache_line);
+  next.what() == letter::kind::submitted ? fetch_task(next.subject()) : prefetch_to_write(next.subject());
 }
 
 void fetch_named(letter next) {
   if (next.what() != letter::kind::submitted) return;
-  const task& first = *static_cast<task*>(next.subject());
-  for (const access& each : first.accesses()) prefetch_to_write(&each.memory->accesses, sizeof(storage) - cache_line);
-  if (first.next != nullptr) prefetch_to_write(first.next, sizeof(task));
+  fetch_storage(next.subject());
+  if (const task* second = static_cast<task*>(next.subject())->next) fetch_task(second);
 }
 
 }  // namespace
@@ -79,28 +83,26 @@ bool dispatcher::read_letters() {
   const bool had_news =
       core_.letters.collect(letters_, is_replaying ? tuning::letters_between_replays : tuning::letters_per_round);
   now_ = clock::now();
-  const std::size_t count = letters_.size();
-  for (std::size_t i = 0; i < std::min(2 * look_ahead, count); ++i) fetch_subject(letters_[i]);
-  for (std::size_t i = 0; i < count; ++i) {
-    if (i + 2 * look_ahead < count) fetch_subject(letters_[i + 2 * look_ahead]);
-    if (i + look_ahead < count) fetch_named(letters_[i + look_ahead]);
-    void* subject = letters_[i].subject();
-    switch (letters_[i].what()) {
-      case letter::kind::submitted:
-        for (auto* next = static_cast<task*>(subject); next != nullptr; next = next->next) accept(*next);
-        break;
-      case letter::kind::finished:
-        take_back(*static_cast<task*>(subject));
-        break;
-      case letter::kind::dropped:
-        recycler_.drop(*static_cast<storage*>(subject));
-        break;
-      case letter::kind::request:
-        answer(*static_cast<request*>(subject));
-        break;
-    }
-  }
+  visit_fetching_ahead(letters_, fetch_subject, fetch_named, [this](letter next) { read(next); });
   return had_news;
+}
+
+void dispatcher::read(letter news) {
+  void* subject = news.subject();
+  switch (news.what()) {
+    case letter::kind::submitted:
+      for (auto* next = static_cast<task*>(subject); next != nullptr; next = next->next) accept(*next);
+      break;
+    case letter::kind::finished:
+      take_back(*static_cast<task*>(subject));
+      break;
+    case letter::kind::dropped:
+      recycler_.drop(*static_cast<storage*>(subject));
+      break;
+    case letter::kind::request:
+      answer(*static_cast<request*>(subject));
+      break;
+  }
 }
 
 void dispatcher::accept(task& next) {
@@ -226,12 +228,11 @@ bool dispatcher::poll_lanes() {
     call_device(lane, [&] { reached = core_.device->reached(lane); });
     scheduler_.lane_reached(lane, is_lost_ ? lanes.marked(lane) : reached, elapsed(), ended_);
   }
-  for (std::size_t i = 0; i < ended_.size(); ++i) {
-    if (i + look_ahead < ended_.size()) prefetch_to_write(ended_[i + look_ahead], sizeof(task));
-    task& done = *static_cast<task*>(ended_[i]);
+  visit_fetching_ahead(ended_, fetch_task, fetch_storage, [this](void* each) {
+    task& done = *static_cast<task*>(each);
     if (is_lost_) admit(done);
     retire(done);
-  }
+  });
   // The plan may take a while to issue, and these threads may have more to add to the next one.
   if (!ended_.empty()) wrap_up(false);
   return !ended_.empty();
@@ -252,6 +253,10 @@ void dispatcher::carry_out(const command& step) {
     case command::kind::run:
       step_.clear();
       for (void* each : plan_.tasks_of(step)) step_.push_back(static_cast<task*>(each));
+      // The next step's task arrives during this launch.
+      if (const std::size_t after = step.first_task + step.task_count; after < plan_.lane_tasks.size()) {
+        if (const void* next = plan_.lane_tasks[after]) prefetch_to_read(next, sizeof(task));
+      }
       ++totals_.launches;
       if (step_.size() > 1) totals_.coalesced_tasks += std::ssize(step_);
       call_device(step.lane, [&] {

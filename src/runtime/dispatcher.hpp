@@ -28,6 +28,7 @@ class dispatcher final : backend_listener {
   void lane_moved() override { core_.letters.nudge(); }
 
   bool read_letters();
+  void read(letter news);
   void accept(task& next);
   void begin_diagnosed(task& next);
   void check_nested_wait(task& next);

@@ -8,11 +8,11 @@
 #include <optional>
 #include <thread>
 
+#include "schedule/prefetch.hpp"
+
 namespace sluice::detail {
 
 using clock = std::chrono::steady_clock;
-
-inline constexpr std::size_t cache_line = 64;
 
 /// Sleeps while `word` holds `value`. May return early.
 void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t value, std::optional<clock::duration> limit = {});
@@ -28,24 +28,6 @@ inline void cpu_relax() {
 #elif defined(__aarch64__)
   asm volatile("yield");
 #endif
-}
-
-/// Starts taking cache lines over from the core that has them.
-inline void prefetch_to_write(const void* address, std::size_t bytes = 1) {
-  for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
-    const char* line = static_cast<const char*>(address) + offset;
-#ifdef __x86_64__
-    asm volatile("prefetchw %0" : : "m"(*line));  // The built-in only reads, without a compiler flag
-#else
-    __builtin_prefetch(line, 1);
-#endif
-  }
-}
-
-inline void prefetch_to_read(const void* address, std::size_t bytes) {
-  for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
-    __builtin_prefetch(static_cast<const char*>(address) + offset);
-  }
 }
 
 /// Lets another thread have the core.

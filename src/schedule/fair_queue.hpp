@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <deque>
+#include <optional>
 
 namespace sluice::detail::schedule {
 
@@ -29,6 +30,11 @@ class fair_queue {
   Task front() {
     while (levels_[turn_].empty()) turn_ = (turn_ + 1) % levels_.size();
     return levels_[turn_].front();
+  }
+
+  /// The task so many places behind `front()` on its level.
+  [[nodiscard]] std::optional<Task> behind_front(std::size_t places) const {
+    return places < levels_[turn_].size() ? std::optional(levels_[turn_][places]) : std::nullopt;
   }
 
   void pop() {

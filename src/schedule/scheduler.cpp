@@ -111,6 +111,8 @@ bool scheduler::plan_wave(plan& out) {
     if (steps_planned_ >= tuning::steps_per_plan) return false;
     if (shuffle_) ready_.shuffle((*shuffle_)());
     const task_id id = ready_.front();
+    if (const auto later = ready_.behind_front(2 * look_ahead)) graph_.fetch(*later);
+    if (const auto soon = ready_.behind_front(look_ahead)) graph_.fetch_neighbours(*soon);
     if (!graph_.is_unstarted(id)) {
       ready_.pop();
       continue;

@@ -11,6 +11,7 @@ task_id task_graph::add(const task_traits& traits, void* payload) {
   }
   const std::uint32_t slot = vacant_.back();
   vacant_.pop_back();
+  if (vacant_.size() >= look_ahead) fetch(vacant_[vacant_.size() - look_ahead]);
   node& made = nodes_[slot];
   made.payload = payload;
   made.traits = traits;
@@ -57,6 +58,12 @@ void task_graph::finish(task_id id) {
   done.last_successor = {};
   if (++done.generation == 0) done.generation = 1;  // Generation 0 names no task
   vacant_.push_back(id.slot);
+}
+
+void task_graph::fetch_neighbours(task_id id) const {
+  const node& task = nodes_[id.slot];
+  if (!task.predecessors.empty()) fetch(*task.predecessors.begin());
+  if (!task.held_back.empty()) fetch(*task.held_back.begin());
 }
 
 std::vector<task_id> task_graph::ancestry(task_id id) const {

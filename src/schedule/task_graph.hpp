@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "schedule/prefetch.hpp"
 #include "schedule/small_vector.hpp"
 #include "schedule/types.hpp"
 
@@ -21,7 +22,7 @@ struct placement {
 /// wait for each other. Any other edge is met when the first task finishes.
 class task_graph {
  public:
-  struct node {
+  struct alignas(cache_line) node {
     void* payload = nullptr;
     task_traits traits;
     std::uint32_t generation = 1;
@@ -60,10 +61,15 @@ class task_graph {
   [[nodiscard]] const node& operator[](task_id id) const { return nodes_[id.slot]; }
   [[nodiscard]] std::size_t size() const { return nodes_.size() - vacant_.size(); }
 
+  /// These ask for a task's node ahead of its use, and for the nodes at the ends of its first edges.
+  void fetch(task_id id) const { fetch(id.slot); }
+  void fetch_neighbours(task_id id) const;
+
   /// Tasks whose last edge was met. The caller takes them out.
   std::vector<task_id>& released() { return released_; }
 
  private:
+  void fetch(std::uint32_t slot) const { prefetch_to_read(&nodes_[slot], sizeof(node)); }
   void meet_edge(std::uint32_t slot);
 
   std::vector<node> nodes_;
