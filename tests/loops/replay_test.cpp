@@ -20,6 +20,7 @@ double replayed_share(const runtime& rt, const buffer<int>& x, const std::functi
   const gate held;
   held.hold(x);
   loop();
+  static_cast<void>(rt.stats());  // The dispatcher answers once it has seen every task
   held.open();
   rt.wait();
   const runtime_stats after = rt.stats();
@@ -100,7 +101,10 @@ BACKEND_TEST(replay, goes_on_around_output_host_tasks_and_inner_loops) {
   for (const auto& [inner, every] : {std::pair(20, 1), {2, 50}, {300, 1000}, {15, 7}}) {
     SCOPED_TRACE(testing::Message() << inner << " inner steps, output every " << every);
     seen.clear();
-    EXPECT_GT(replayed_share(own, ring[0], [&, &inner = inner, &every = every] { loop(inner, every); }), 0.6);
+    // The fills need not wait for the output, so they may run ahead one by one.
+    const double held_back = inner / (inner + 1.0);
+    EXPECT_GT(replayed_share(own, ring[0], [&, &inner = inner, &every = every] { loop(inner, every); }),
+              0.6 * held_back);
     ASSERT_EQ(std::ssize(seen), 6000 / inner / every);
     for (int k = 0; k < std::ssize(seen); ++k)
       EXPECT_EQ(seen[static_cast<std::size_t>(k)], reached + (k + 1) * inner * every);
