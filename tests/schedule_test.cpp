@@ -110,6 +110,24 @@ TEST(scheduler, lets_a_small_job_through_a_flood) {
   }
 }
 
+// Taking turns task by task, the quick ones would outlast the flood, which takes 1,000 ms.
+TEST(scheduler, lets_many_quick_tasks_through_a_flood_of_slow_ones) {
+  const auto cost = [](const task_traits& traits) { return traits.code == slow.code ? duration(10ms) : 4us; };
+  for (const bool is_shareable : {false, true}) {
+    for (const int chains : {1, 1000}) {
+      plan_checker world(2);
+      teach(world);
+      for (int i = 0; i < 200; ++i) world.submit({writes(i)}, slow);
+      const task_traits traits{.code = quick.code, .source = 1, .shareable = is_shareable};
+      for (int i = 1; i < 1000; ++i) world.submit({writes(1000 + i % chains)}, traits);
+      const auto& last = world.submit({writes(1000)}, traits);
+      const duration start = world.now;
+      for (; !last.has_ended; world.pass(100us, cost)) world.plan_all();
+      EXPECT_LT((world.now - start) / 1ms, 200) << chains << " chains, shareable: " << is_shareable;
+    }
+  }
+}
+
 TEST(scheduler, holds_nothing_behind_a_host_task_but_its_successors) {
   plan_checker world(1);
   world.submit({writes(0)}, {.where = executor::host});

@@ -6,20 +6,26 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <utility>
+
+#include "schedule/tuning.hpp"
 
 namespace sluice::detail::schedule {
 
-/// Tasks that could start now. They are kept apart by how many tasks their source has pending, and
-/// the levels take turns, so that a flood from one source does not hold up another's small job.
+/// Tasks that could start now. They stand in lines, and the turn goes to the line that has had the
+/// least time. Sources with few tasks pending share the first line, and the others are spread out by
+/// that count and by their number. So a flood holds up neither a small job nor many quick tasks.
 template <std::copyable Task>
 class fair_queue {
  public:
   void count_pending(std::uint32_t source, int change) { pending_[source % pending_.size()] += change; }
 
   void push(Task id, std::uint32_t source) {
-    const auto pending = static_cast<unsigned>(pending_[source % pending_.size()]);
-    const auto level = static_cast<std::size_t>(std::bit_width(pending / 16) + 2) / 3;
-    levels_[std::min(level, levels_.size() - 1)].push_back(id);
+    const std::size_t index = line_of(source);
+    line& joined = lines_[index];
+    joined.had = std::max(joined.had, had_before_turn_);  // No time is saved up while there is nothing to do
+    joined.tasks.push_back(id);
+    occupied_ |= bit(index);
     ++size_;
   }
 
@@ -28,31 +34,81 @@ class fair_queue {
 
   /// The task whose turn it is. It stays so until it is popped.
   Task front() {
-    while (levels_[turn_].empty()) turn_ = (turn_ + 1) % levels_.size();
-    return levels_[turn_].front();
+    if (!std::exchange(is_turn_given_, true)) {
+      turn_ = neediest();
+      had_before_turn_ = lines_[turn_].had;
+      if (had_before_turn_ > std::chrono::milliseconds(100)) count_afresh();
+    }
+    return lines_[turn_].tasks.front();
   }
 
-  /// The task so many places behind `front()` on its level.
+  /// The task so many places behind `front()` in its line.
   [[nodiscard]] std::optional<Task> behind_front(std::size_t places) const {
-    return places < levels_[turn_].size() ? std::optional(levels_[turn_][places]) : std::nullopt;
+    const std::deque<Task>& tasks = lines_[turn_].tasks;
+    return places < tasks.size() ? std::optional(tasks[places]) : std::nullopt;
   }
 
   void pop() {
-    levels_[turn_].pop_front();
+    lines_[turn_].tasks.pop_front();
+    if (lines_[turn_].tasks.empty()) occupied_ &= ~bit(turn_);
     --size_;
-    if (size_ != levels_[turn_].size()) turn_ = (turn_ + 1) % levels_.size();
+    is_turn_given_ = false;
+    charge(tuning::least_turn);
+  }
+
+  /// Counts the time of the task popped last. More than fills a lane takes nothing more from the others.
+  void charge(duration time) { lines_[turn_].had += std::min(time, tuning::lane_budget); }
+
+  /// Whether the line of the task popped last has run dry, and has had much less time than those that have not.
+  [[nodiscard]] bool is_last_line_owed() const {
+    return !empty() && lines_[turn_].tasks.empty() && lines_[neediest()].had - lines_[turn_].had >= tuning::long_step;
   }
 
   /// Gives the turn to the task that `choice` picks.
   void shuffle(std::size_t choice) {
     front();
-    std::swap(levels_[turn_].front(), levels_[turn_][choice % levels_[turn_].size()]);
+    std::deque<Task>& tasks = lines_[turn_].tasks;
+    std::swap(tasks.front(), tasks[choice % tasks.size()]);
   }
 
  private:
-  std::array<std::deque<Task>, 5> levels_;
+  struct line {
+    std::deque<Task> tasks;
+    duration had{};
+  };
+
+  static constexpr std::size_t levels = 4;  // From 16 tasks pending, and each from 8 times as many
+  static constexpr std::size_t lines_in_a_level = 8;
+
+  static std::uint64_t bit(std::size_t index) { return std::uint64_t{1} << index; }
+
+  [[nodiscard]] std::size_t line_of(std::uint32_t source) const {
+    const auto pending = static_cast<unsigned>(pending_[source % pending_.size()]);
+    const std::size_t level = std::min(static_cast<std::size_t>(std::bit_width(pending / 16) + 2) / 3, levels);
+    return level == 0 ? 0 : level * lines_in_a_level - source % lines_in_a_level;
+  }
+
+  [[nodiscard]] std::size_t neediest() const {
+    auto best = static_cast<std::size_t>(std::countr_zero(occupied_));
+    for (std::uint64_t rest = occupied_; (rest &= rest - 1) != 0;) {
+      const auto rival = static_cast<std::size_t>(std::countr_zero(rest));
+      if (lines_[rival].had < lines_[best].had) best = rival;
+    }
+    return best;
+  }
+
+  /// Only differences matter, and the sums must not overflow.
+  void count_afresh() {
+    for (line& each : lines_) each.had = std::max(each.had - had_before_turn_, duration{});
+    had_before_turn_ = {};
+  }
+
+  std::array<line, 1 + levels * lines_in_a_level> lines_;
   std::array<int, 4096> pending_{};  // Sources that share an entry only share a level
+  std::uint64_t occupied_ = 0;
+  duration had_before_turn_{};
   std::size_t turn_ = 0;
+  bool is_turn_given_ = false;
   std::size_t size_ = 0;
 };
 

@@ -118,6 +118,7 @@ void scheduler::issue_replay(const repeat_finder::stretch& tagged, const frontie
   for (const task_id id : selected_) start(id);
   enqueue(selected_, lane, key_of_replay(shape), estimate);
   lanes_.mark(lane, out);
+  ready_.charge(estimate);
   steps_planned_ += tuning::steps_for_a_replay;
 }
 

@@ -125,14 +125,17 @@ bool scheduler::plan_wave(plan& out) {
     const int planned = steps_planned_;
     if (graph_[id].stretch == no_stretch || !try_replay(id, after, out)) plan_task(id, after, out);
     if (steps_planned_ != planned) room = has_room();
+    if (ready_.is_last_line_owed()) break;  // Its next task may be in the next wave
   }
   return true;
 }
 
 void scheduler::plan_task(task_id id, const anchor& after, plan& out) {
   const task_traits& traits = graph_[id].traits;
+  const std::optional<duration> alone = costs_.known(cost_model::key_of(traits.code, traits.work, false));
+  const duration estimate = alone.value_or(traits.shareable ? duration{} : tuning::lane_budget);
+  ready_.charge(estimate);
   if (traits.shareable) return join_group(id, after, out);
-  const duration estimate = costs_.estimate(cost_model::key_of(traits.code, traits.work, false));
   // The groups were let in while there was room, and this task may take the last of it.
   if (estimate >= tuning::long_step || traits.where == executor::stream) place_groups(out);
   place({&id, 1}, traits.work, after, out);

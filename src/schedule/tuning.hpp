@@ -13,6 +13,9 @@ inline constexpr duration lane_budget = std::chrono::milliseconds(1);
 /// From here on a step is worth an event on each side and a lane of its own: they cost a few us.
 inline constexpr duration long_step = std::chrono::microseconds(100);
 
+/// What any task counts for when threads share out the time.
+inline constexpr duration least_turn = std::chrono::microseconds(1);
+
 /// Steps in one plan. Between plans the dispatcher takes in new tasks and wakes waiters.
 inline constexpr int steps_per_plan = 48;
 

@@ -4,6 +4,7 @@
 
 #include <bitset>
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -68,6 +69,22 @@ class plan_checker {
     return true;
   }
 
+  /// Lets `time` pass on lanes where each task takes its `cost`.
+  void pass(duration time, const std::function<duration(const task_traits&)>& cost) {
+    now += time;
+    for (lane_index index = 0; index < std::ssize(lanes_); ++index) {
+      lane_state& lane = lane_at(index);
+      for (lane.time_in_hand += time; !lane.marks.empty(); advance(index)) {
+        const job_set due = lane.marks.begin()->second & ~ended_;
+        duration needed{};
+        for (const job& each : jobs_) needed += due[each.number] ? cost(each.traits) : duration{};
+        if (needed > lane.time_in_hand) break;
+        lane.time_in_hand -= needed;
+      }
+      if (lane.marks.empty()) lane.time_in_hand = {};
+    }
+  }
+
   /// Ends a started host task, or returns the lane of a stream task.
   void end_call(job& call) {
     std::erase(calls, &call);
@@ -111,6 +128,7 @@ class plan_checker {
     job_set follows;
     std::map<position, job_set> marks;
     bool is_lent = false;
+    duration time_in_hand{};
   };
 
   lane_state& lane_at(lane_index index) { return lanes_.at(static_cast<std::size_t>(index)); }
