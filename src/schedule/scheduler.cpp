@@ -132,10 +132,13 @@ bool scheduler::plan_wave(plan& out) {
 
 void scheduler::plan_task(task_id id, const anchor& after, plan& out) {
   const task_traits& traits = graph_[id].traits;
-  const std::optional<duration> alone = costs_.known(cost_model::key_of(traits.code, traits.work, false));
-  const duration estimate = alone.value_or(traits.shareable ? duration{} : tuning::lane_budget);
+  if (traits.shareable) {
+    // Its time alone says nothing of its time in a shared launch. A full one counts as filling a lane.
+    ready_.charge(tuning::lane_budget * std::min(traits.work, tuning::work_per_launch) / tuning::work_per_launch);
+    return join_group(id, after, out);
+  }
+  const duration estimate = costs_.estimate(cost_model::key_of(traits.code, traits.work, false));
   ready_.charge(estimate);
-  if (traits.shareable) return join_group(id, after, out);
   // The groups were let in while there was room, and this task may take the last of it.
   if (estimate >= tuning::long_step || traits.where == executor::stream) place_groups(out);
   place({&id, 1}, traits.work, after, out);
