@@ -39,8 +39,9 @@ function(sluice_suite name)
     target_sources(${name} PRIVATE ${arg_GPU})
     target_link_libraries(${name} PRIVATE CUDA::cublas)
   endif()
-  # These watch the free memory of the whole GPU, which other tests would change.
-  set(alone cuda/memory.comes_from_*:cuda/fft_plans.are_bounded_*:cuda/mixed_load.*)
+  # These watch the free memory of the whole GPU, which other tests would change, or count replays, which
+  # stop while other processes' turns on the GPU make them look long.
+  set(alone cuda/memory.comes_from_*:cuda/fft_plans.are_bounded_*:cuda/mixed_load.*:cuda/replay.*)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -${alone} PROPERTIES TIMEOUT 300)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER ${alone} PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
 endfunction()
