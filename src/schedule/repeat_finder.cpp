@@ -10,7 +10,7 @@ static_assert(tuning::longest_stretch < back_edges::reach);
 
 void repeat_finder::add(task_graph& graph, task_id id) {
   task_graph::node& task = graph[id];
-  open_run& run = runs_[task.traits.source % runs_.size()];
+  open_run& run = runs_[task.traits.source % tuning::watched_sources];
   const bool is_replayable = task.traits.weight != 0;
   if (run.source != task.traits.source || !is_replayable || run.ignored != 0) cut(graph, run, run.notes.size());
   if (std::exchange(run.source, task.traits.source) != task.traits.source) run.misses = run.ignored = 0;

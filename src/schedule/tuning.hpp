@@ -46,9 +46,9 @@ inline constexpr int misses_between_tries = 6;
 /// Patterns that are kept, and for how many stretches one counts as in use.
 inline constexpr std::size_t most_patterns = 128;
 inline constexpr std::size_t pattern_memory = 512;
-/// Where nothing repeats, the search looks at about a quarter of a source's tasks.
+/// Where nothing repeats, the search looks at about a tenth of a source's tasks.
 inline constexpr std::uint32_t misses_before_a_pause = 64;
-inline constexpr std::uint32_t tasks_in_a_pause = 16'384;
+inline constexpr std::uint32_t tasks_in_a_pause = 65'536;
 /// Sources that share an entry cut each other's stretches short.
 inline constexpr std::size_t watched_sources = 1024;
 
