@@ -54,8 +54,7 @@ BACKEND_TEST(pipeline, moves_any_length_in_chunks_of_whole_items) {
   }
 }
 
-BACKEND_TEST(pipeline, keeps_16_chunks_under_way) {
-  ints data = iota(100);
+index_t most_chunks_under_way(const runtime& rt, std::span<int> data) {
   index_t reported = 0;
   index_t most = 0;
   const auto body = [&](const buffer<int>& from, const buffer<int>& to, chunk place) {
@@ -63,7 +62,12 @@ BACKEND_TEST(pipeline, keeps_16_chunks_under_way) {
     plus_one(from, to);
   };
   pipeline(rt, data, data, 1, body, {.chunk_items = 1, .progress = [&](index_t done) { reported = done; }});
-  EXPECT_EQ(most, 16);
+  return most;
+}
+
+BACKEND_TEST(pipeline, keeps_16_chunks_under_way) {
+  ints data = iota(100);
+  EXPECT_EQ(most_chunks_under_way(rt, data), 16);
   EXPECT_EQ(data, iota(100, 1));
 }
 
@@ -122,6 +126,7 @@ GPU_TEST(pipeline, takes_pinned_memory_straight) {
   pipeline(rt, data, data, 1, plus_one);
   EXPECT_TRUE(std::ranges::equal(data, iota(count, 1)));
   EXPECT_EQ(rt.stats().pinned_bytes, 0);
+  EXPECT_EQ(most_chunks_under_way(rt, data.first(100)), 8);
 }
 
 BACKEND_TEST(staging, serves_large_copies_from_many_threads) {

@@ -1,5 +1,7 @@
 // A pipeline from one range of host memory to another.
 #include "pipeline/chunk_window.hpp"
+#include "runtime/storage.hpp"
+#include "runtime/tuning.hpp"
 
 namespace sluice::detail {
 
@@ -30,6 +32,8 @@ storage_ref upload_padded(const pipeline_call& call, const region& all, index_t 
   return made;
 }
 
+bool is_pinned(const region& data) { return data.memory != nullptr && data.memory->kind == memory_kind::pinned; }
+
 template <class Byte>
 borrowed<Byte> lend(const pipeline_call& call, Byte* first, index_t bytes) {
   return peer::make<borrowed<Byte>>(begin_borrow(call.at, *call.owner, first, bytes, !std::is_const_v<Byte>), bytes);
@@ -39,7 +43,7 @@ borrowed<Byte> lend(const pipeline_call& call, Byte* first, index_t bytes) {
 
 void run_pipeline(const pipeline_call& call, const void* in, index_t in_count, void* out, index_t out_count) {
   const index_t items = in_count / std::max<index_t>(call.sizes.in, 1);
-  const chunk_layout layout(call, items);
+  chunk_layout layout(call, items);
   check_counts(call, in_count, out_count);
   const index_t in_bytes = items * layout.item_in;
   const bool is_in_place = in == out && items != 0;
@@ -50,6 +54,9 @@ void run_pipeline(const pipeline_call& call, const void* in, index_t in_count, v
   const borrowed<char> target = lend(call, static_cast<char*>(out), is_in_place ? in_bytes : items * layout.item_out);
   const borrowed<const char> origin = lend(call, static_cast<const char*>(in), is_in_place ? 0 : in_bytes);
   const region from = is_in_place ? region_of(target) : region_of(origin);
+  if (is_pinned(from) && is_pinned(region_of(target))) {
+    layout.chunks_in_flight = std::min(layout.chunks_in_flight, tuning::pinned_chunks_in_flight);
+  }
   chunk_window window(call, layout);
   for (index_t first = 0; first < items; first += layout.chunk_items) {
     const chunk place{.first_item = first, .items = std::min(layout.chunk_items, items - first)};

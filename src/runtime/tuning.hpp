@@ -40,9 +40,10 @@ inline constexpr std::size_t slabs_for_a_porter = 4;
 inline constexpr index_t porters_turn = 16 * mib;
 inline constexpr std::size_t spare_porter_kits = 4;
 
-/// A pipeline's chunks. With 8 in flight, pageable data moves a seventh more slowly.
+/// A pipeline's chunks. Pageable data moves a seventh more slowly with 8 in flight; pinned data fills the link.
 inline constexpr index_t chunk_bytes = 8 * mib;
 inline constexpr index_t chunks_in_flight = 16;
+inline constexpr std::size_t pinned_chunks_in_flight = 8;
 inline constexpr index_t fewest_chunks = 16;
 
 /// How long a thread waits for something that it may itself be holding up.
