@@ -107,7 +107,8 @@ GPU_TEST(library_faults, in_graphs_give_an_error_or_the_right_result) {
 
 #if SLUICE_HAS_CUDA && SLUICE_HAS_FFTW
 GPU_TEST(library_faults, in_cufft_give_an_error_and_the_next_call_works) {
-  fail_each(on, {"cufftCreate", "cufftMakePlanMany64", "cufftSetStream", "cufftExecZ2Z"}, {"transforms"});
+  fail_each(on, {"cufftCreate", "cufftMakePlanMany64", "cudaStreamSynchronize", "cufftSetStream", "cufftExecZ2Z"},
+            {"transforms"});
 }
 #endif
 
@@ -161,5 +162,12 @@ SLUICE_FAILING(cufftMakePlanMany64, CUFFT_ALLOC_FAILED,
 SLUICE_FAILING(cufftSetStream, CUFFT_INTERNAL_ERROR, (cufftHandle a, cudaStream_t b), (a, b))
 SLUICE_FAILING(cufftExecZ2Z, CUFFT_EXEC_FAILED, (cufftHandle a, cufftDoubleComplex* b, cufftDoubleComplex* c, int d),
                (a, b, c, d))
+
+// Only planning waits for the default stream. The back end's own waits fail in fault_test.cpp.
+extern "C" decltype(cudaStreamSynchronize) __real_cudaStreamSynchronize;
+extern "C" cudaError_t __wrap_cudaStreamSynchronize(cudaStream_t stream) {
+  const bool fails = stream == cudaStreamLegacy && sluice::test::next_failure.strikes("cudaStreamSynchronize");
+  return fails ? cudaErrorMemoryAllocation : __real_cudaStreamSynchronize(stream);
+}
 #endif
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses, misc-use-internal-linkage)
