@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(sluice VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Write GPU code in order")
+project(sluice VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Write GPU code in order")
 
 include(CheckLanguage)
 include(GNUInstallDirs)

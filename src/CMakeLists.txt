@@ -1,111 +1,142 @@
-add_library(sluice STATIC
-  cpu/cpu_backend.cpp
-  cpu/cpu_lanes.cpp
-  diagnose/borrow_watch.cpp
-  diagnose/bounds.cpp
-  diagnose/checker.cpp
-  diagnose/contents.cpp
-  diagnose/findings.cpp
-  diagnose/folded_graph.cpp
-  diagnose/lineage.cpp
-  diagnose/observer.cpp
-  diagnose/perfetto.cpp
-  diagnose/report.cpp
-  diagnose/supervisor.cpp
-  diagnose/switches.cpp
-  diagnose/task_study.cpp
-  diagnose/timeline_picture.cpp
-  diagnose/timing.cpp
-  diagnose/trace_files.cpp
-  diagnose/unwritten.cpp
-  iterate/iterate.cpp
-  iterate/launches.cpp
-  iterate/persistent.cpp
-  iterate/swaps.cpp
-  iterate/tile_plan.cpp
-  iterate/tiles.cpp
-  pipeline/callbacks.cpp
-  pipeline/chunk_window.cpp
-  pipeline/ranges.cpp
-  runtime/block_cache.cpp
-  runtime/borrow_registry.cpp
-  runtime/byte_kernels.cpp
-  runtime/chain.cpp
-  runtime/core.cpp
-  runtime/deferred.cpp
-  runtime/device_choice.cpp
-  runtime/dispatcher.cpp
-  runtime/draft.cpp
-  runtime/host_stage.cpp
-  runtime/inbox.cpp
-  runtime/kernel_list.cpp
-  runtime/loan.cpp
-  runtime/loop.cpp
-  runtime/memory_pool.cpp
-  runtime/names.cpp
-  runtime/process.cpp
-  runtime/record_pool.cpp
-  runtime/recorder.cpp
-  runtime/recycler.cpp
-  runtime/runtime.cpp
-  runtime/scratch.cpp
-  runtime/site.cpp
-  runtime/spoilage.cpp
-  runtime/storage.cpp
-  runtime/streaming_copy.cpp
-  runtime/sync.cpp
-  runtime/task.cpp
-  runtime/this_thread.cpp
-  runtime/throttle.cpp
-  runtime/transfers.cpp
-  runtime/waiter.cpp
-  runtime/waits.cpp
-  runtime/worker_pool.cpp
+include(${PROJECT_SOURCE_DIR}/cmake/libraries.cmake)
+
+sluice_library(sluice sluice shared
+  base/host_memory.cpp
+  base/host_reserve.cpp
+  base/names.cpp
+  base/record_pool.cpp
+  base/site.cpp
+  base/streaming_copy.cpp
+  base/sync.cpp
+  base/threads.cpp
+  process/copies.cpp
+  process/kernel_list.cpp
+  process/lifetime.cpp
+  process/modules.cpp
   schedule/history.cpp
   schedule/lane_set.cpp
   schedule/pattern.cpp
   schedule/repeat_finder.cpp
   schedule/replay.cpp
+  schedule/round_trips.cpp
   schedule/scheduler.cpp
-  schedule/task_graph.cpp)
-sluice_portable_sources(sluice iterate/kernels.cpp)
-add_library(sluice::sluice ALIAS sluice)
-
-target_include_directories(sluice
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE .)
-target_compile_features(sluice PUBLIC cxx_std_20)
-# The standard is an option, since CMake knows no cuda_std_20 for nvcc before 3.25.2.
-target_compile_options(sluice PUBLIC "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-std=c++20;--extended-lambda;--expt-relaxed-constexpr>")
-target_link_libraries(sluice PUBLIC Threads::Threads)
-set_target_properties(sluice PROPERTIES POSITION_INDEPENDENT_CODE ON)
-sluice_warnings(sluice)
+  schedule/task_graph.cpp
+  schedule/window_cut.cpp
+  task/allowance.cpp
+  task/loop_plan.cpp
+  task/operation.cpp
+  task/storage.cpp
+  task/task.cpp
+  task/this_thread.cpp
+  memory/block_cache.cpp
+  memory/borrow_registry.cpp
+  memory/memory_pool.cpp
+  memory/memory_pools.cpp
+  backends/cpu/byte_kernels.cpp
+  backends/cpu/cpu_backend.cpp
+  backends/cpu/cpu_lanes.cpp
+  backends/device_choice.cpp
+  engine/core.cpp
+  engine/dispatcher.cpp
+  engine/errors/bounds_record.cpp
+  engine/errors/error_reporter.cpp
+  engine/errors/failure_tracker.cpp
+  engine/lifetime/exit.cpp
+  engine/lifetime/fork.cpp
+  engine/lifetime/registry.cpp
+  engine/lifetime/unloading.cpp
+  engine/plan_executor.cpp
+  engine/recycler.cpp
+  engine/scratch.cpp
+  engine/submission_queue.cpp
+  engine/task_runner.cpp
+  engine/throttle.cpp
+  engine/waiting/nested_wait.cpp
+  engine/waiting/nested_waits.cpp
+  engine/waiting/wait_graph.cpp
+  engine/waiting/waiter.cpp
+  engine/worker_pool.cpp
+  submit/allocation.cpp
+  submit/borrow_state.cpp
+  submit/chain.cpp
+  submit/draft.cpp
+  submit/feature.cpp
+  submit/host_stage.cpp
+  submit/loop.cpp
+  submit/ownership.cpp
+  submit/recorder.cpp
+  submit/transfers.cpp
+  submit/waits.cpp
+  features/iterate/iterate.cpp
+  features/iterate/launches.cpp
+  features/iterate/persistent.cpp
+  features/iterate/swaps.cpp
+  features/iterate/tile_plan.cpp
+  features/iterate/tiles.cpp
+  features/pipeline/callbacks.cpp
+  features/pipeline/chunk_window.cpp
+  features/pipeline/ranges.cpp
+  diagnose/checks/borrow_watch.cpp
+  diagnose/checks/checker.cpp
+  diagnose/checks/unwritten.cpp
+  diagnose/contents.cpp
+  diagnose/diagnostics.cpp
+  diagnose/output/findings.cpp
+  diagnose/output/folded_graph.cpp
+  diagnose/output/loops.cpp
+  diagnose/output/perfetto.cpp
+  diagnose/output/report.cpp
+  diagnose/output/timeline_picture.cpp
+  diagnose/output/trace_files.cpp
+  diagnose/profile/lineage.cpp
+  diagnose/profile/loop_study.cpp
+  diagnose/profile/observer.cpp
+  diagnose/profile/task_study.cpp
+  api/runtime.cpp
+  api/shapes.cpp
+  api/start.cpp
+  api/switches.cpp
+  api/task_name.cpp)
+sluice_portable_sources(sluice_objects features/iterate/kernels.cpp)
 
 if(SLUICE_CUDA)
-  target_sources(sluice PRIVATE
-    cuda/annotation.cpp
-    cuda/byte_kernels.cu
-    cuda/context.cpp
-    cuda/cuda_backend.cpp
-    cuda/graph.cpp
-    cuda/lane.cpp
-    cuda/launch.cpp
-    cuda/launcher.cpp
-    cuda/loop_graph.cpp
-    cuda/loop_kernels.cu
-    cuda/loop_runner.cpp
-    cuda/pinned_arena.cpp
-    cuda/porters.cpp
-    cuda/replayer.cpp
-    cuda/stopwatch.cpp)
-  target_link_libraries(sluice PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
+  target_sources(sluice_objects PRIVATE
+    backends/cuda/annotation.cpp
+    backends/cuda/byte_kernels.cu
+    backends/cuda/context.cpp
+    backends/cuda/cuda_backend.cpp
+    backends/cuda/event_timer.cpp
+    backends/cuda/foreign.cpp
+    backends/cuda/graphs/graph.cpp
+    backends/cuda/graphs/loop_graph.cpp
+    backends/cuda/graphs/loop_kernels.cu
+    backends/cuda/graphs/loop_launcher.cpp
+    backends/cuda/graphs/replayer.cpp
+    backends/cuda/graphs/section.cpp
+    backends/cuda/lane.cpp
+    backends/cuda/launch.cpp
+    backends/cuda/launcher.cpp
+    backends/cuda/pinned_arena.cpp
+    backends/cuda/staging_threads.cpp)
 else()
-  target_sources(sluice PRIVATE cuda/absent.cpp)
+  target_sources(sluice_objects PRIVATE backends/cuda/absent.cpp)
 endif()
 
+foreach(target sluice_objects sluice sluice_shared)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  # The standard is an option, since CMake knows no cuda_std_20 for nvcc before 3.25.2.
+  target_compile_options(${target} PUBLIC "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-std=c++20;--extended-lambda;--expt-relaxed-constexpr>")
+  target_link_libraries(${target} PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+  if(SLUICE_CUDA)
+    target_link_libraries(${target} PUBLIC CUDA::cudart_static)
+  endif()
+endforeach()
+
 if(SLUICE_CUDA OR SLUICE_FFTW)
-  add_subdirectory(fft)
+  add_subdirectory(features/fft)
 endif()
 if(SLUICE_MPI)
-  add_subdirectory(mpi)
+  add_subdirectory(features/mpi)
 endif()

@@ -47,10 +47,13 @@ function(sluice_suite name)
 endfunction()
 
 sluice_suite(sluice_tests
-  PLAIN borrow_test.cpp data_test.cpp errors_test.cpp host_test.cpp lifetime_test.cpp ordering_test.cpp schedule_test.cpp
+  PLAIN borrow_test.cpp data_test.cpp errors_test.cpp feature_test.cpp history_test.cpp host_test.cpp lifetime_test.cpp
+        nesting_test.cpp ordering_test.cpp scale_test.cpp schedule_test.cpp schedule_loops_test.cpp
   KERNELS for_each_test.cpp
   GPU cuda_test.cu)
-sluice_suite(loop_tests PLAIN loops/replay_test.cpp loops/until_test.cpp GPU loops/cuda_test.cu)
+sluice_suite(loop_tests
+  PLAIN loops/random_loops_test.cpp loops/replay_test.cpp loops/round_trip_test.cpp loops/until_test.cpp
+  GPU loops/cuda_test.cu)
 
 sluice_suite(iterate_tests KERNELS iterate/iterate_test.cpp iterate/stencil_test.cpp)
 # Two compilations of one formula give the same bits only if neither fuses its multiplications and additions.
@@ -69,7 +72,11 @@ endif()
 
 sluice_executable(scenarios process/scenarios.cpp)
 target_link_libraries(scenarios PRIVATE test_kernels)
+add_executable(guest process/guest.cpp)
+target_link_libraries(guest PRIVATE test_kernels)
+sluice_warnings(guest)
 set(run $<TARGET_FILE:scenarios>)
+set(guest $<TARGET_FILE:guest>)
 foreach(device cpu cuda)
   set(needs_gpu "")
   if(device STREQUAL cuda)
@@ -79,6 +86,17 @@ foreach(device cpu cuda)
     sluice_expect(${device}/process.${scenario} 0 "^reached 1000$" SLUICE_DEVICE=${device} COMMAND ${run} ${scenario} ${needs_gpu})
   endforeach()
   sluice_expect(${device}/process.unseen 0 "^sluice: on_host at .* failed: no luck$" SLUICE_DEVICE=${device} COMMAND ${run} unseen ${needs_gpu})
+  sluice_expect(${device}/process.signals 0 "^got them all$" SLUICE_DEVICE=${device} COMMAND ${guest} signals ${needs_gpu})
+  sluice_expect(${device}/process.exit_across_runtimes 0 "^reached the end$" SLUICE_DEVICE=${device}
+                COMMAND ${guest} exit_across_runtimes ${needs_gpu})
+  sluice_expect(${device}/process.exit_while_fed 0 "^reached the end$" SLUICE_DEVICE=${device}
+                COMMAND ${guest} exit_while_fed ${needs_gpu})
+  # A sanitizer's allocator ends the process where `new` would fail.
+  foreach(scenario tasks_fill_memory program_fills_memory slices_fill_memory long_slices_fill_memory edges_fill_memory)
+    sluice_expect(${device}/process.${scenario} 0 "(out of host memory|bad_alloc).*all ran(, then 1000)?$" SLUICE_DEVICE=${device}
+                  COMMAND ${guest} ${scenario} ${needs_gpu})
+    set_tests_properties(${device}/process.${scenario} PROPERTIES LABELS huge)
+  endforeach()
 endforeach()
 # In the child of a fork, the leak checker misses the parent's threads and says so.
 set_property(TEST cpu/process.fork APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
@@ -98,7 +116,9 @@ add_subdirectory(chart)
 add_subdirectory(diagnose)
 add_subdirectory(docs)
 add_subdirectory(headers)
+add_subdirectory(layers)
 add_subdirectory(misuse)
+add_subdirectory(modules)
 add_subdirectory(examples)
 add_subdirectory(algorithms)
 add_subdirectory(stress)

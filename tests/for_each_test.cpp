@@ -146,6 +146,55 @@ BACKEND_TEST(for_each, shares_launches_among_independent_tasks) {
   EXPECT_LE(rt.stats().launches - before.launches, 4);
 }
 
+constexpr index_t lowest_index = std::numeric_limits<index_t>::min();
+constexpr index_t highest_index = std::numeric_limits<index_t>::max();
+
+/// Counts the calls for each index of a box, and in the last element those outside it.
+struct count_visits {
+  index_t first;
+  index_t length;
+
+  SLUICE_FN void operator()(index_t i, view<int> visits) const { count({i}, visits); }
+  SLUICE_FN void operator()(index_t i, index_t j, view<int> visits) const { count({i, j}, visits); }
+  SLUICE_FN void operator()(index_t i, index_t j, index_t k, view<int> visits) const { count({i, j, k}, visits); }
+
+  template <int N>
+  SLUICE_FN void count(const index_t (&indices)[N], view<int> visits) const {
+    index_t at = 0;
+    bool is_inside = true;
+    for (const index_t each : indices) {
+      is_inside = is_inside && each >= first && each < first + length;
+      at = is_inside ? at * length + (each - first) : visits.size() - 1;
+    }
+    atomic_add(visits[at], 1);
+  }
+};
+
+BACKEND_TEST(for_each, visits_each_index_once_at_the_ends_of_the_integers) {
+  for (const index_t length : {10, 70}) {
+    for (const index_t last : {highest_index, lowest_index + length, index_t{5}, (index_t{1} << 31) - 1,
+                               index_t{1} << 31, (index_t{1} << 32) + 5}) {
+      SCOPED_TRACE(last);
+      const range each(last - length, last);
+      const count_visits count{each.first, length};
+      const std::array visits{buffer<int>(rt, length + 1), buffer<int>(rt, length * length + 1),
+                              buffer<int>(rt, length * length * length + 1)};
+      sluice::for_each(each, count, visits[0]);
+      sluice::for_each({each, each}, count, visits[1]);
+      sluice::for_each({each, each, each}, count, visits[2]);
+      for (const buffer<int>& got : visits) {
+        ints expected(static_cast<std::size_t>(got.size()), 1);
+        expected.back() = 0;
+        EXPECT_TRUE(got.to_vector() == expected) << got.size();
+      }
+    }
+  }
+  const buffer<int> calls(rt, 1);
+  sluice::for_each(range(lowest_index, lowest_index), [] SLUICE_FN(int /*i*/, int* count) { ++*count; }, calls);
+  EXPECT_EQ(calls.to_vector()[0], 0);
+  EXPECT_TRUE(throws([&] { sluice::for_each(range(lowest_index, highest_index), count_visits{}, calls); }, {"length"}));
+}
+
 template <class T>
 struct exercise_atomics {
   SLUICE_FN void operator()(index_t i, view<T> v) const {

@@ -3,7 +3,8 @@
 #include <optional>
 #include <thread>
 
-#include "runtime/core.hpp"
+#include "api/start.hpp"
+#include "engine/core.hpp"
 #include "support/counting_backend.hpp"
 #include "support/gate.hpp"
 

@@ -4,7 +4,7 @@
 #include <sluice/pipeline.hpp>
 #include <thread>
 
-#include "runtime/streaming_copy.hpp"
+#include "base/streaming_copy.hpp"
 #include "support/harness.hpp"
 #include "support/kernels.hpp"
 

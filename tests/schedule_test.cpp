@@ -1,19 +1,12 @@
 #include <set>
 
-#include "runtime/interval_map.hpp"
-#include "support/plan_checker.hpp"
+#include "base/interval_map.hpp"
+#include "support/scheduled_tasks.hpp"
 
 namespace sluice::detail::schedule::test {
 namespace {
 
 using namespace std::chrono_literals;
-
-touch reads(int memory, byte_range bytes = {.begin = 0, .end = 100}) {
-  return {.memory = memory, .bytes = bytes, .kind = hazard::read};
-}
-touch writes(int memory, byte_range bytes = {.begin = 0, .end = 100}) {
-  return {.memory = memory, .bytes = bytes, .kind = hazard::write};
-}
 
 constexpr task_traits quick{.code = 7};
 constexpr task_traits slow{.code = 8};
@@ -138,37 +131,6 @@ TEST(scheduler, holds_nothing_behind_a_host_task_but_its_successors) {
   EXPECT_TRUE(unrelated.has_started);
 }
 
-TEST(scheduler, forgets_slices_whose_tasks_have_ended) {
-  plan_checker world(2);
-  for (std::int64_t i = 0; i < 4000; ++i) {
-    world.submit({writes(0, {.begin = 2 * i, .end = 2 * i + 1})});
-    if (i % 10 == 0) world.drain();
-  }
-  EXPECT_LT(world.memory(0).size(), 100);
-}
-
-int below(std::minstd_rand& random, int limit) {
-  return static_cast<int>(random() / 16 % static_cast<unsigned>(limit));
-}
-
-void submit_at_random(plan_checker& world, std::minstd_rand& random) {
-  const auto pick = [&](int limit) { return below(random, limit); };
-  const int kind = pick(10);
-  const executor where = kind == 0 ? executor::host : (kind == 1 ? executor::stream : executor::device);
-  std::vector<touch> touches;
-  for (int n = pick(4); n > 0; --n) {
-    const int begin = pick(12);
-    touches.push_back({.memory = pick(4),
-                       .bytes = {.begin = begin, .end = begin + pick(6)},
-                       .kind = static_cast<hazard>(pick(where == executor::host ? 3 : 2))});
-  }
-  world.submit(touches, {.code = static_cast<std::uintptr_t>(kind),
-                         .work = pick(100),
-                         .source = static_cast<std::uint32_t>(pick(3)),
-                         .where = where,
-                         .shareable = kind > 6});
-}
-
 TEST(scheduler, orders_every_conflicting_pair_of_a_random_program) {
   for (std::uint32_t seed = 1; seed <= 300 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
@@ -207,131 +169,6 @@ TEST(scheduler, orders_many_readers_of_a_whole_between_many_writers_of_slices) {
   }
 }
 
-task_traits replayable(std::uintptr_t code) { return {.code = code, .work = 1, .mergeable = true, .weight = 1}; }
-
-TEST(replay, cuts_a_loop_into_few_shapes_whatever_its_period) {
-  std::minstd_rand random(1);
-  for (int trial = 0; trial < 5; ++trial) {
-    for (const std::uintptr_t period : {1U, 2U, 7U, 19U, 59U, 100U, 170U}) {
-      std::vector<std::uintptr_t> codes(period);
-      for (std::uintptr_t& each : codes) each = 16 * random();
-      plan_checker world(4);
-      for (std::uintptr_t i = 0; i < 4000; ++i) world.submit({writes(0)}, replayable(codes[i % period]));
-      world.drain(1us);
-      EXPECT_GT(world.replayed, 3000) << period;
-      EXPECT_LE(world.shapes.size(), 4) << period;
-    }
-  }
-}
-
-// A kernel's address differs from run to run, and sizes often differ only in high bits.
-TEST(replay, cuts_after_the_rare_task_wherever_its_kernel_lies) {
-  std::minstd_rand random(1);
-  for (int trial = 0; trial < 60; ++trial) {
-    task_traits branch = replayable(0x5555'0000'0000U + 16 * random());
-    branch.work = std::int64_t{1} << (10 + trial % 12);
-    task_traits join = branch;
-    join.work *= 3;
-    plan_checker world(4);
-    for (int i = 1; i <= 19 * 100; ++i) world.submit({writes(0)}, i % 19 == 0 ? join : branch);
-    world.drain(1us);
-    ASSERT_EQ(world.shapes.size(), 1) << "code " << branch.code << ", work " << branch.work;
-  }
-}
-
-TEST(replay, merges_like_branches_and_leaves_others_side_by_side) {
-  std::vector<member_shape> members;
-  for (const std::uintptr_t code : {1U, 1U, 2U}) members.push_back(member_shape::of(replayable(code)));
-  for (const std::size_t reach : {3U, 4U}) {
-    member_shape& join = members.emplace_back(member_shape::of(replayable(3)));
-    for (std::size_t distance = 1; distance <= reach; ++distance) join.follows.add(distance);
-  }
-  const pattern shape(members);
-  using indices = std::vector<pattern::index>;
-  ASSERT_EQ(shape.nodes().size(), 4);
-  EXPECT_EQ(shape.nodes()[0].members, (indices{0, 1}));
-  EXPECT_EQ(shape.nodes()[1].follows, indices{});
-  EXPECT_EQ(shape.nodes()[2].follows, (indices{1, 0}));
-  EXPECT_EQ(shape.nodes()[3].follows, indices{2});
-}
-
-TEST(replay, is_not_built_for_a_short_loop_or_from_long_steps) {
-  plan_checker world(4);
-  for (int i = 0; i < 400; ++i) world.submit({writes(0)}, replayable(1));
-  world.drain();
-  for (int i = 0; i < 1000; ++i) world.submit({writes(0)}, replayable(2));
-  for (bool moved = true; moved;) {
-    world.plan_all();
-    world.now += 10ms;
-    moved = false;
-    for (const lane_index lane : {0, 1, 2, 3}) moved = world.advance(lane) || moved;
-  }
-  EXPECT_EQ(world.replayed, 0);
-}
-
-TEST(replay, holds_no_task_behind_a_host_task_that_it_does_not_need) {
-  plan_checker world(4, 1);
-  world.submit({writes(0)}, {.where = executor::host});
-  const plan_checker::job* last = nullptr;
-  for (int i = 0; i < 500; ++i) {
-    world.submit({writes(0)}, replayable(1));
-    last = &world.submit({writes(1)}, replayable(2));
-  }
-  for (int turn = 0; turn < 2000; ++turn) {
-    world.plan_all();
-    world.now += 1us;
-    for (const lane_index lane : {0, 1, 2, 3}) world.advance(lane);
-  }
-  EXPECT_TRUE(last->has_ended);
-  world.drain();
-}
-
-TEST(replay, orders_every_conflicting_pair_of_a_random_loop) {
-  int replayed = 0;
-  for (std::uint32_t seed = 1; seed <= 40 && !HasFailure(); ++seed) {
-    SCOPED_TRACE(seed);
-    std::minstd_rand random(seed);
-    const int lanes = 1 + below(random, 4);
-    plan_checker world(lanes, seed % 4 != 0 ? std::optional(seed) : std::nullopt);
-    const int period = 1 + below(random, 30);
-    const int rarely = 1 + below(random, 60);
-    std::minstd_rand body = random;
-    for (int i = 0; i < 900; ++i) {
-      if (i % period == 0) body.seed(seed);
-      const auto range = [&] { return byte_range{.begin = below(body, 4), .end = 4 + below(body, 3)}; };
-      task_traits traits = replayable(1 + static_cast<std::uintptr_t>(below(body, 3)));
-      traits.source = 9;
-      traits.shareable = traits.code == 1;
-      world.submit({reads(below(body, 6), range()), writes(below(body, 6), range())}, traits);
-      if (below(random, 4 * rarely) == 0) submit_at_random(world, random);
-      if (below(random, rarely) != 0) continue;
-      world.plan_all();
-      world.now += 1us;
-      world.advance(below(random, lanes));
-      if (!world.calls.empty()) world.end_call(*world.calls.front());
-    }
-    world.drain();
-    replayed += world.replayed;
-  }
-  EXPECT_GT(replayed, 5000);
-}
-
-TEST(history, keeps_edges_linear_where_slices_are_written_and_the_whole_is_read) {
-  constexpr std::int64_t count = 500;
-  task_graph graph;
-  history memory;
-  std::size_t edges = 0;
-  for (const hazard kind : {hazard::write, hazard::read, hazard::write}) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      const task_id next = graph.add({}, &graph);
-      memory.access(graph, next, kind == hazard::read ? byte_range{.end = count} : byte_range{.begin = i, .end = i + 1},
-                    kind);
-      edges += graph[next].predecessors.size();
-    }
-  }
-  EXPECT_LE(edges, 6 * count);
-}
-
 TEST(recent_table, keeps_the_newest_four_of_a_place) {
   recent_table<int, 8> table;
   const auto held = [&] {
@@ -346,6 +183,15 @@ TEST(recent_table, keeps_the_newest_four_of_a_place) {
   table.forget(6);
   table.store(10, 10);
   EXPECT_EQ(held(), (std::vector{7, -1, 4, -1, 8, 10}));
+}
+
+TEST(lane_set, learns_the_time_of_a_step_that_was_expected_to_take_none) {
+  const cost_model::key step = cost_model::key_of(quick.code, 1, false);
+  const auto costs = std::make_unique<cost_model>();
+  lane_set lanes(1);
+  const placement place = lanes.push(0, step, 0us, 10us);
+  lanes.advance(0, place.at, 42us, *costs);
+  EXPECT_NEAR(static_cast<double>(costs->estimate(step).count()), 32'000, 1);
 }
 
 TEST(interval_map, agrees_with_an_array) {

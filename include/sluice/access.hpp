@@ -1,4 +1,18 @@
-// Task arguments that say more than a parameter's type can.
+// How a task's arguments bind, and those that say more than a parameter's type can.
+//
+// | Argument | Parameters that read | Parameters that read and write |
+// | --- | --- | --- |
+// | Buffer or borrow | `view<const T, N>`, `const T*`, `const void*` | `view<T, N>`, `T*`, `void*` |
+// | The same, in `on_host` only | `std::span<const T>` | `std::span<T>` |
+// | Scalar | `const T*`, `const void*` | `T*`, `void*` |
+// | The same, except in `launch` | `const T&`, `T` | `T&` |
+//
+// Any other argument is copied at submission, and cannot bind to `T&`. For `for_each` and `launch` it must be trivially
+// destructible, and under nvcc a function with its captures and such arguments may take about 32,700 bytes. An argument
+// that does not fit is a compile error; an integer too large for its narrower parameter throws.
+//
+// The parameters of a generic or overloaded function cannot be read. It is given a view of each buffer (a span in
+// `on_host`) and a reference to each scalar. These count as writes, unless the data is read-only or inside `reads`.
 #pragma once
 
 #include <sluice/detail/data_traits.hpp>
@@ -11,26 +25,26 @@ namespace detail {
 enum class intent : std::uint8_t { inferred, reads, discards };
 
 template <data Handle, intent Intent>
-struct marked {
+struct with_intent {
   Handle handle;
 };
 
-/// Data with or without a mark.
+/// Data with or without a declared intent.
 template <class A>
 struct operand_traits {};
 
 template <data A>
 struct operand_traits<A> {
   using handle = handle_of<A>;
-  static constexpr intent mark = intent::inferred;
+  static constexpr intent declared = intent::inferred;
   static const handle& of(const A& argument) { return argument; }
 };
 
 template <class Handle, intent Intent>
-struct operand_traits<marked<Handle, Intent>> {
+struct operand_traits<with_intent<Handle, Intent>> {
   using handle = Handle;
-  static constexpr intent mark = Intent;
-  static const handle& of(const marked<Handle, Intent>& argument) { return argument.handle; }
+  static constexpr intent declared = Intent;
+  static const handle& of(const with_intent<Handle, Intent>& argument) { return argument.handle; }
 };
 
 template <class A>
@@ -62,7 +76,7 @@ struct packed {
 /// The task overwrites all of `x` and does not need what it held: nothing is uploaded for it, and
 /// spoiled data is sound again. Elements that the task leaves alone are undefined afterwards.
 template <detail::data A>
-[[nodiscard]] detail::marked<detail::handle_of<A>, detail::intent::discards> discard(A&& x) {
+[[nodiscard]] detail::with_intent<detail::handle_of<A>, detail::intent::discards> discard(A&& x) {
   detail::refuse_temporary_borrows<A>();
   static_assert(!detail::read_only_data<A>, "sluice: read-only data cannot be discarded");
   return {x};
@@ -70,20 +84,21 @@ template <detail::data A>
 
 /// The task only reads `x`, although the parameter lacks `const`.
 template <detail::data A>
-[[nodiscard]] detail::marked<detail::handle_of<A>, detail::intent::reads> reads(A&& x) {
+[[nodiscard]] detail::with_intent<detail::handle_of<A>, detail::intent::reads> reads(A&& x) {
   detail::refuse_temporary_borrows<A>();
   return {x};
 }
 
-/// The task reads and writes `x`, or does what its mark says, but the function is not passed it.
+/// An access that is not passed to the function: a read and a write, or what a `reads` or `discard` inside it says. It
+/// declares tokens, and data that a kernel reaches through a table of pointers.
 template <detail::operand A>
 [[nodiscard]] detail::unpassed<detail::kept<A>> also(A&& x) {
   detail::refuse_temporary_borrows<A>();
   return {x};
 }
 
-/// The aggregate `Params{members...}`, with data bound to its pointers and views. As with
-/// parameters, a member that points to `const` is a read.
+/// The aggregate `Params{members...}`, with data bound to its pointers and views. As with parameters, a member that
+/// points to `const` is a read. An array member takes one argument for each element.
 template <class Params, class... Members>
   requires std::is_aggregate_v<Params>
 [[nodiscard]] detail::packed<Params, detail::kept<Members>...> pack(Members&&... members) {

@@ -1,5 +1,7 @@
-// Atomic updates that work in a task on either back end. Each takes a reference or a pointer to a
-// number of 4 or 8 bytes and returns what it held before. None orders other memory.
+// Atomic updates that work in a task on either back end.
+//
+// Each takes a reference or a pointer to a number of 4 or 8 bytes, and returns what it held before. None orders other
+// memory.
 #pragma once
 
 #include <concepts>
@@ -128,11 +130,13 @@ SLUICE_FN T atomic_update(T* target, T value) {
 
 }  // namespace detail
 
+/// Adds `value`.
 template <detail::atomic_target Target>
 SLUICE_FN detail::atomic_value<Target> atomic_add(Target&& target, detail::atomic_value<Target> value) {
   return detail::atomic_update<detail::update::add>(detail::address_in(target), value);
 }
 
+/// Subtracts `value`.
 template <detail::atomic_target Target>
 SLUICE_FN detail::atomic_value<Target> atomic_sub(Target&& target, detail::atomic_value<Target> value) {
   using type = detail::atomic_value<Target>;
@@ -140,31 +144,37 @@ SLUICE_FN detail::atomic_value<Target> atomic_sub(Target&& target, detail::atomi
   return sluice::atomic_add(detail::address_in(target), static_cast<type>(-static_cast<wrapping>(value)));
 }
 
+/// Stores `value` if it is less.
 template <detail::atomic_target Target>
 SLUICE_FN detail::atomic_value<Target> atomic_min(Target&& target, detail::atomic_value<Target> value) {
   return detail::atomic_update<detail::update::min>(detail::address_in(target), value);
 }
 
+/// Stores `value` if it is greater.
 template <detail::atomic_target Target>
 SLUICE_FN detail::atomic_value<Target> atomic_max(Target&& target, detail::atomic_value<Target> value) {
   return detail::atomic_update<detail::update::max>(detail::address_in(target), value);
 }
 
+/// Stores `value`.
 template <detail::atomic_target Target>
 SLUICE_FN detail::atomic_value<Target> atomic_exchange(Target&& target, detail::atomic_value<Target> value) {
   return detail::atomic_update<detail::update::exchange>(detail::address_in(target), value);
 }
 
+/// Bitwise and, of integers.
 template <detail::atomic_integer Target>
 SLUICE_FN detail::atomic_value<Target> atomic_and(Target&& target, detail::atomic_value<Target> value) {
   return detail::atomic_update<detail::update::bit_and>(detail::address_in(target), value);
 }
 
+/// Bitwise or, of integers.
 template <detail::atomic_integer Target>
 SLUICE_FN detail::atomic_value<Target> atomic_or(Target&& target, detail::atomic_value<Target> value) {
   return detail::atomic_update<detail::update::bit_or>(detail::address_in(target), value);
 }
 
+/// Bitwise exclusive or, of integers.
 template <detail::atomic_integer Target>
 SLUICE_FN detail::atomic_value<Target> atomic_xor(Target&& target, detail::atomic_value<Target> value) {
   return detail::atomic_update<detail::update::bit_xor>(detail::address_in(target), value);

@@ -1,3 +1,4 @@
+// The caller's own memory as data.
 #pragma once
 
 #include <sluice/buffer.hpp>
@@ -24,42 +25,58 @@ concept foreign_container = !contiguous<R> && requires(R& container) {
 };
 }  // namespace detail
 
-/// The caller's memory, usable wherever a buffer is. Made by `borrow`.
+/// The caller's memory, usable wherever a buffer is. Made by `borrow`, and move-only.
 ///
-/// From the first task until `wait()` the memory is Sluice's. The destructor waits as `wait()`
-/// does, sends a failure to the runtime's handler, and expires every slice and copy of the handle.
+/// From the first task until `wait()` the memory is Sluice's. It then holds the result, and is the caller's until the
+/// next task. Sluice does not know of work that the caller has queued on it: synchronise first, or queue that work
+/// through `with_stream`.
+///
+/// On a GPU, pageable and pinned memory get a mirror on the device, and the bytes that a task needs are copied. Managed
+/// memory is used in place and prefetched, and device memory is used in place.
+///
+/// A temporary borrow is no task argument, and does not convert to a `buffer`. If a borrow is a static object made
+/// before the first GPU runtime, call `wait()` before `main` ends: the GPU cannot hand the result back later.
 template <detail::element T>
 class borrowed : public buffer<T> {
  public:
+  /// Size 0, on no runtime.
   borrowed() = default;
   borrowed(const borrowed&) = delete;
   borrowed& operator=(const borrowed&) = delete;
+  /// Takes over the borrow, and leaves `other` empty.
   borrowed(borrowed&& other) noexcept { swap(other); }
+  /// Ends this borrow as the destructor does, and takes over `other`.
   borrowed& operator=(borrowed&& other) noexcept {
     borrowed(std::move(other)).swap(*this);
     return *this;
   }
+  /// Waits as `wait()` does, and expires every slice and `buffer` made from the borrow. It cannot throw, so it sends a
+  /// failure to the runtime's handler.
   ~borrowed() {
-    if (loan_.get() != nullptr) detail::end_borrow(loan_.get());
+    if (lent_.get() != nullptr) detail::end_borrow(lent_.get());
   }
 
+  /// Exchanges the two borrows.
   void swap(borrowed& other) noexcept {
     buffer<T>::swap(other);
-    std::swap(loan_, other.loan_);
+    std::swap(lent_, other.lent_);
   }
+  /// Exchanges the two borrows.
   friend void swap(borrowed& a, borrowed& b) noexcept { a.swap(b); }
 
  private:
   friend detail::peer;
-  borrowed(detail::peer key, detail::storage_ref loan, index_t size)
-      : buffer<T>(key, loan, 0, size), loan_(std::move(loan)) {}
+  borrowed(detail::peer key, detail::storage_ref lent, index_t size)
+      : buffer<T>(key, lent, 0, size), lent_(std::move(lent)) {}
 
   // Apart from the base's handle, which a caller can rebind through a `buffer<T>&`.
-  detail::storage_ref loan_;
+  detail::storage_ref lent_;
 };
 
-/// Lends `size` elements of pageable, pinned, managed or device memory to tasks. Const memory is
-/// read-only. Throws if the memory overlaps another borrow and either of the two is writable.
+/// Lends `size` elements of pageable, pinned, managed or device memory to tasks. Const memory is read-only.
+///
+/// The memory must outlive the borrow. Throws if it overlaps another borrow and either of the two is writable, or if it
+/// is device memory of another device than the runtime's.
 template <detail::element T>
 [[nodiscard]] borrowed<T> borrow(const runtime& rt, T* pointer, detail::count size,
                                  detail::origin where = detail::origin::here()) {
@@ -69,12 +86,14 @@ template <detail::element T>
       detail::begin_borrow(at, detail::peer::core_of(rt), pointer, bytes, !std::is_const_v<T>), size.value);
 }
 
+/// Lends `size` elements to the default runtime.
 template <detail::element T>
 [[nodiscard]] borrowed<T> borrow(T* pointer, detail::count size, detail::origin where = detail::origin::here()) {
   return sluice::borrow(default_runtime(), pointer, size, where);
 }
 
-/// Lends a contiguous range. A temporary container is refused, as it would die before the borrow.
+/// Lends a contiguous range. A temporary container does not compile, as it would die before the borrow; a temporary
+/// span does.
 template <detail::contiguous R>
   requires std::ranges::borrowed_range<R>
 [[nodiscard]] borrowed<detail::element_of<R>> borrow(const runtime& rt, R&& range,
@@ -83,6 +102,7 @@ template <detail::contiguous R>
   return sluice::borrow(rt, items.data(), items.size(), where);
 }
 
+/// Lends a contiguous range to the default runtime.
 template <detail::contiguous R>
   requires std::ranges::borrowed_range<R>
 [[nodiscard]] borrowed<detail::element_of<R>> borrow(R&& range, detail::origin where = detail::origin::here()) {
@@ -95,6 +115,7 @@ template <detail::foreign_container R>
   return sluice::borrow(rt, detail::raw_pointer(container.data()), container.size(), where);
 }
 
+/// Lends such a container to the default runtime.
 template <detail::foreign_container R>
 [[nodiscard]] auto borrow(R& container, detail::origin where = detail::origin::here()) {
   return sluice::borrow(default_runtime(), container, where);

@@ -1,3 +1,4 @@
+// Arrays in device memory.
 #pragma once
 
 #include <sluice/detail/recording.hpp>
@@ -11,16 +12,20 @@ namespace sluice {
 struct no_init_t {
   explicit no_init_t() = default;
 };
-inline constexpr no_init_t no_init{};
+/// As a buffer's last argument: leaves its contents undefined.
+SLUICE_DETAIL_HIDDEN inline constexpr no_init_t no_init{};
 
 template <detail::element T>
 class borrowed;
 
 /// A shared handle to row-major elements in device memory, whose address never changes.
 ///
-/// Copies name the same memory, which lives until the last handle and the last task are done with
-/// it. Only tasks touch the elements. Any number of threads may use one handle, unless one of them
-/// assigns to it. A `buffer<const T>` can only be read.
+/// Copies name the same memory, which lives until the last handle and the last task are done with it. Only tasks touch
+/// the elements. Any number of threads may use one handle, unless one of them assigns to it. A `buffer<const T>` can
+/// only be read.
+///
+/// The rank `N` is 1 to 3. `T` has a trivial copy constructor and destructor, is no array, and is aligned to at most
+/// 256 bytes. A call that allocates may wait for pending frees, and throws if there is still no room.
 template <detail::element T, int N = 1>
   requires(N >= 1 && N <= 3)
 class buffer {
@@ -29,11 +34,14 @@ class buffer {
   using shape = detail::shape<N>;
 
  public:
+  /// `T`.
   using element_type = T;
+  /// `T` without `const`.
   using value_type = std::remove_const_t<T>;
+  /// The number of dimensions.
   static constexpr int rank = N;
 
-  /// Size 0, on no runtime.
+  /// Size 0, on no runtime. That is also the state after a move.
   buffer() = default;
 
   /// All bytes zero. `extents` is `n`, `{rows, cols}` or `{planes, rows, cols}`.
@@ -41,13 +49,17 @@ class buffer {
     const char zero = 0;
     detail::fill_bytes(detail::site("buffer", extents.where), bytes(), &zero, 1);
   }
+  /// Contents undefined.
   buffer(const runtime& rt, shape extents, no_init_t /*tag*/)
       : buffer(detail::peer{}, allocate("buffer", detail::peer::core_of(rt), extents), 0, extents) {}
 
+  /// All bytes zero, on the default runtime.
   explicit buffer(shape extents) : buffer(default_runtime(), extents) {}
+  /// Contents undefined, on the default runtime.
   buffer(shape extents, no_init_t tag) : buffer(default_runtime(), extents, tag) {}
 
-  /// A copy of a contiguous host range, which may change or die as soon as this returns.
+  /// A copy of a contiguous host range, which may change or die as soon as this returns. For a large range the call
+  /// waits for the copy. Rank 1 only; `T` can be deduced.
   template <detail::contiguous_of<T> R>
     requires(N == 1)
   buffer(const runtime& rt, const R& range, origin at = origin::here()) {
@@ -56,6 +68,7 @@ class buffer {
     if constexpr (detail::unpadded<value_type>) detail::note_bytes(items.data(), items.size_bytes());
     memory_ = detail::allocate_copy({"buffer", at}, detail::peer::core_of(rt), items.data(), bytes().bytes);
   }
+  /// A copy of a contiguous host range, on the default runtime.
   template <detail::contiguous_of<T> R>
     requires(N == 1)
   explicit buffer(const R& range, origin at = origin::here()) : buffer(default_runtime(), range, at) {}
@@ -71,23 +84,32 @@ class buffer {
   template <class U>
   buffer& operator=(borrowed<U>&&) = delete;
 
+  /// Another handle to the same memory.
   buffer(const buffer&) = default;
+  /// Rebinds the handle. To copy elements, use `copy`.
   buffer& operator=(const buffer&) = default;
+  /// Takes over the handle, and leaves `other` empty.
   buffer(buffer&& other) noexcept { swap(other); }
+  /// Takes over the handle, and leaves `other` empty.
   buffer& operator=(buffer&& other) noexcept {
     buffer(std::move(other)).swap(*this);
     return *this;
   }
+  /// Never waits.
   ~buffer() = default;
 
+  /// The number of elements.
   [[nodiscard]] index_t size() const { return extents_[0] * row_size(); }
+  /// Whether there are no elements.
   [[nodiscard]] bool empty() const { return size() == 0; }
+  /// The length of dimension `d`. Throws if there is none.
   [[nodiscard]] index_t extent(int d, origin at = origin::here()) const {
     if (d < 0 || d >= N) detail::reject({"extent", at}, "there is no dimension {} in {}", {d, N});
     return extents_[d];
   }
 
-  /// `length` elements (rows, where N > 1) from `offset` on, in the same memory.
+  /// `length` elements (rows, where N > 1) from `offset` on, in the same memory. Tasks on slices that share no element
+  /// are independent. Throws if they do not lie within the buffer.
   [[nodiscard]] buffer slice(count offset, count length, origin at = origin::here()) const {
     if (offset.value < 0 || length.value < 0 || offset.value > extents_[0] - length.value) {
       detail::reject({"slice", at}, "offset {} and count {} do not lie within {}",
@@ -99,20 +121,25 @@ class buffer {
     return part;
   }
 
-  /// The same elements under other extents, whose product must be `size()`.
+  /// The same elements in one dimension. Every `reshape` throws unless the product of the extents is `size()`.
   [[nodiscard]] buffer<T, 1> reshape(count length, origin at = origin::here()) const {
     return reshaped(detail::shape<1>(length, at));
   }
+  /// The same elements in two dimensions.
   [[nodiscard]] buffer<T, 2> reshape(count rows, count cols, origin at = origin::here()) const {
     return reshaped(detail::shape<2>(rows, cols, at));
   }
+  /// The same elements in three dimensions.
   [[nodiscard]] buffer<T, 3> reshape(count planes, count rows, count cols, origin at = origin::here()) const {
     return reshaped(detail::shape<3>(planes, rows, cols, at));
   }
+  /// The same elements as `{rows, cols}`.
   [[nodiscard]] buffer<T, 2> reshape(detail::shape<2> extents) const { return reshaped(extents); }
+  /// The same elements as `{planes, rows, cols}`.
   [[nodiscard]] buffer<T, 3> reshape(detail::shape<3> extents) const { return reshaped(extents); }
 
-  /// The same bytes as elements of `U`; the last extent changes to fit. Read-only stays read-only.
+  /// The same bytes as elements of `U`. The last extent changes to fit, and read-only stays read-only. Throws unless
+  /// that extent divides evenly and the start is aligned for `U`.
   template <detail::element U>
   [[nodiscard]] buffer<std::conditional_t<std::is_const_v<T>, const U, U>, N> as(origin at = origin::here()) const {
     shape fitted = extents();
@@ -125,7 +152,7 @@ class buffer {
     return {detail::peer{}, memory_, offset_, fitted};
   }
 
-  /// New memory with the same contents. Returns at once.
+  /// New, writable memory with the same contents. Returns at once.
   [[nodiscard]] buffer<value_type, N> clone(origin at = origin::here()) const {
     shape same = extents();
     same.where = at;
@@ -151,11 +178,13 @@ class buffer {
   /// Borrowed memory then holds the result, and is the caller's until the next task.
   void wait(origin at = origin::here()) const { detail::wait_for({"wait", at}, bytes()); }
 
+  /// Exchanges the handles. No element moves.
   void swap(buffer& other) noexcept {
     std::swap(memory_, other.memory_);
     std::swap(offset_, other.offset_);
     std::swap(extents_, other.extents_);
   }
+  /// Exchanges the handles, as `std::swap` does.
   friend void swap(buffer& a, buffer& b) noexcept { a.swap(b); }
 
  private:

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
-/// Marks a lambda or function that tasks run on the device: `[] SLUICE_FN(index_t i) { ... }`.
+/// @def SLUICE_FN
+/// Annotates a lambda or function that tasks run on the device: `[] SLUICE_FN(index_t i) { ... }`. It is
+/// `__host__ __device__` under nvcc, and otherwise nothing.
 #ifdef __CUDACC__
 #define SLUICE_FN __host__ __device__
 #else
@@ -30,7 +32,7 @@
 
 namespace sluice {
 
-/// Every size, offset and index.
+/// Every size, offset and index: a signed 64-bit integer.
 using index_t = std::int64_t;
 
 }  // namespace sluice

@@ -19,8 +19,8 @@ void check_copy(const site& at, const region& from, const region& to) {
 
 }  // namespace detail
 
-/// Copies between buffers, borrows or scalars of the same size, and returns at once. Overlap
-/// behaves as in `memmove`.
+/// Copies between buffers, borrows or scalars of one element type, and returns at once. Overlap behaves as in
+/// `memmove`. Throws if the sizes differ. If the source is sound, spoiled bytes of `to` are sound again.
 template <detail::typed_data From, detail::typed_data To>
 void copy(From&& from, To&& to, detail::origin where = detail::origin::here()) {
   detail::refuse_temporary_borrows<From, To>();
@@ -29,7 +29,7 @@ void copy(From&& from, To&& to, detail::origin where = detail::origin::here()) {
   detail::copy_bytes(at, detail::region_of(from), detail::region_of(to));
 }
 
-/// Sets every element of a buffer, borrow or scalar to `value`, and returns at once.
+/// Sets every element of a buffer, borrow or scalar to `value`, and returns at once. Spoiled bytes are sound again.
 template <detail::typed_data To>
 void fill(To&& to, const detail::value_of<To>& value, detail::origin where = detail::origin::here()) {
   detail::refuse_temporary_borrows<To>();

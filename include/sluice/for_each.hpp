@@ -1,3 +1,4 @@
+// Parallel loops over indices, for either back end.
 #pragma once
 
 #include <sluice/detail/arguments.hpp>
@@ -99,7 +100,7 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
     bits >> 31 == 0 ? share_out(static_cast<unsigned>(items())) : share_out(items());
   }
 
-  // Blocks that come in many waves each take one stretch. If they strode, a row would leave the cache
+  // Blocks that come in many waves each take one run of indices. If they strode, a row would leave the cache
   // before the wave that works on the next one needs it.
   template <class Index>
   __device__ void share_out(Index count) const {
@@ -121,16 +122,19 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
                               [[maybe_unused]] const Adapt& adapt) const {
     const auto first = static_cast<Index>(ranges[N - 1].first);
     if constexpr (N == 1) {
+      // A thread steps past the end. Indices of 31 bits have room for that, and so has any count; other indices may
+      // not.
+      const Index base = std::is_unsigned_v<Index> ? 0 : first;
 #pragma unroll 1
-      for (Index i = first + start; i < static_cast<Index>(ranges[0].last); i += stride) {
-        visit(0, narrow(i), adapt(static_cast<const slot<I, T>&>(arguments).value)...);
+      for (Index i = first - base + start; i < static_cast<Index>(ranges[0].last) - base; i += stride) {
+        visit(0, narrow(base + i), adapt(static_cast<const slot<I, T>&>(arguments).value)...);
       }
     } else {
       const auto width = static_cast<Index>(length(N - 1));
 #pragma unroll 1
       for (Index item = start; item < count; item += stride) {
         const Index row = item / width;
-        visit(row, narrow(first + item - row * width), adapt(static_cast<const slot<I, T>&>(arguments).value)...);
+        visit(row, narrow(first + (item - row * width)), adapt(static_cast<const slot<I, T>&>(arguments).value)...);
       }
     }
   }
@@ -139,12 +143,13 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
 
 /// A function may take its indices as a narrower integer, as long as they fit.
 template <class Parameters, std::size_t D>
-void check_index(const site& at, const range& indices) {
-  if constexpr (!std::same_as<Parameters, open_parameters>) {
+void check_index([[maybe_unused]] const site& at, [[maybe_unused]] const range& indices) {
+  if constexpr (requires { requires(D < Parameters::size); }) {
     using type = std::remove_cvref_t<typename Parameters::template at<D>>;
     if constexpr (integer<type> && sizeof(type) < sizeof(index_t)) {
+      if (indices.first >= indices.last) return;
       for (const index_t end : {indices.first, indices.last - 1}) {
-        if (indices.first < indices.last && static_cast<index_t>(static_cast<type>(end)) != end) {
+        if (static_cast<index_t>(static_cast<type>(end)) != end) {
           reject(at, "the index {} does not fit its {}-bit parameter", {end, 8 * size_of<type>});
         }
       }
@@ -180,14 +185,20 @@ void submit_for_each(const domain<N>& indices, std::index_sequence<D...> /*each*
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
-/// Calls `f(i, args...)` for each index of `n` or of a `range`, in parallel, and returns at once.
-/// `f` is a lambda or functor marked `SLUICE_FN`; the types of its parameters are its accesses.
+/// Calls `f(i, args...)` for each index of `n` or of a `range`, in parallel and in no order. Returns at once.
+///
+/// `f` is a `SLUICE_FN` lambda or functor that is callable when const. The types of its parameters are its accesses, as
+/// `<sluice/access.hpp>` lists them; what it captures is not tracked. It may not wait. It may take its indices as a
+/// narrower integer, and the call throws if they do not fit.
+///
+/// Compiled by nvcc, it runs on either device. Compiled by g++ or clang++, it runs on the CPU, and the call throws on a
+/// GPU runtime. Small tasks of one function that are ready together share a launch.
 template <detail::function_like F, class... A>
 void for_each(const detail::domain<1>& indices, F&& f, A&&... args) {
   detail::submit_for_each(indices, std::make_index_sequence<1>{}, std::forward<F>(f), std::forward<A>(args)...);
 }
 
-/// Calls `f(i, j, args...)` for each index of `{rows, cols}`.
+/// Calls `f(i, j, args...)` for each index of `{rows, cols}`. Each of those is a number or a `range`.
 template <detail::function_like F, class... A>
 void for_each(const detail::domain<2>& indices, F&& f, A&&... args) {
   detail::submit_for_each(indices, std::make_index_sequence<2>{}, std::forward<F>(f), std::forward<A>(args)...);

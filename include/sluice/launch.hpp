@@ -1,3 +1,4 @@
+// CUDA kernels as tasks.
 #pragma once
 
 #include <sluice/detail/arguments.hpp>
@@ -41,14 +42,19 @@ struct kernel_parameters<bundle<std::index_sequence<I...>, T...>> {
 
 /// What stands between `<<<` and `>>>`, less the stream.
 struct launch_config {
+  /// An integer, `{x, y}`, `{x, y, z}` or a `dim3`.
   detail::dimensions grid;
+  /// Likewise.
   detail::dimensions block;
+  /// Dynamic shared memory. More than 48 KiB needs no attribute.
   detail::count shared_bytes = 0;
 };
 
-/// Runs a `__global__` kernel as it is, and returns at once. Data binds to its pointer parameters.
-/// An empty grid does nothing. A shape that the device refuses fails the task. Throws on a runtime
-/// without a GPU.
+/// Runs a `__global__` kernel as it is, and returns at once.
+///
+/// Data binds to its pointer parameters: a pointer to `const` is a read, and any other a read and a write. An empty
+/// grid does nothing. A shape that the device refuses fails the task. Throws on a runtime without a GPU. The task can
+/// be replayed in a graph, but never shares a launch.
 template <class... P, class... A>
 void launch(const launch_config& config, void (*kernel)(P...), A&&... args) {
   using list = detail::argument_list<detail::callee::cuda_kernel, detail::parameters<P...>, 0, A...>;

@@ -1,4 +1,14 @@
 // Streams host data of any size through the device.
+//
+// Upload, work and download overlap. Unless `chunk_items` is given, a chunk has up to 8 MiB, or more if an item or the
+// overlaps need it. The chunks under way stay within a quarter of the runtime's memory limit, which leaves the rest to
+// the body. So the data may be larger than the GPU's memory, or a mapped file.
+//
+// Pinned ranges go straight over the link. Staging threads copy pageable memory through pinned memory, as they do for
+// large transfers of `copy`, `borrow`, `to_vector` and `buffer(range)`.
+//
+// If the body, the source, the sink or `progress` throws, or a chunk's task fails, the chunks under way are finished
+// and freed, and `pipeline` throws the first error. Part of the output may have been written.
 #pragma once
 
 #include <functional>
@@ -8,27 +18,35 @@ namespace sluice {
 
 /// The elements of one item, going in and coming out. A chunk holds whole items.
 struct item_sizes {
+  /// Going in.
   index_t in = 1;
+  /// Coming out.
   index_t out = 1;
 
+  /// One number for both.
   template <std::convertible_to<detail::count> I>
   constexpr item_sizes(I both) : item_sizes(both, both) {}
+  /// As in `{1000, 501}`.
   constexpr item_sizes(detail::count going_in, detail::count coming_out) : in(going_in.value), out(coming_out.value) {}
 };
 
 /// Which items a call of the body has.
 struct chunk {
+  /// Counted from the start of the input.
   index_t first_item = 0;
+  /// How many. Empty input has no chunk.
   index_t items = 0;
 };
 
+/// How a pipeline cuts its input, and tells of its progress.
 struct pipeline_options {
-  /// 0 leaves the choice to Sluice. The last chunk may be shorter.
+  /// Items in a chunk; 0 leaves the choice to Sluice. The last chunk may be shorter.
   index_t chunk_items = 0;
-  /// Elements of the input that each chunk gets before and after its own. Beyond the data's ends their bytes are zero.
+  /// Elements, not items, that `in` also has before the chunk's own. Beyond the data's ends their bytes are zero.
   index_t overlap_before = 0;
+  /// The same, after the chunk's own.
   index_t overlap_after = 0;
-  /// Called on the caller's thread, each time that a chunk has come out.
+  /// Called on the caller's thread with the items done so far, each time that a chunk has come out.
   std::function<void(index_t items_done)> progress{};
 };
 
@@ -76,11 +94,14 @@ pipeline_call describe_pipeline(const runtime& rt, item_sizes sizes, Body& body,
 
 }  // namespace detail
 
-/// Cuts `host_in` into chunks of whole items, and for each calls `body(in, out)` or
-/// `body(in, out, chunk)` on this thread. The body submits tasks that write all of the buffer `out`,
-/// which then goes to its place in `host_out`. Returns when all is there.
+/// Takes the contiguous range `host_in` through the device, and returns when all the output is in `host_out`.
 ///
-/// If the body throws or a task fails, the chunks under way are finished, and the error is thrown.
+/// For each chunk of whole items, in order, this thread calls `body(in, out)` or `body(in, out, chunk)` with two
+/// buffers of rank 1. The body submits any tasks, which must write all of `out`.
+///
+/// `host_out` may start where `host_in` does, if there is no `overlap_before` and an item does not grow in bytes. The
+/// ranges may overlap in no other way. Ranges that are no whole number of items, or differ in that number, throw before
+/// any work.
 template <detail::contiguous In, detail::writable_range Out,
           detail::pipeline_body<detail::stored_of<In>, detail::stored_of<Out>> Body>
 void pipeline(const runtime& rt, In&& host_in, Out&& host_out, item_sizes sizes, Body&& body,
@@ -92,6 +113,7 @@ void pipeline(const runtime& rt, In&& host_in, Out&& host_out, item_sizes sizes,
       in.data(), static_cast<index_t>(in.size()), out.data(), static_cast<index_t>(out.size()));
 }
 
+/// A pipeline between ranges, on the default runtime.
 template <detail::contiguous In, detail::writable_range Out,
           detail::pipeline_body<detail::stored_of<In>, detail::stored_of<Out>> Body>
 void pipeline(In&& host_in, Out&& host_out, item_sizes sizes, Body&& body, const pipeline_options& options = {},
@@ -99,9 +121,14 @@ void pipeline(In&& host_in, Out&& host_out, item_sizes sizes, Body&& body, const
   sluice::pipeline(default_runtime(), host_in, host_out, sizes, body, options, where);
 }
 
-/// The same for input of unknown length. `source(std::span<In>)` fills the first elements and returns
-/// how many, or 0 at the end; it runs on this thread. `sink(std::span<const Out>)` gets each chunk's
-/// output, in order, on a worker. What either throws is thrown from here.
+/// A pipeline for input of unknown length, called as `pipeline<In, Out>(...)`.
+///
+/// `source(std::span<In>)` runs on this thread. It fills the first elements and returns how many, or 0 at the end. It
+/// is called until a chunk is full, so set `chunk_items` where output must not lag. If it ends inside an item, the call
+/// throws after the whole items have come out.
+///
+/// `sink(std::span<const Out>)` gets each chunk's output, in order, on a worker. Once it has thrown, it is not called
+/// again.
 template <detail::element In, detail::element Out = In, std::invocable<std::span<In>> Source,
           std::invocable<std::span<const Out>> Sink, detail::pipeline_body<In, Out> Body>
 void pipeline(const runtime& rt, Source&& source, Sink&& sink, item_sizes sizes, Body&& body,
@@ -116,6 +143,7 @@ void pipeline(const runtime& rt, Source&& source, Sink&& sink, item_sizes sizes,
       });
 }
 
+/// A pipeline from a source to a sink, on the default runtime.
 template <detail::element In, detail::element Out = In, std::invocable<std::span<In>> Source,
           std::invocable<std::span<const Out>> Sink, detail::pipeline_body<In, Out> Body>
 void pipeline(Source&& source, Sink&& sink, item_sizes sizes, Body&& body, const pipeline_options& options = {},

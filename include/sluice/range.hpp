@@ -1,17 +1,24 @@
+// Intervals of indices.
 #pragma once
 
 #include <sluice/detail/site.hpp>
 
 namespace sluice {
 
-/// The indices from `first` up to, but not including, `last`. A single number starts at 0.
+/// The indices from `first` up to, but not including, `last`. It may stand for any size of a `for_each`, which throws
+/// if it runs backwards.
 struct range {
+  /// The first index.
   index_t first = 0;
+  /// One past the last.
   index_t last = 0;
 
+  /// No indices.
   constexpr range() = default;
+  /// From 0 up to `size`.
   template <std::convertible_to<detail::count> I>
   constexpr range(I size) : last(detail::count(size).value) {}
+  /// From `from` up to `to`.
   constexpr range(detail::count from, detail::count to) : first(from.value), last(to.value) {}
 };
 

@@ -1,3 +1,4 @@
+// Single values in device memory.
 #pragma once
 
 #include <bit>
@@ -5,18 +6,25 @@
 
 namespace sluice {
 
-/// A shared handle to one value that stays on the device. Tasks take it by reference or pointer.
+/// A shared handle to one value that stays on the device. Tasks take it by value, reference or pointer.
+///
+/// Copies name the same value. The rules of `buffer` for element types, threads and lifetimes apply.
 template <detail::element T>
   requires(!std::is_const_v<T>)
 class scalar {
   using origin = detail::origin;
 
  public:
+  /// `T`.
   using element_type = T;
+  /// `T`.
   using value_type = T;
 
+  /// `T{}`, on the default runtime.
   scalar(origin at = origin::here()) : scalar(default_runtime(), T{}, at) {}
+  /// `value`, on the default runtime.
   explicit scalar(const T& value, origin at = origin::here()) : scalar(default_runtime(), value, at) {}
+  /// `value`, on `rt`. Returns at once.
   explicit scalar(const runtime& rt, const T& value = T{}, origin at = origin::here())
       : memory_(detail::allocate({"scalar", at}, detail::peer::core_of(rt), detail::size_of<T>)) {
     detail::note_value(value);

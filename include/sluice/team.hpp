@@ -1,10 +1,10 @@
 // Reductions and scans nested inside a task.
 #pragma once
 
+#include <sluice/detail/algorithm/block_group.hpp>
 #include <sluice/detail/bound.hpp>
-#include <sluice/detail/gang.hpp>
+#include <sluice/for_each.hpp>
 #include <sluice/operators.hpp>
-#include <sluice/range.hpp>
 #include <vector>
 
 SLUICE_DETAIL_DEVICE_CALLS_BEGIN
@@ -21,12 +21,15 @@ inline index_t team_piece_for(index_t count) { return greatest(team_piece_items,
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
-/// The threads that run one call of a `for_each_team` function. Each runs the whole function, and
-/// all must take the same steps with the same counts. Write to data only inside a step. After a step
-/// every member has its result, and sees what it wrote.
+/// The threads that run one call of a `for_each_team` function.
+///
+/// Each runs the whole function, and all must take the same steps with the same counts. Different teams may differ in
+/// both. Write to data only inside a step. After a step every member has its result, and sees what it wrote. A step's
+/// values must be smaller than 512 bytes, and small ones are faster. A step of no items gives `init`.
 class team {
  public:
-  SLUICE_FN explicit team(const detail::gang& members) : members_(members) {}
+  /// @private
+  SLUICE_FN explicit team(const detail::block_group& members) : members_(members) {}
 
   /// `init` and `item(i)` for each `i` below `count`, combined by an associative, commutative `op`.
   template <detail::accumulator T, class Op, class Item>
@@ -81,7 +84,7 @@ class team {
 
   /// One member calls `action()`, and all get what it returns.
   template <class Action>
-  SLUICE_FN auto once(const Action& action) const {
+  SLUICE_FN auto once(const Action& action) const {  // NOLINT(modernize-use-nodiscard): the result may be unwanted
     using result = std::remove_cvref_t<decltype(action())>;
     members_.sync();
     if constexpr (std::is_void_v<result>) {
@@ -93,7 +96,7 @@ class team {
   }
 
  private:
-  detail::gang members_;
+  detail::block_group members_;
 };
 
 }  // namespace SLUICE_DETAIL_COMPILER
@@ -101,7 +104,7 @@ class team {
 namespace detail {
 
 /// How many blocks each of `count` teams should have: enough to fill a GPU, if they have the work.
-inline int gang_size_for(index_t count, index_t width) {
+inline int group_blocks_for(index_t count, index_t width) {
   constexpr index_t blocks_to_fill_a_gpu = 2048;
   constexpr index_t items_per_block = 8192;
   const index_t blocks = greatest(1, least(width / items_per_block, blocks_to_fill_a_gpu / greatest(count, 1)));
@@ -115,7 +118,7 @@ template <class Bound>
 struct team_work {
   Bound function;
 
-  SLUICE_FN void operator()(const gang& members, index_t k) const {
+  SLUICE_FN void operator()(const block_group& members, index_t k) const {
     team all(members);
     function(all, k);
   }
@@ -126,25 +129,28 @@ struct team_work {
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
-/// Calls `f(team, k, args...)` for each `k` below `count`, and returns at once. Arguments bind as in
-/// `for_each`. `width` is about how many items a team's steps will have; it affects only the speed
-/// and the rounding. A team is part of a warp, a block, a cluster or many blocks.
+/// Calls `f(team, k, args...)` for each `k` below `count`, and returns at once. Arguments bind as in `for_each`.
+///
+/// `width` is about how many items a team's steps will have; it affects only the speed and the rounding. From it and
+/// `count`, a team on a GPU becomes part of a warp, a block, a cluster or many blocks. On the CPU it is a thread that
+/// shares out long steps. The bits are the same at every run on one device.
 template <detail::function_like F, class... A>
 void for_each_team(detail::shape<1> count, detail::count width, F&& f, A&&... args) {
   using namespace detail;
   const site at("for_each_team", count.where);
   const index_t teams = checked_product(at, count.extents, 1, block_threads) / block_threads;
   checked_product(at, &width.value, 1, 1);
+  check_index<parameters_of<F>, 1>(at, range(teams));
   core& owner = core_among(args...);
-  const int blocks = is_gpu(owner) && teams > 0 ? gang_size_for(teams, width.value) : 1;
+  const int blocks = is_gpu(owner) && teams > 0 ? group_blocks_for(teams, width.value) : 1;
   const workspace arrivals = blocks > 1 ? workspace(at, owner, teams, size_of<unsigned>) : workspace();
-  const workspace slots = blocks > 1 ? workspace(at, owner, teams * blocks, gang_slot_bytes) : workspace();
+  const workspace slots = blocks > 1 ? workspace(at, owner, teams * blocks, block_slot_bytes) : workspace();
   const char zero = 0;
   fill_bytes(at, arrivals.all(), &zero, 1);
 
   const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
-    using body = each_gang<team_work<Bound>>;
-    const int size = blocks > 1 ? block_threads : crew_size_for(teams, width.value);
+    using body = each_block_group<team_work<Bound>>;
+    const int size = blocks > 1 ? block_threads : group_size_for(teams, width.value);
     task.set_arguments([&] {
       return body{team_work<Bound>{std::move(function)},
                   teams,
@@ -153,7 +159,7 @@ void for_each_team(detail::shape<1> count, detail::count width, F&& f, A&&... ar
                   pointer_in<unsigned>(own[0]),
                   pointer_in<char>(own[1])};
     });
-    if (blocks > 1) return task.submit_gangs(kernel<body>::code(), teams * blocks, blocks);
+    if (blocks > 1) return task.submit_block_groups(kernel<body>::code(), teams * blocks, blocks);
     task.submit_items(kernel<body>::code(), task.is_for_gpu() ? teams * size : teams);
   };
   draft_bound<team&, index_t>(at, own_uses<2>{updating(arrivals.all()), overwriting(slots.all())}, finish,

@@ -1,3 +1,4 @@
+// Order among tasks that share no memory.
 #pragma once
 
 #include <sluice/detail/region.hpp>
@@ -5,10 +6,13 @@
 namespace sluice {
 
 /// Data without memory: orders tasks that share a file, a library handle or a `__constant__`.
-/// Give it to a task as `also(t)`, or as `also(reads(t))`. Copies are the same token.
+///
+/// Give it to a task as `also(t)`, or as `also(reads(t))`; a bare `t` means `also(t)`. Copies are the same token.
 class token {
  public:
+  /// A new token on the default runtime.
   token() : token(default_runtime()) {}
+  /// A new token on `rt`.
   explicit token(const runtime& rt) : memory_(detail::allocate_token(detail::peer::core_of(rt))) {}
 
   /// Waits for the tasks that name the token. Throws if a failed one spoiled it.

@@ -1,3 +1,4 @@
+// What a task sees of a buffer.
 #pragma once
 
 #include <concepts>
@@ -29,23 +30,31 @@ SLUICE_FN T* before(T* first, index_t count) {
 inline namespace checked {  // These views are larger, and must not be linked with the others
 #endif
 
-/// What a task sees of a buffer: row-major elements, valid while the task runs.
-/// `view<const T, N>` declares a read; `view<T, N>` a read and a write.
+/// Row-major elements, valid while the task runs. `view<const T, N>` declares a read; `view<T, N>` a read and a write.
+///
+/// It checks no bounds, unless `SLUICE_CHECKED` is defined in all of a program's files. An index outside the view then
+/// fails the task, with the task's line, the index and the extents, and so does one beyond the reach of a stage of
+/// `iterate`. Pointers are never checked.
 template <class T, int N = 1>
   requires(N >= 1 && N <= 3)
 class view {
  public:
+  /// `T`.
   using element_type = T;
+  /// `T` without `const`.
   using value_type = std::remove_cv_t<T>;
 
+  /// No elements.
   view() = default;
 
+  /// Over row-major memory, with an extent for each dimension.
   template <std::integral... Extent>
     requires(sizeof...(Extent) == N)
   SLUICE_FN constexpr view(T* data, Extent... extents) : data_(data), sizes_{static_cast<index_t>(extents)...} {
     if constexpr (N == 2) sizes_[pitch] = sizes_[1];
   }
 
+  /// A read-only view of the same elements.
   template <class U>
     requires(std::same_as<const U, T> && !std::same_as<U, T>)
   SLUICE_FN constexpr view(const view<U, N>& other) : data_(other.data_) {
@@ -57,36 +66,43 @@ class view {
 #endif
   }
 
+  /// An element, at rank 1.
   SLUICE_FN constexpr T& operator[](index_t i) const
     requires(N == 1)
   {
     return element(i - origin_[1], i);
   }
+  /// An element, at rank 1.
   SLUICE_FN constexpr T& operator()(index_t i) const
     requires(N == 1)
   {
     return (*this)[i];
   }
+  /// Row `i` and column `j`, at rank 2.
   SLUICE_FN constexpr T& operator()(index_t i, index_t j) const
     requires(N == 2)
   {
     return element((i - origin_[0]) * sizes_[pitch] + (j - origin_[1]), i, j);
   }
+  /// Plane `i`, row `j` and column `k`, at rank 3.
   SLUICE_FN constexpr T& operator()(index_t i, index_t j, index_t k) const
     requires(N == 3)
   {
     return element((i * sizes_[1] + j) * sizes_[2] + k, i, j, k);
   }
 
+  /// The length of dimension `d`.
   [[nodiscard]] SLUICE_FN constexpr index_t extent(int d) const { return sizes_[d]; }
+  /// The number of elements.
   [[nodiscard]] SLUICE_FN constexpr index_t size() const {
     index_t total = 1;
     for (int d = 0; d < N; ++d) total *= sizes_[d];
     return total;
   }
+  /// Whether there are no elements.
   [[nodiscard]] SLUICE_FN constexpr bool empty() const { return size() == 0; }
 
-  /// Null for a two-dimensional tile of `iterate`, whose rows are not contiguous.
+  /// The first element. Null for a two-dimensional tile of `iterate`, whose rows are not contiguous.
   [[nodiscard]] SLUICE_FN constexpr T* data() const {
     if constexpr (N == 2) {
       if (sizes_[pitch] != sizes_[1] || origin_[0] != 0 || origin_[1] != 0) return nullptr;
@@ -94,7 +110,9 @@ class view {
     if (N == 1 && origin_[1] != 0) return detail::before(data_, origin_[1]);
     return data_;
   }
+  /// `data()`.
   [[nodiscard]] SLUICE_FN constexpr T* begin() const { return data(); }
+  /// One past the last element. Not for a two-dimensional tile.
   [[nodiscard]] SLUICE_FN constexpr T* end() const { return data() + size(); }
 
  private:

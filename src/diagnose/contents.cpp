@@ -1,13 +1,11 @@
 #include "diagnose/contents.hpp"
 
 #include "diagnose/tuning.hpp"
-#include "runtime/core.hpp"
 
 namespace sluice::detail {
 
-bool is_in_host_memory(const storage& memory) {
-  return memory.owner->traits.shares_host_memory || memory.kind == memory_kind::pinned ||
-         memory.kind == memory_kind::pageable;
+bool memory_reader::is_in_host_memory(const storage& memory) const {
+  return shares_host_memory_ || is_on_host(memory.kind);
 }
 
 bool is_written_otherwise(const task& by, const access& each) {
@@ -17,17 +15,17 @@ bool is_written_otherwise(const task& by, const access& each) {
   });
 }
 
-std::vector<std::size_t> fingerprint::digests() const {
+std::vector<std::size_t> memory_reader::digests(const storage& memory, byte_range part) const {
   constexpr index_t piece = 8 * tuning::mib;
   std::vector<std::size_t> made;
   std::string fetched;
-  for (index_t at = bytes_.begin; at < bytes_.end; at += piece) {
-    const index_t count = std::min(piece, bytes_.end - at);
-    std::string_view bytes(memory_->address + at, static_cast<std::size_t>(count));
-    if (!is_in_host_memory(*memory_)) {
+  for (index_t at = part.begin; at < part.end; at += piece) {
+    const index_t count = std::min(piece, part.end - at);
+    std::string_view bytes(memory.address + at, static_cast<std::size_t>(count));
+    if (!is_in_host_memory(memory)) {
       fetched.resize(bytes.size());
-      memory_->owner->device->copy_now({.to = fetched.data(), .from = memory_->address + at, .bytes = count},
-                                       memory_kind::pageable, memory_->kind);
+      device_.copy_now({.to = fetched.data(), .from = memory.address + at, .bytes = count}, memory_kind::pageable,
+                       memory.kind);
       bytes = fetched;
     }
     for (std::size_t block = 0; block < bytes.size(); block += tuning::digest_bytes) {
@@ -38,7 +36,7 @@ std::vector<std::size_t> fingerprint::digests() const {
 }
 
 std::optional<byte_range> fingerprint::changed() const {
-  const std::vector<std::size_t> now = digests();
+  const std::vector<std::size_t> now = reader_->digests(*memory_, bytes_);
   const index_t first = std::mismatch(now.begin(), now.end(), digests_.begin()).first - now.begin();
   if (first == std::ssize(now)) return {};
   const index_t last = now.rend() - std::mismatch(now.rbegin(), now.rend(), digests_.rbegin()).first;

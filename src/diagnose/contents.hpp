@@ -3,21 +3,36 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/storage.hpp"
+#include "task/storage.hpp"
 
 namespace sluice::detail {
+
+/// Reads data wherever it is. Any thread may call.
+class memory_reader {
+ public:
+  explicit memory_reader(backend& device) : device_(device), shares_host_memory_(device.traits().shares_host_memory) {}
+
+  /// Whether the host can read the memory where it is.
+  [[nodiscard]] bool is_in_host_memory(const storage& memory) const;
+  /// One for each block of `tuning::digest_bytes`.
+  [[nodiscard]] std::vector<std::size_t> digests(const storage& memory, byte_range part) const;
+
+ private:
+  backend& device_;
+  bool shares_host_memory_;
+};
 
 /// Digests of what some bytes held when this was made. No task may be writing them at either call.
 class fingerprint {
  public:
-  explicit fingerprint(const access& of) : memory_(of.memory), bytes_(of.bytes), digests_(digests()) {}
+  fingerprint(const memory_reader& reader, const access& of)
+      : reader_(&reader), memory_(of.memory), bytes_(of.bytes), digests_(reader.digests(*memory_, bytes_)) {}
 
   /// From the first block that now differs to the last, counted from the start of the access.
   [[nodiscard]] std::optional<byte_range> changed() const;
 
  private:
-  [[nodiscard]] std::vector<std::size_t> digests() const;
-
+  const memory_reader* reader_;
   storage* memory_;
   byte_range bytes_;
   std::vector<std::size_t> digests_;
@@ -25,9 +40,6 @@ class fingerprint {
 
 /// Tokens have none.
 inline bool has_contents(const access& each) { return each.memory->address != nullptr; }
-
-/// Whether the host can read the memory where it is.
-bool is_in_host_memory(const storage& memory);
 
 /// Whether another access of the task may write some of these bytes.
 bool is_written_otherwise(const task& by, const access& each);

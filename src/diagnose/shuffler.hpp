@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <random>
+#include <span>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "diagnose/tuning.hpp"
 
@@ -16,20 +16,20 @@ class shuffler {
  public:
   explicit shuffler(std::uint32_t seed) : random_(seed) {}
 
-  void note_task(bool is_awaited) { may_dawdle_ = !is_awaited; }
+  void note_task(bool is_awaited) { may_pause_ = !is_awaited; }
 
   /// Says whether it has let time pass, for more tasks to come.
-  bool dawdle() {
-    if (!std::exchange(may_dawdle_, false) || random_() % 2 == 0) return false;
+  bool pause() {
+    if (!std::exchange(may_pause_, false) || random_() % 2 == 0) return false;
     std::this_thread::sleep_for(tuning::shuffle_pause);
     return true;
   }
 
-  void shuffle(std::vector<void*>& host_tasks) { std::ranges::shuffle(host_tasks, random_); }
+  void shuffle(std::span<void*> host_tasks) { std::ranges::shuffle(host_tasks, random_); }
 
  private:
   std::mt19937 random_;
-  bool may_dawdle_ = false;
+  bool may_pause_ = false;
 };
 
 }  // namespace sluice::detail

@@ -1,7 +1,7 @@
-// The limits and thresholds of reports, traces and checks. docs/diagnostics.md lists them.
+// The limits and thresholds of reports, traces and checks.
 #pragma once
 
-#include "runtime/tuning.hpp"
+#include "base/tuning.hpp"
 
 namespace sluice::detail::tuning {
 
@@ -18,11 +18,14 @@ inline constexpr index_t largest_sample = 64 * mib;
 inline constexpr index_t digest_bytes = 256;
 
 // What it takes to make a finding.
-inline constexpr index_t waits_in_a_loop = 8;
+inline constexpr index_t turns_of_a_loop = 8;
 inline constexpr index_t needless_edges = 3;
 inline constexpr index_t much_pageable = 64 * mib;
 inline constexpr index_t many_transforms = 64;
 inline constexpr index_t many_launches = 100;
+/// Up to these, most of a loop is over before it has a graph.
+inline constexpr index_t windows_to_expect_replay = 8;
+inline constexpr index_t trips_to_expect_replay = 64;
 inline constexpr std::uint32_t small_launch_weight = 16;
 inline constexpr auto slow_start = 50ms;
 

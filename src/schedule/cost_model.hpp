@@ -16,6 +16,9 @@ class cost_model {
   /// Stands for all steps of one code and about one size.
   enum class key : std::uint64_t {};
 
+  /// No step counts as quicker, since estimates are multiplied and divided by.
+  static constexpr duration shortest_step = std::chrono::microseconds(1);
+
   static key key_of(std::uintptr_t code, std::int64_t work, bool shared) {
     const auto size_class = static_cast<std::uint64_t>(std::bit_width(static_cast<std::uint64_t>(work)));
     return key{((code << 8U) + 2 * size_class + (shared ? 1U : 0U)) * 0x9E3779B97F4A7C15U};
@@ -28,7 +31,7 @@ class cost_model {
 
   /// The geometric mean follows a real change in a few steps, and shrugs off one late observation.
   void observe(key step, duration time) {
-    time = std::max<duration>(time, std::chrono::microseconds(1));
+    time = std::max(time, shortest_step);
     if (const auto kept = known(step)) {
       const double product = static_cast<double>(kept->count()) * static_cast<double>(time.count());
       time = duration(static_cast<duration::rep>(std::sqrt(product)));

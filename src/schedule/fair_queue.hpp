@@ -20,13 +20,14 @@ class fair_queue {
  public:
   void count_pending(std::uint32_t source, int change) { pending_[source % pending_.size()] += change; }
 
-  void push(Task id, std::uint32_t source) {
+  /// The reference holds until the task is popped or shuffled.
+  Task& push(Task id, std::uint32_t source) {
     const std::size_t index = line_of(source);
     line& joined = lines_[index];
     joined.had = std::max(joined.had, had_before_turn_);  // No time is saved up while there is nothing to do
-    joined.tasks.push_back(id);
     occupied_ |= bit(index);
     ++size_;
+    return joined.tasks.emplace_back(id);
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }

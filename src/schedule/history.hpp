@@ -1,66 +1,71 @@
 #pragma once
 
-#include <map>
+#include <array>
 #include <memory>
+#include <optional>
+#include <vector>
 
-#include "schedule/task_graph.hpp"
+#include "schedule/task_set.hpp"
 
 namespace sluice::detail::schedule {
 
-/// For each byte of one allocation: its last writer, and its readers since.
+/// The unfinished accesses to one allocation, in a tree that halves its space where they are many.
+///
+/// A leaf lists a few ranges, each with its users. An access that covers an inner cell is entered
+/// there, and follows all that was written inside through one set, which the cell keeps from then
+/// on. So an access takes time and edges in proportion to the tree's depth at most, and every edge
+/// is a true conflict. The tree asks of a range only how it meets another, and how to halve it.
 class history {
  public:
+  /// Every access lies within so many bytes.
+  explicit history(std::int64_t bytes) : bytes_(bytes) {}
+
   /// Adds the edges that order `task` after every earlier access it conflicts with.
   void access(task_graph& graph, task_id task, byte_range bytes, hazard kind);
 
-  /// How many runs of bytes are tracked.
-  [[nodiscard]] std::size_t size() const { return runs_ ? runs_->by_begin.size() : 1; }
+  /// How many cells the tree has.
+  [[nodiscard]] std::size_t size() const { return tree_ ? tree_->cells : 0; }
 
  private:
+  class visit;
+
   struct users {
-    task_id writer;
-    small_vector<task_id, 2> readers;
+    task_id writer;  // The last to write all of the range
+    task_set readers;
 
-    void access(task_graph& graph, task_id task, hazard kind);
-    /// Forgets finished tasks, and says whether any are left.
-    bool prune(const task_graph& graph);
-    friend bool operator==(const users&, const users&) = default;
+    /// Whether any is unfinished.
+    bool is_live(const task_graph& graph) { return graph.is_unfinished(writer) || readers.is_live(graph); }
   };
 
-  struct run {
-    std::int64_t end = 0;
-    users by;
-  };
-
-  using run_map = std::map<std::int64_t, run>;
-
-  /// Reads of one range that spans many runs, with no write since the first of them. If each were
-  /// entered in every run, n writers of slices and n readers of the whole would make n * n edges.
-  /// Instead the later ones follow one join of the writers, and are joined in turn when a write comes.
-  struct wide_reads {
+  struct entry {
     byte_range bytes;
-    task_id first;
-    task_id writers;
-    users later;
+    users by;
+    /// Its writer follows all earlier users of these bytes in the cell, and no access to other bytes has met them
+    /// since.
+    bool stands_for_all = false;
   };
 
-  struct run_set {
-    run_map by_begin;
+  struct cell {
+    users whole;
+    std::vector<entry> parts;                     // Of a leaf
+    std::unique_ptr<std::array<cell, 2>> halves;  // Of any other
+    /// The writers and the readers of parts and halves, from the first access that follows them all.
+    std::unique_ptr<std::array<std::optional<task_set>, 2>> within;
+  };
+
+  struct tree {
+    cell root;
+    std::size_t cells = 1;
     std::size_t prune_at = 0;
-    wide_reads wide;
   };
 
-  /// Returns how many runs it met.
-  std::size_t access_runs(task_graph& graph, task_id task, byte_range bytes, hazard kind);
-  void read_wide_again(task_graph& graph, task_id task);
-  void end_wide_reads(task_graph& graph, task_id task);
-  run_map::iterator split(std::int64_t at);
-  void prune_runs(const task_graph& graph);
+  /// Says whether anything is left in it.
+  bool prune(const task_graph& graph, cell& part);
 
-  // While every unfinished access names the same bytes, which is the usual case, there is no map.
-  byte_range only_range_;
-  users only_users_;
-  std::unique_ptr<run_set> runs_;
+  // While every unfinished access names the same bytes, which is the usual case, there is no tree.
+  entry only_;
+  std::unique_ptr<tree> tree_;
+  std::int64_t bytes_;
 };
 
 }  // namespace sluice::detail::schedule

@@ -17,41 +17,42 @@ lane_index lane_set::emptiest() const {
   return best;
 }
 
-const frontier& lane_set::mark_covering(lane_index l, position at) const {
-  return *std::partition_point(lane(l).marks.begin(), lane(l).marks.end(),
-                               [&](const frontier& mark) { return on(mark, l) < at; });
+const frontier& lane_set::event_covering(lane_index l, position at) const {
+  return *std::partition_point(lane(l).events.begin(), lane(l).events.end(),
+                               [&](const frontier& event) { return on(event, l) < at; });
 }
 
 void lane_set::follow(lane_index l, const frontier& needs, plan& out) {
   struct wait {
     lane_index other;
-    const frontier* mark;
+    const frontier* event;
   };
   small_vector<wait, 4> waits;
   for (lane_index other = 0; other < size(); ++other) {
     const position need = on(needs, other);
     if (need <= std::max(on(lane(l).follows, other), done(other))) continue;
-    if (lane(other).marked < need) mark(other, out);
-    waits.push_back({.other = other, .mark = &mark_covering(other, need)});
+    if (lane(other).last_event < need) record_event(other, out);
+    waits.push_back({.other = other, .event = &event_covering(other, need)});
   }
   for (wait& each : waits) {
     const bool implied = std::any_of(waits.begin(), waits.end(), [&](const wait& rival) {
-      return &rival != &each && rival.mark != nullptr && on(*rival.mark, each.other) >= on(needs, each.other);
+      return &rival != &each && rival.event != nullptr && on(*rival.event, each.other) >= on(needs, each.other);
     });
-    if (implied) each.mark = nullptr;
+    if (implied) each.event = nullptr;
   }
   for (const wait& each : waits) {
-    if (each.mark == nullptr) continue;
+    if (each.event == nullptr) continue;
     out.commands.push_back(
-        {.what = command::kind::wait, .lane = l, .other = each.other, .at = on(*each.mark, each.other)});
+        {.what = command::kind::wait, .lane = l, .other = each.other, .at = on(*each.event, each.other)});
     for (lane_index k = 0; k < size(); ++k) {
-      on(lane(l).follows, k) = std::max(on(lane(l).follows, k), on(*each.mark, k));
+      on(lane(l).follows, k) = std::max(on(lane(l).follows, k), on(*each.event, k));
     }
   }
 }
 
 placement lane_set::push(lane_index l, cost_model::key step, duration estimate, duration now) {
   state& to = lane(l);
+  estimate = std::max(estimate, cost_model::shortest_step);
   if (!is_busy(l)) to.running_since = now;
   const position at = ++on(to.follows, l);
   if (estimate >= tuning::long_step) to.last_long = at;
@@ -60,15 +61,15 @@ placement lane_set::push(lane_index l, cost_model::key step, duration estimate, 
   return {.lane = l, .at = at, .last_long = to.last_long, .due = to.queued_time};
 }
 
-void lane_set::mark(lane_index l, plan& out) {
+void lane_set::record_event(lane_index l, plan& out) {
   state& to = lane(l);
-  if (to.marked == tail(l)) return;
-  to.marked = tail(l);
-  to.marks.push_back(to.follows);
-  out.commands.push_back({.what = command::kind::mark, .lane = l, .at = to.marked});
+  if (to.last_event == tail(l)) return;
+  to.last_event = tail(l);
+  to.events.push_back(to.follows);
+  out.commands.push_back({.what = command::kind::record, .lane = l, .at = to.last_event});
 }
 
-frontier lane_set::implied_by(lane_index l, position at) const { return mark_covering(l, at); }
+frontier lane_set::implied_by(lane_index l, position at) const { return event_covering(l, at); }
 
 void lane_set::advance(lane_index l, position at, duration now, cost_model& costs) {
   state& on_lane = lane(l);
@@ -83,7 +84,7 @@ void lane_set::advance(lane_index l, position at, duration now, cost_model& cost
   }
 
   on_lane.steps.erase(on_lane.steps.begin(), ended);
-  while (!on_lane.marks.empty() && on(on_lane.marks.front(), l) <= at) on_lane.marks.pop_front();
+  while (!on_lane.events.empty() && on(on_lane.events.front(), l) <= at) on_lane.events.pop_front();
   on_lane.done = at;
   on_lane.done_time += expected;
   on_lane.running_since = now;

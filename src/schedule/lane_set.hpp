@@ -21,7 +21,7 @@ class lane_set {
   [[nodiscard]] int size() const { return static_cast<int>(lanes_.size()); }
   [[nodiscard]] position tail(lane_index l) const { return lane(l).follows[static_cast<std::size_t>(l)]; }
   [[nodiscard]] position done(lane_index l) const { return lane(l).done; }
-  [[nodiscard]] position marked(lane_index l) const { return lane(l).marked; }
+  [[nodiscard]] position last_event(lane_index l) const { return lane(l).last_event; }
   [[nodiscard]] bool is_busy(lane_index l) const { return done(l) < tail(l); }
   [[nodiscard]] bool is_lent(lane_index l) const { return lane(l).borrowers > 0; }
   void count_borrowers(lane_index l, int change) { lane(l).borrowers += change; }
@@ -39,10 +39,10 @@ class lane_set {
   /// Orders the next step on `l` after `needs`, with no wait that is implied already.
   void follow(lane_index l, const frontier& needs, plan& out);
   placement push(lane_index l, cost_model::key step, duration estimate, duration now);
-  /// Marks the lane's tail, unless it is marked.
-  void mark(lane_index l, plan& out);
+  /// Records an event at the lane's tail, unless there is one.
+  void record_event(lane_index l, plan& out);
 
-  /// Takes note that `l` has passed its mark at `at`, and returns all that this proves done.
+  /// Takes note that `l` has passed its event at `at`, and returns all that this proves done.
   [[nodiscard]] frontier implied_by(lane_index l, position at) const;
   void advance(lane_index l, position at, duration now, cost_model& costs);
 
@@ -55,20 +55,20 @@ class lane_set {
   struct state {
     frontier follows{};  // The lane's own entry is its tail
     position done = 0;
-    position marked = 0;
+    position last_event = 0;
     position last_long = 0;
     duration queued_time{};
     duration done_time{};
     duration running_since{};
     int borrowers = 0;
-    std::deque<frontier> marks;
+    std::deque<frontier> events;
     std::deque<queued_step> steps;
   };
 
   state& lane(lane_index l) { return lanes_[static_cast<std::size_t>(l)]; }
   [[nodiscard]] const state& lane(lane_index l) const { return lanes_[static_cast<std::size_t>(l)]; }
-  /// The first mark on `l` at or after `at`.
-  [[nodiscard]] const frontier& mark_covering(lane_index l, position at) const;
+  /// The first event on `l` at or after `at`.
+  [[nodiscard]] const frontier& event_covering(lane_index l, position at) const;
 
   std::vector<state> lanes_;
 };

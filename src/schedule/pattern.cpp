@@ -17,7 +17,9 @@ std::uint64_t next_serial() {
 }
 
 bool may_merge(const member_shape& a, const member_shape& b) {
-  const auto size_class = [](const member_shape& of) { return std::bit_width(static_cast<std::uint64_t>(of.work)); };
+  const auto size_class = [](const member_shape& of) {
+    return std::bit_width(static_cast<std::uint64_t>(std::max(of.work, tuning::least_work)));
+  };
   return a.mergeable && b.mergeable && a.code == b.code && size_class(a) == size_class(b);
 }
 

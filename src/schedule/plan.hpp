@@ -13,8 +13,8 @@ struct command {
     run,     ///< Queue the tasks on `lane` as one launch
     replay,  ///< Queue the tasks on `lane` as one step, in the order of `shape`. A null task is left out.
     lend,    ///< Give `lane` to the task, which queues its own work and then reports back
-    mark,    ///< Note when `lane` has reached `at`
-    wait,    ///< Hold `lane` until `other` has reached its mark at `at`
+    record,  ///< Record an event, which notes when `lane` has reached `at`
+    wait,    ///< Hold `lane` until `other` has reached its event at `at`
   };
 
   kind what = kind::run;

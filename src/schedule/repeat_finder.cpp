@@ -4,84 +4,177 @@
 #include <limits>
 #include <utility>
 
+#include "schedule/window_cut.hpp"
+
 namespace sluice::detail::schedule {
 
-static_assert(tuning::longest_stretch < back_edges::reach);
+static_assert(tuning::longest_window < back_edges::reach);
 
-void repeat_finder::add(task_graph& graph, task_id id) {
-  task_graph::node& task = graph[id];
-  open_run& run = runs_[task.traits.source % tuning::watched_sources];
-  const bool is_replayable = task.traits.weight != 0;
-  if (run.source != task.traits.source || !is_replayable || run.ignored != 0) cut(graph, run, run.notes.size());
-  if (std::exchange(run.source, task.traits.source) != task.traits.source) run.misses = run.ignored = 0;
-  if (run.ignored != 0) {
-    --run.ignored;
-    return;
+inline repeat_finder::open_run& repeat_finder::run_of(task_graph& graph, std::uint32_t source) {
+  open_run& run = runs_[source % tuning::watched_sources];
+  if (run.source != source) take_over(graph, run, source);
+  return run;
+}
+
+void repeat_finder::take_over(task_graph& graph, open_run& run, std::uint32_t source) {
+  cut(graph, run, run.ids.size());
+  run.source = source;
+  run.misses = run.ignored = 0;
+  if (run.trips.has_trips()) round_trips::forget(run.trips);
+}
+
+void repeat_finder::add(task_graph& graph, task_id id, duration now) {
+  const task_traits& traits = graph[id].traits;
+  open_run& run = run_of(graph, traits.source);
+  const bool is_replayable = traits.weight != 0;
+  if (is_replayable && run.misses != 0) watch_for_a_loop(graph, run, id);
+  ++tasks_;
+  if (run.ids.empty()) run.began = tasks_;
+  if (!graph.new_joins().empty()) note_joins(graph, run);
+  if (is_replayable && run.ignored == 0) return append(graph, run, id, now);
+
+  if (!is_replayable && traits.is_awaited) {
+    const back_edges needs = edges_of(graph, run, id);
+    cut_at_wait(graph, run, {.awaited = {&id, 1}, .needs = needs});
   }
-  if (!is_replayable) return;
+  if (!run.ids.empty() || run.was_full) cut(graph, run, run.ids.size());
+  if (is_replayable) graph[id].turn = ++run.added;
+  if (run.ignored == 0) return;
+  if (--run.ignored == 0) run.misses = 0;
+}
 
-  task.turn = ++run.added;
-  member_shape& shape = run.shapes.emplace_back(member_shape::of(task.traits));
-  for (const task_id before : task.predecessors) {
-    const std::size_t distance = task.turn - graph[before].turn;
-    if (distance - 1 < run.notes.size() && run.notes[run.notes.size() - distance].id == before) {
-      shape.follows.add(distance);
+void repeat_finder::note_wait(task_graph& graph, std::uint32_t source) {
+  open_run& run = run_of(graph, source);
+  cut_at_wait(graph, run, {.awaited = run.ids, .needs = back_edges::all()});
+}
+
+// Only the start of a streak counts: a loop that has had its chance, and gave no pattern, does not end a pause.
+inline void repeat_finder::watch_for_a_loop(const task_graph& graph, open_run& run, task_id id) {
+  std::uint32_t nearest = back_edges::reach;
+  for (const task_id before : graph[id].predecessors) {
+    const task_graph::node& earlier = graph[before];
+    if (earlier.traits.weight != 0 && earlier.traits.source == run.source) {
+      nearest = std::min(nearest, run.added - earlier.turn);
     }
   }
-  run.notes.push_back({.id = id, .weight = task.traits.weight});
-  run.weight += task.traits.weight;
+  orders_.add(run.order, graph[id].traits.code + nearest);
+  if (run.order.streak != recurrence::telling_streak) return;
+  run.ignored = 0;
+  run.misses = std::min(run.misses, tuning::misses_before_a_pause - tuning::misses_for_a_new_loop);
+}
+
+inline void repeat_finder::append(task_graph& graph, open_run& run, task_id id, duration now) {
+  const back_edges follows = edges_of(graph, run, id);
+  task_graph::node& task = graph[id];
+  if (run.trips.has_trips() && !run.was_full) trips_.add(graph, run.trips, id, run.ids.size(), now);
+  task.turn = ++run.added;
+  run.ids.push_back(id);
+  run.shapes.emplace_back(member_shape::of(task.traits)).follows = follows;
+  run.weight += run.shapes.back().weight;
 
   if (task.traits.is_awaited) {
-    cut(graph, run, run.notes.size());
-  } else if (run.notes.size() == tuning::longest_stretch || run.weight >= tuning::heaviest_stretch) {
-    cut(graph, run, best_cut(run));
+    back_edges needs;
+    needs.add(1);
+    needs.inherit(follows, 1);
+    cut_at_wait(graph, run, {.awaited = {&id, 1}, .needs = needs});
+  } else if (run.ids.size() == tuning::longest_window || run.weight >= tuning::heaviest_window) {
+    cut_full(graph, run);
   }
+}
+
+void repeat_finder::note_joins(task_graph& graph, open_run& run) {
+  for (const task_id id : graph.new_joins()) {
+    if (id.slot >= joins_.size()) joins_.resize(std::max<std::size_t>(id.slot + 1, 2 * joins_.size()));
+    joins_[id.slot] = {.run = &run, .made = tasks_, .turn = run.added + 1, .follows = edges_of(graph, run, id)};
+  }
+}
+
+// Indirect edges count too. Which direct ones there are depends on where a slice lies, and a shape must not.
+back_edges repeat_finder::edges_of(task_graph& graph, open_run& run, task_id id) {
+  back_edges found;
+  for (const task_id before : graph[id].predecessors) {
+    const task_graph::node& earlier = graph[before];
+    if (!earlier.is_join()) {
+      const std::size_t distance = run.added + 1 - earlier.turn;
+      if (distance - 1 >= run.ids.size() || run.ids[run.ids.size() - distance] != before) continue;
+      found.add(distance);
+      found.inherit(run.shapes[run.ids.size() - distance].follows, distance);
+    } else if (const join_note& join = joins_[before.slot]; join.run == &run) {
+      const std::size_t distance = run.added + 1 - join.turn;
+      if (distance < run.ids.size()) found.inherit(join.follows, distance);
+    } else if (join.made > run.began && !earlier.is_queued) {
+      // Another source's join may hide edges within this run.
+      cut(graph, run, run.ids.size());
+      run.began = tasks_;
+    }
+  }
+  return found;
 }
 
 // A task's rarity is the distance to the last one like it, which is the same at each turn of a loop
-// wherever the run began. Its token settles ties, and then the later place wins.
-std::size_t repeat_finder::best_cut(open_run& run) {
+// wherever the run began. Its token settles ties.
+void repeat_finder::cut_full(task_graph& graph, open_run& run) {
   if (!run.seen) run.seen = std::make_unique<rhythm>();
-  for (; run.rated < run.notes.size(); ++run.rated) {
-    const std::uint64_t token = run.shapes[run.rated].token();
+  for (const member_shape& each : std::span(run.shapes).subspan(run.rarities.size())) {
+    const std::uint64_t token = each.token();
     const std::uint32_t now = ++run.seen->now;
     const std::optional<std::uint32_t> last = run.seen->last.store(token, now);
     const std::uint32_t distance = last ? now - *last : std::numeric_limits<std::uint32_t>::max();
-    run.notes[run.rated].rarity = (std::uint64_t{distance} << 32U) | (token >> 32U);
+    run.rarities.push_back((std::uint64_t{distance} << 32U) | (token >> 32U));
   }
-  std::size_t best = run.notes.size() / 4;
-  for (std::size_t i = best + 1; i < run.notes.size(); ++i) {
-    if (run.notes[i].rarity >= run.notes[best].rarity) best = i;
-  }
-  return best + 1;
+  std::size_t most = run.ids.size();
+  if (most > tuning::window_granule) most -= most % tuning::window_granule;
+  cut(graph, run, best_cut(std::span(run.shapes).first(most), std::span(run.rarities).first(most)));
+  run.was_full = true;
 }
 
-void repeat_finder::cut(task_graph& graph, open_run& run, std::size_t count) {
+void repeat_finder::cut_at_wait(task_graph& graph, open_run& run, wait ending) {
+  const std::uint64_t all = tasks_ - std::exchange(run.last_wait, tasks_);
+  const std::uint64_t own = run.added - std::exchange(run.added_at_last_wait, run.added);
+  const bool is_in_a_crowd = all > (1 + tuning::crowd) * (own + 1);
+  ending.needs.trim(run.ids.size());
+  ending.needs_most = 2 * ending.needs.count() >= run.ids.size();
+  ending.is_round_trip = ending.needs_most && !is_in_a_crowd && !run.was_full;
+  cut(graph, run, run.ids.size(), &ending);
+  if (is_in_a_crowd && run.trips.has_trips()) round_trips::forget(run.trips);
+}
+
+void repeat_finder::cut(task_graph& graph, open_run& run, std::size_t count, const wait* ending) {
+  run.was_full = false;
   if (count == 0) return;
-  if (count >= tuning::fewest_nodes) {
+  trips_.release(graph, run.trips);
+  const auto cut_off = static_cast<std::ptrdiff_t>(count);
+  std::uint32_t weight = run.weight;
+  for (const member_shape& left : std::span(run.shapes).subspan(count)) weight -= left.weight;
+  const bool is_round_trip = ending != nullptr && ending->is_round_trip;
+  const std::size_t fewest = is_round_trip ? tuning::fewest_awaited_nodes : tuning::fewest_nodes;
+  if (count >= fewest) {
     for (std::size_t i = 0; i < count; ++i) run.shapes[i].follows.trim(i);
-    if (auto known = recognise(std::span(run.shapes).first(count))) {
-      tag(graph, std::span(run.notes).first(count), std::move(known));
-      run.misses = 0;
-    } else if (++run.misses == tuning::misses_before_a_pause) {
-      run.misses = 0;
+    if (auto known = recognise(std::span(run.shapes).first(count)); known && known->shape->nodes().size() >= fewest) {
+      run.misses = run.ignored = 0;
+      if (!is_round_trip || trips_.conclude(run.trips, known, ending->awaited)) {
+        window& made = tag(graph, std::span(run.ids).first(count), std::move(known), ending);
+        made.weight = weight;
+        made.is_round_trip = is_round_trip;
+      }
+    } else if (count >= tuning::fewest_nodes && ++run.misses >= tuning::misses_before_a_pause) {
       run.ignored = tuning::tasks_in_a_pause;
     }
   }
-  for (const note& each : std::span(run.notes).first(count)) run.weight -= each.weight;
-  run.notes.erase(run.notes.begin(), run.notes.begin() + static_cast<std::ptrdiff_t>(count));
-  run.shapes.erase(run.shapes.begin(), run.shapes.begin() + static_cast<std::ptrdiff_t>(count));
-  run.rated -= std::min(run.rated, static_cast<std::uint32_t>(count));
+  run.weight -= weight;
+  run.ids.erase(run.ids.begin(), run.ids.begin() + cut_off);
+  run.shapes.erase(run.shapes.begin(), run.shapes.begin() + cut_off);
+  run.rarities.erase(run.rarities.begin(), run.rarities.begin() + std::min(cut_off, std::ssize(run.rarities)));
 }
 
-std::shared_ptr<repeat_finder::repeat> repeat_finder::recognise(std::span<const member_shape> shapes) {
+std::shared_ptr<repeat> repeat_finder::recognise(std::span<const member_shape> shapes) {
   const std::uint64_t hash = hash_of(shapes);
   ++cuts_;
   for (const std::shared_ptr<repeat>& known : repeats_) {
     if (known->hash != hash || !std::ranges::equal(known->shape->members(), shapes)) continue;
     known->last_seen = cuts_;
     ++known->sightings;
-    return known->shape->nodes().size() >= tuning::fewest_nodes ? known : nullptr;
+    return known;
   }
 
   const auto is_recent = [this](std::uint64_t when) { return cuts_ - when <= tuning::pattern_memory; };
@@ -92,39 +185,45 @@ std::shared_ptr<repeat_finder::repeat> repeat_finder::recognise(std::span<const 
     if (is_recent((*oldest)->last_seen)) return nullptr;
     repeats_.erase(oldest);
   }
-  const auto& made = repeats_.emplace_back(std::make_shared<repeat>(
+  return repeats_.emplace_back(std::make_shared<repeat>(
       repeat{.shape = std::make_shared<pattern>(shapes), .hash = hash, .last_seen = cuts_, .sightings = 2}));
-  return made->shape->nodes().size() >= tuning::fewest_nodes ? made : nullptr;
 }
 
-void repeat_finder::tag(task_graph& graph, std::span<const note> notes, std::shared_ptr<repeat> of) {
+// A replay ends as a whole, and a wait must not last for tasks that it does not need. So a window keeps those that it
+// needs or the others, whichever are more. If all that it keeps have started, it stays vacant.
+repeat_finder::window& repeat_finder::tag(task_graph& graph, std::span<const task_id> members,
+                                          std::shared_ptr<repeat> of, const wait* ending) {
   if (vacant_.empty()) {
-    vacant_.push_back(static_cast<stretch_index>(stretches_.size()));
-    stretches_.emplace_back();
+    vacant_.push_back(static_cast<window_index>(windows_.size()));
+    windows_.emplace_back();
   }
-  stretch& made = stretches_[vacant_.back()];
-  made.members.clear();
+  window& made = windows_[vacant_.back()];
+  made.members.assign(members.begin(), members.end());
   made.misses = 0;
-  for (const note& each : notes) {
-    made.members.push_back(each.id);
-    if (!graph.is_unstarted(each.id)) continue;
-    graph[each.id].stretch = vacant_.back();
+  for (std::size_t i = 0; ending != nullptr && i < members.size(); ++i) {
+    if (ending->needs.has(members.size() - i) != ending->needs_most) made.members[i] = {};
+  }
+  for (const task_id id : made.members) {
+    if (!graph.is_unstarted(id)) continue;
+    graph[id].window = vacant_.back();
     ++made.unstarted;
   }
-  if (made.unstarted == 0) return;
-  made.of = std::move(of);
-  vacant_.pop_back();
+  if (made.unstarted != 0) {
+    made.of = std::move(of);
+    vacant_.pop_back();
+  }
+  return made;
 }
 
 void repeat_finder::untag(task_graph::node& task) {
-  const stretch_index which = std::exchange(task.stretch, no_stretch);
-  if (--stretches_[which].unstarted != 0) return;
-  stretches_[which].of.reset();
+  const window_index which = std::exchange(task.window, no_window);
+  if (--windows_[which].unstarted != 0) return;
+  windows_[which].of.reset();
   vacant_.push_back(which);
 }
 
-void repeat_finder::untag_all(task_graph& graph, stretch_index which) {
-  for (const task_id id : stretches_[which].members) {
+void repeat_finder::untag_all(task_graph& graph, window_index which) {
+  for (const task_id id : windows_[which].members) {
     if (graph.is_unstarted(id)) untag(graph[id]);
   }
 }

@@ -3,50 +3,41 @@
 #include <deque>
 #include <memory>
 
-#include "schedule/pattern.hpp"
 #include "schedule/recent_table.hpp"
-#include "schedule/task_graph.hpp"
-#include "schedule/tuning.hpp"
+#include "schedule/recurrence.hpp"
+#include "schedule/round_trips.hpp"
 
 namespace sluice::detail::schedule {
 
-/// Cuts each source's tasks into stretches, and tags those whose shape it has seen before.
+/// Cuts each source's tasks into windows, and tags those whose shape it has seen before.
 ///
 /// The cuts depend on the tasks alone, never on timing, so a loop is cut at the same places each
-/// time round: at any task that cannot be replayed, after one that is awaited, and otherwise, when
-/// a stretch is full, after the kind of task that comes most rarely.
+/// time round: at any task that cannot be replayed, at a wait, and otherwise when a window is full.
 class repeat_finder {
  public:
-  struct repeat {
-    std::shared_ptr<const pattern> shape;
-    std::uint64_t hash = 0;
-    std::uint64_t last_seen = 0;
-    std::uint64_t sightings = 0;
-    int rests = 0;  ///< Stretches to leave alone, as the last replay took too long
-  };
-
-  struct stretch {
+  struct window {
     std::shared_ptr<repeat> of;
-    std::vector<task_id> members;
+    std::vector<task_id> members;  ///< Null for those that are left out
     std::size_t unstarted = 0;
-    int misses = 0;  ///< Times that it was tried and could not be replayed yet
+    std::uint32_t weight = 0;
+    int misses = 0;              ///< Times that it was tried and could not be replayed yet
+    bool is_round_trip = false;  ///< Its trial has chosen replay for it
   };
 
-  /// Takes each task in the order submitted, once its edges are known.
-  void add(task_graph& graph, task_id id);
+  explicit repeat_finder(bool always_replays) : trips_(always_replays) {}
 
-  [[nodiscard]] stretch& operator[](stretch_index which) { return stretches_[which]; }
+  /// Takes each task in the order submitted, once its edges are known and before it is sealed.
+  void add(task_graph& graph, task_id id, duration now);
+  /// A source waits for all that it has submitted.
+  void note_wait(task_graph& graph, std::uint32_t source);
+
+  [[nodiscard]] round_trips& trips() { return trips_; }
+  [[nodiscard]] window& operator[](window_index which) { return windows_[which]; }
   /// Takes the tag off a task that has one.
   void untag(task_graph::node& task);
-  void untag_all(task_graph& graph, stretch_index which);
+  void untag_all(task_graph& graph, window_index which);
 
  private:
-  struct note {
-    task_id id;
-    std::uint32_t weight = 0;
-    std::uint64_t rarity = 0;
-  };
-
   /// When each kind of task last came, counted in tasks.
   struct rhythm {
     recent_table<std::uint32_t, 128> last;
@@ -58,25 +49,60 @@ class repeat_finder {
     std::uint32_t source = 0;
     std::uint32_t added = 0;
     std::uint32_t weight = 0;
-    std::uint32_t rated = 0;
-    std::uint32_t misses = 0;   // Stretches in a row that were not recognised
+    std::uint32_t misses = 0;   // Windows in a row that were not recognised
     std::uint32_t ignored = 0;  // Tasks to let by before looking again
-    std::vector<note> notes;
+    bool was_full = false;      // It is the rest of a longer run
+    std::uint64_t began = 0;    // When it was last empty, in tasks of all sources
+    std::vector<task_id> ids;
     std::vector<member_shape> shapes;
+    recurrence::sequence order;
+    round_trips::source trips;
+
+    std::uint64_t last_wait = 0;  // In tasks of all sources
+    std::uint32_t added_at_last_wait = 0;
+    std::vector<std::uint64_t> rarities;  // Of the first members
     std::unique_ptr<rhythm> seen;
   };
 
-  static std::size_t best_cut(open_run& run);
-  void cut(task_graph& graph, open_run& run, std::size_t count);
+  /// What a join stands for among the tasks of the run that it was made in.
+  struct join_note {
+    const open_run* run = nullptr;
+    std::uint64_t made = 0;
+    std::uint32_t turn = 0;
+    back_edges follows;
+  };
+
+  /// The wait that ends a window.
+  struct wait {
+    std::span<const task_id> awaited;
+    back_edges needs;  // Counted from just after the window
+    bool needs_most = false;
+    bool is_round_trip = false;
+  };
+
+  open_run& run_of(task_graph& graph, std::uint32_t source);
+  void take_over(task_graph& graph, open_run& run, std::uint32_t source);
+  void watch_for_a_loop(const task_graph& graph, open_run& run, task_id id);
+  void append(task_graph& graph, open_run& run, task_id id, duration now);
+  void note_joins(task_graph& graph, open_run& run);
+  back_edges edges_of(task_graph& graph, open_run& run, task_id id);
+
+  void cut_full(task_graph& graph, open_run& run);
+  void cut_at_wait(task_graph& graph, open_run& run, wait ending);
+  void cut(task_graph& graph, open_run& run, std::size_t count, const wait* ending = nullptr);
   std::shared_ptr<repeat> recognise(std::span<const member_shape> shapes);
-  void tag(task_graph& graph, std::span<const note> notes, std::shared_ptr<repeat> of);
+  window& tag(task_graph& graph, std::span<const task_id> members, std::shared_ptr<repeat> of, const wait* ending);
 
   std::vector<open_run> runs_ = std::vector<open_run>(tuning::watched_sources);
   recent_table<std::uint64_t, 2 * tuning::pattern_memory> first_sightings_;  // When each shape came, in cuts
   std::vector<std::shared_ptr<repeat>> repeats_;
+  recurrence orders_;
+  round_trips trips_;
+  std::vector<join_note> joins_;  // By slot
+  std::uint64_t tasks_ = 0;
   std::uint64_t cuts_ = 0;
-  std::deque<stretch> stretches_;
-  std::vector<stretch_index> vacant_;
+  std::deque<window> windows_;
+  std::vector<window_index> vacant_;
 };
 
 }  // namespace sluice::detail::schedule

@@ -5,7 +5,7 @@ namespace sluice::detail::schedule {
 scheduler::scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed, bool replays)
     : lanes_(lanes), on_lane_(static_cast<std::size_t>(lanes)) {
   if (shuffle_seed) shuffle_.emplace(*shuffle_seed);
-  if (replays) repeats_ = std::make_unique<repeat_finder>();
+  if (replays) repeats_ = std::make_unique<repeat_finder>(shuffle_seed.has_value());
 }
 
 task_id scheduler::begin(const task_traits& traits, void* payload) {
@@ -18,46 +18,30 @@ void scheduler::finish(task_id id) {
   graph_.finish(id);
 }
 
-bool scheduler::try_block(task_id running, task_id awaited) {
-  if (graph_.depends_on(awaited, running)) return false;
-  graph_[running].awaited = awaited;
-  return true;
-}
-
 void* scheduler::oldest_on(lane_index lane) const {
   return graph_[on_lane_[static_cast<std::size_t>(lane)].queued.front()].payload;
 }
 
-void scheduler::lane_returned(task_id id, lane_index lane, duration now) {
-  now_ = now;
+void scheduler::lane_returned(task_id id, lane_index lane) {
   const task_traits& traits = graph_[id].traits;
   const cost_model::key key = cost_model::key_of(traits.code, traits.work, false);
   enqueue({&id, 1}, lane, key, costs_.estimate(key));
-  suspend_loan(lane);
+  suspend_lending(lane);
 }
 
-void scheduler::suspend_loan(lane_index lane) {
+void scheduler::suspend_lending(lane_index lane) {
   lanes_.count_borrowers(lane, -1);
   unpark(lane);
 }
 
-std::vector<void*> scheduler::under_way_before(task_id id, task_id running) const {
-  std::vector<void*> found;
-  for (const task_id each : graph_.ancestry(id)) {
-    const task_graph::node& task = graph_[each];
-    if (task.has_started && !graph_.depends_on(each, running)) found.push_back(task.payload);
-  }
-  return found;
-}
-
-void scheduler::lane_reached(lane_index lane, position at, duration now, std::vector<void*>& ended) {
+void scheduler::lane_reached(lane_index lane, position at, std::vector<void*>& ended) {
   if (at <= lanes_.done(lane)) return;
   // What this lane waited for is done too. Ending it now keeps a task from outliving its successor.
   const frontier reached = lanes_.implied_by(lane, at);
   for (lane_index each = 0; each < lanes_.size(); ++each) {
     const position done = reached[static_cast<std::size_t>(each)];
     if (done <= lanes_.done(each)) continue;
-    lanes_.advance(each, done, now, costs_);
+    lanes_.advance(each, done, now_, costs_);
     for (auto& queued = tasks_on(each).queued; !queued.empty() && graph_[queued.front()].place.at <= done;) {
       ended.push_back(graph_[queued.front()].payload);
       finish(queued.front());
@@ -74,8 +58,8 @@ void scheduler::unpark(lane_index lane) {
   tasks_on(lane).parked.clear();
 }
 
-void scheduler::make_plan(duration now, plan& out) {
-  now_ = now;
+void scheduler::make_plan(plan& out) {
+  if (repeats_) repeats_->trips().release_overdue(graph_, now_);
   steps_planned_ = 0;
   sort_released(out);
   for (bool more = true; more && !ready_.empty();) {
@@ -83,17 +67,13 @@ void scheduler::make_plan(duration now, plan& out) {
     place_groups(out);
     sort_released(out);
   }
-  for (lane_index lane = 0; lane < lanes_.size(); ++lane) lanes_.mark(lane, out);
+  for (lane_index lane = 0; lane < lanes_.size(); ++lane) lanes_.record_event(lane, out);
 }
 
 void scheduler::sort_released(plan& out) {
-  // Ending a join releases more.
-  for (std::size_t next = 0; next < graph_.released().size(); ++next) {
-    const task_id id = graph_.released()[next];
+  for (const task_id id : graph_.released()) {
     const task_graph::node& task = graph_[id];
-    if (task.payload == nullptr) {
-      graph_.finish(id);
-    } else if (task.traits.where == executor::host) {
+    if (task.traits.where == executor::host) {
       out.host_tasks.push_back(task.payload);
       graph_[id].has_started = true;
     } else if (!task.has_started) {
@@ -123,7 +103,7 @@ bool scheduler::plan_wave(plan& out) {
     ready_.pop();
 
     const int planned = steps_planned_;
-    if (graph_[id].stretch == no_stretch || !try_replay(id, after, out)) plan_task(id, after, out);
+    if (graph_[id].window == no_window || !try_replay(id, after, out)) plan_task(id, after, out);
     if (steps_planned_ != planned) room = has_room();
     if (ready_.is_last_line_owed()) break;  // Its next task may be in the next wave
   }
@@ -152,25 +132,21 @@ bool scheduler::has_room() const {
 scheduler::anchor scheduler::anchor_of(task_id id) const {
   anchor last;
   duration longest = duration::min();
-  for (const task_id before : graph_[id].predecessors) {
-    if (!graph_.is_unfinished(before)) continue;
-    const placement& place = graph_[before].place;
-    if (lanes_.until(place) <= longest) continue;
+  graph_.visit_placements_before(id, [&](const placement& place) {
+    if (lanes_.until(place) <= longest) return;
     longest = lanes_.until(place);
     last = {.place = place, .is_far = longest >= tuning::long_step};
-  }
+  });
   return last;
 }
 
 frontier scheduler::needs_of(std::span<const task_id> tasks) const {
   frontier needs{};
   for (const task_id id : tasks) {
-    for (const task_id before : graph_[id].predecessors) {
-      if (!graph_.is_unfinished(before)) continue;
-      const placement& place = graph_[before].place;
+    graph_.visit_placements_before(id, [&](const placement& place) {
       position& need = needs[static_cast<std::size_t>(place.lane)];
       need = std::max(need, place.at);
-    }
+    });
   }
   return needs;
 }
@@ -234,8 +210,8 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
     return;
   }
 
-  // A mark on each side of a long step lets its neighbours end, and be waited for, without it.
-  if (is_long || lends) lanes_.mark(lane, out);
+  // An event on each side of a long step lets its neighbours end, and be waited for, without it.
+  if (is_long || lends) lanes_.record_event(lane, out);
   lanes_.follow(lane, needs_of(tasks), out);
   out.commands.push_back({.what = lends ? command::kind::lend : command::kind::run,
                           .lane = lane,
@@ -251,13 +227,13 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
     return;
   }
   enqueue(tasks, lane, key, costs_.estimate(key));
-  if (is_long) lanes_.mark(lane, out);
+  if (is_long) lanes_.record_event(lane, out);
 }
 
 void scheduler::start(task_id id) {
   task_graph::node& task = graph_[id];
   task.has_started = true;
-  if (task.stretch != no_stretch) repeats_->untag(task);
+  if (task.window != no_window) repeats_->untag(task);
 }
 
 void scheduler::enqueue(std::span<const task_id> tasks, lane_index lane, cost_model::key key, duration estimate) {

@@ -17,33 +17,46 @@ class scheduler {
   /// With a seed, each choice that is free is made at random, and whatever can be replayed is.
   explicit scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed = {}, bool replays = true);
 
+  /// The time for the calls that follow.
+  void set_time(duration now) {
+    // A trip ended at the old time, however long ago that was: the next round may have to wait for a thread to wake.
+    if (repeats_) repeats_->trips().time_ended(graph_, now_);
+    now_ = now;
+  }
+
   /// A task is added by `begin`, an `access` for each range, and `end`.
   task_id begin(const task_traits& traits, void* payload);
   void access(task_id id, history& memory, byte_range bytes, hazard kind) { memory.access(graph_, id, bytes, kind); }
   void follow(task_id id, task_id before) { graph_.add_edge(before, id); }
   void end(task_id id) {
-    if (repeats_) repeats_->add(graph_, id);
+    if (repeats_) repeats_->add(graph_, id, now_);
     graph_.seal(id);
   }
 
+  /// A source waits for all that it has submitted, through no task.
+  void note_wait(std::uint32_t source) {
+    if (repeats_) repeats_->note_wait(graph_, source);
+  }
+
   /// Appends the next commands to `out`.
-  void make_plan(duration now, plan& out);
+  void make_plan(plan& out);
+  /// While tasks are held: when to plan again, even if there is no news.
+  [[nodiscard]] std::optional<duration> deadline() const {
+    return repeats_ ? repeats_->trips().deadline() : std::nullopt;
+  }
 
   /// A task has queued its work on the lane it was lent.
-  void lane_returned(task_id id, lane_index lane, duration now);
+  void lane_returned(task_id id, lane_index lane);
   /// A host task has ended.
   void finish(task_id id);
-  /// A lane has passed its mark at `at`. Appends the tasks that have therefore ended.
-  void lane_reached(lane_index lane, position at, duration now, std::vector<void*>& ended);
+  /// A lane has passed its event at `at`. Appends the tasks that have therefore ended.
+  void lane_reached(lane_index lane, position at, std::vector<void*>& ended);
 
-  /// Notes that the body of `running` waits for `awaited`, unless that could never end.
-  [[nodiscard]] bool try_block(task_id running, task_id awaited);
-  /// The tasks that `id` follows which have started, and can end while `running` does not.
-  [[nodiscard]] std::vector<void*> under_way_before(task_id id, task_id running) const;
   /// A body that waits queues nothing, so others may use its lane meanwhile: its wait may need one.
-  void suspend_loan(lane_index lane);
-  void resume_loan(lane_index lane) { lanes_.count_borrowers(lane, 1); }
+  void suspend_lending(lane_index lane);
+  void resume_lending(lane_index lane) { lanes_.count_borrowers(lane, 1); }
 
+  [[nodiscard]] const task_graph& graph() const { return graph_; }
   [[nodiscard]] const lane_set& lanes() const { return lanes_; }
   [[nodiscard]] std::size_t pending() const { return graph_.size(); }
   /// The oldest unfinished task on a busy lane.
@@ -73,6 +86,7 @@ class scheduler {
   struct selection {
     frontier needs{};
     bool is_whole = false;  // No member is left to start later
+    int edges_left = tuning::join_edges_for_a_replay;
   };
 
   void sort_released(plan& out);
@@ -87,10 +101,11 @@ class scheduler {
 
   /// For a ready task with a tag. Says whether it has been dealt with.
   bool try_replay(task_id id, const anchor& after, plan& out);
-  [[nodiscard]] bool replay_pays(const repeat_finder::repeat& known, bool is_shareable) const;
-  [[nodiscard]] duration replay_estimate(const pattern& shape) const;
-  selection select_members(const repeat_finder::stretch& tagged, const anchor& after);
-  void issue_replay(const repeat_finder::stretch& tagged, const frontier& needs, lane_index lane, duration estimate,
+  [[nodiscard]] bool replay_pays(const repeat_finder::window& tagged, bool is_shareable) const;
+  [[nodiscard]] duration replay_estimate(const repeat_finder::window& tagged) const;
+  bool is_met(task_id before, const anchor& after, selection& found);
+  selection select_members(const repeat_finder::window& tagged, const anchor& after);
+  void issue_replay(const repeat_finder::window& tagged, const frontier& needs, lane_index lane, duration estimate,
                     plan& out);
 
   [[nodiscard]] anchor anchor_of(task_id id) const;
@@ -106,6 +121,7 @@ class scheduler {
   fair_queue<task_id> ready_;  // A replay leaves its members here, and among the parked
   std::unique_ptr<repeat_finder> repeats_;
   std::vector<task_id> selected_;
+  std::vector<task_id> selected_joins_;
   std::array<group, tuning::open_groups> groups_;
   std::size_t group_count_ = 0;
   int steps_planned_ = 0;

@@ -26,13 +26,19 @@ inline constexpr std::int64_t work_per_launch = std::int64_t{1} << 23;
 /// Shared launches being gathered at once. They are searched in a line.
 inline constexpr std::size_t open_groups = 16;
 
-/// Bounds on a stretch. Its length has many divisors, so that it holds whole turns of most loops.
-inline constexpr std::size_t longest_stretch = 120;
-inline constexpr std::uint32_t heaviest_stretch = 1024;
+/// Bounds on a window. Its length has many divisors, so that it holds whole turns of most loops.
+inline constexpr std::size_t longest_window = 120;
+inline constexpr std::uint32_t heaviest_window = 1024;
+/// A heavy window is cut within a multiple of this, so that changing sizes give few lengths.
+inline constexpr std::size_t window_granule = 12;
+/// Any less takes a whole block too.
+inline constexpr std::int64_t least_work = 256;
 /// Larger tasks are better as branches, where one fills the gaps of another.
 inline constexpr std::int64_t work_in_a_node = std::int64_t{1} << 20;
-/// A graph of fewer launches is no faster than they are, and a longer one holds its results back.
+/// A graph of fewer launches is no faster than they are, unless a thread waits for it. A longer one holds its results
+/// back.
 inline constexpr std::size_t fewest_nodes = 6;
+inline constexpr std::size_t fewest_awaited_nodes = 2;
 inline constexpr duration longest_replay = 2 * lane_budget;
 inline constexpr int rests_after_long_replay = 64;
 
@@ -42,14 +48,26 @@ inline constexpr std::size_t build_overhead_nodes = 40;
 inline constexpr std::size_t launches_for_a_replay = 4;
 inline constexpr int steps_for_a_replay = 16;
 inline constexpr int misses_between_tries = 6;
+/// Joins can stand for any number of tasks, so choosing a replay's members looks no further into them than this.
+inline constexpr int join_edges_for_a_replay = 4096;
 
-/// Patterns that are kept, and for how many stretches one counts as in use.
+/// Patterns that are kept, and for how many windows one counts as in use.
 inline constexpr std::size_t most_patterns = 128;
 inline constexpr std::size_t pattern_memory = 512;
-/// Where nothing repeats, the search looks at about a tenth of a source's tasks.
+/// Where nothing repeats, the search looks at about a tenth of a source's tasks. A pause ends when a loop begins.
 inline constexpr std::uint32_t misses_before_a_pause = 64;
+inline constexpr std::uint32_t misses_for_a_new_loop = 16;
 inline constexpr std::uint32_t tasks_in_a_pause = 65'536;
-/// Sources that share an entry cut each other's stretches short.
+/// Sources that share an entry cut each other's windows short.
 inline constexpr std::size_t watched_sources = 1024;
+
+/// How long the tasks of a round trip may be held for the rest to come. A thread submits a whole window in half of it.
+inline constexpr duration longest_hold = std::chrono::microseconds(40);
+/// After a hold in vain a pattern goes unheld once, and twice as often each time, up to this.
+inline constexpr int most_unheld_trips = 1024;
+/// The round trips of one source that are known at once, as a step may wait in several places.
+inline constexpr std::size_t trips_of_a_source = 4;
+/// Where others submit more times as many tasks as a source, its times are theirs, and sharing launches does better.
+inline constexpr std::uint64_t crowd = 3;
 
 }  // namespace sluice::detail::schedule::tuning

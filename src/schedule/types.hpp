@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstdint>
 
+#include "base/byte_range.hpp"
+
 namespace sluice::detail::schedule {
 
 using duration = std::chrono::nanoseconds;
@@ -23,15 +25,8 @@ inline constexpr int most_lanes = 32;
 /// A count of steps on one lane. The first step is at position 1.
 using position = std::uint64_t;
 
-using stretch_index = std::uint32_t;
-inline constexpr stretch_index no_stretch = ~stretch_index{0};
-
-struct byte_range {
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-
-  friend bool operator==(byte_range, byte_range) = default;
-};
+using window_index = std::uint32_t;
+inline constexpr window_index no_window = ~window_index{0};
 
 enum class hazard : std::uint8_t {
   read,
@@ -43,6 +38,7 @@ enum class executor : std::uint8_t {
   device,  ///< Queued on a lane as soon as its predecessors are queued
   stream,  ///< The same, but by another thread, which holds the lane until it is done queueing
   host,    ///< Starts when its predecessors have finished, on no lane
+  none,    ///< A join of the task graph
 };
 
 /// All that the scheduler knows of a task, apart from its accesses.
@@ -53,9 +49,9 @@ struct task_traits {
   executor where = executor::device;
   bool shareable = false;    ///< May share a launch with independent tasks of the same code
   bool mergeable = false;    ///< The same within a replay
-  bool is_awaited = false;   ///< A thread sleeps until it ends
+  bool is_awaited = false;   ///< Its thread waits for it
   std::uint32_t weight = 0;  ///< Microseconds, guessed from its size alone; 0 if it cannot be replayed
-  std::uint32_t form = 0;    ///< The same for tasks that are launched in the same way
+  std::uint32_t form = 0;    ///< The same for tasks of one code that can take each other's place in a graph
 };
 
 }  // namespace sluice::detail::schedule

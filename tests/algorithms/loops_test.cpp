@@ -33,7 +33,7 @@ std::vector<int> after_steps(const runtime& rt, bool on_device, bool with_cub, i
     inclusive_scan(x.slice(0, 100), x.slice(0, 100));
     sort(x.slice(0, 1000));
   };
-  const gate held;  // So that whole stretches are pending
+  const gate held;  // So that whole windows are pending
   held.hold(x);
   if (on_device) repeat_until(done, steps, step);
   for (int k = 0; k < steps && !on_device; ++k) step();

@@ -51,6 +51,47 @@ inline std::vector<affine> random_maps(index_t count) {
   return maps;
 }
 
+/// A key, and a payload that only its position determines. Its operators look at the key alone.
+template <int Words, int Alignment>
+struct alignas(Alignment) record {
+  int key;
+  int payload[static_cast<std::size_t>(Words)];
+
+  SLUICE_FN static record of(int key, int origin) {
+    record made{key, {}};
+    for (int k = 0; k < Words; ++k) made.payload[k] = origin + k;
+    return made;
+  }
+  /// The key and the origin, or -1 for a payload that was torn.
+  [[nodiscard]] std::pair<int, int> summary() const {
+    for (int k = 0; k < Words; ++k) {
+      if (payload[k] != payload[0] + k) return {key, -1};
+    }
+    return {key, payload[0]};
+  }
+
+  SLUICE_FN friend bool operator<(const record& a, const record& b) { return a.key < b.key; }
+  SLUICE_FN friend bool operator==(const record& a, const record& b) { return a.key == b.key; }
+};
+
+/// A key and an origin for each record.
+using summaries = std::vector<std::pair<int, int>>;
+
+template <class Record>
+summaries summaries_of(const std::vector<Record>& records) {
+  summaries all;
+  all.reserve(records.size());
+  for (const Record& each : records) all.push_back(each.summary());
+  return all;
+}
+
+template <class Record>
+std::vector<Record> random_records(index_t count, int below) {
+  std::vector<Record> records;
+  for (const int key : random_ints(count, below)) records.push_back(Record::of(key, static_cast<int>(records.size())));
+  return records;
+}
+
 /// Adds, and counts in `strangers` each time it is given a number that is not positive.
 struct checked_plus {
   std::int64_t* strangers;

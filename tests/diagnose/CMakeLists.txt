@@ -1,4 +1,4 @@
-sluice_suite(diagnose_tests KERNELS check_test.cpp report_test.cpp PLAIN trace_test.cpp)
+sluice_suite(diagnose_tests KERNELS check_test.cpp loops_test.cpp report_test.cpp PLAIN trace_test.cpp)
 
 sluice_suite(checked_tests KERNELS checked_test.cpp)
 sluice_executable(diagnosed scenarios.cpp)

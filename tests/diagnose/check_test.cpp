@@ -2,8 +2,8 @@
 #include <set>
 #include <sluice/loop/repeat_until.hpp>
 
+#include "api/start.hpp"
 #include "diagnose/reporting.hpp"
-#include "runtime/core.hpp"
 #include "support/gate.hpp"
 #include "support/wrapped_backend.hpp"
 

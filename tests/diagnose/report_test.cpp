@@ -2,9 +2,9 @@
 #include <sluice/loop/repeat_until.hpp>
 #include <thread>
 
-#include "diagnose/lineage.hpp"
+#include "api/start.hpp"
+#include "diagnose/profile/lineage.hpp"
 #include "diagnose/reporting.hpp"
-#include "runtime/core.hpp"
 #include "support/gate.hpp"
 #include "support/wrapped_backend.hpp"
 
@@ -177,35 +177,6 @@ BACKEND_TEST(report, finds_kernels_that_fill_the_device) {
     for (index_t first = 0; first < x.size(); first += each) for_each(each, count_up{}, x.slice(first, each));
     return line(__LINE__ - 1);
   });
-}
-
-BACKEND_TEST(report, finds_a_loop_that_a_host_task_keeps_from_replay) {
-  expect_finding(on, "A loop that could not replay: on_host", [](const runtime& own, bool is_mended) {
-    const buffer<int> x(own, 10);
-    for (int step = 0; step < 200; ++step) {
-      add(x, 1);
-      if (!is_mended || step % 50 == 0) on_host([] {}, also(x));
-    }
-    return line(__LINE__ - 2);
-  });
-}
-
-BACKEND_TEST(report, finds_a_loop_that_its_sizes_keep_from_replay) {
-  expect_finding(on, "A loop that could not replay: for_each", [](const runtime& own, bool is_mended) {
-    const buffer<int> x(own, 300);
-    for (int step = 1; step <= 300; ++step) for_each(is_mended ? 300 : step, count_up{}, x);
-    return line(__LINE__ - 1);
-  });
-}
-
-BACKEND_TEST(report, says_that_replay_is_off) {
-  for (const bool replay : {false, true}) {
-    const runtime own = make_runtime(on, {.replay = replay, .report = true});
-    const buffer<int> x(own, 10);
-    for (int step = 0; step < 300; ++step) add(x, 1);
-    own.wait();
-    EXPECT_EQ(static_cast<bool>(holds(own.report(), "The option replay is off")), !replay);
-  }
 }
 
 GPU_TEST(report, finds_a_loop_that_is_driven_from_the_host) {

@@ -3,9 +3,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "diagnose/busy_time.hpp"
+#include "base/names.hpp"
+#include "diagnose/profile/busy_time.hpp"
 #include "diagnose/reporting.hpp"
-#include "runtime/names.hpp"
 #include "support/kernels.hpp"
 
 namespace sluice::test {

@@ -1,4 +1,7 @@
 // What transforms compute, for every kind, layout and scaling.
+#include <algorithm>
+#include <sluice/loop/repeat_until.hpp>
+
 #include "fft/reference.hpp"
 
 namespace sluice::test {
@@ -112,6 +115,79 @@ FFT_TEST(fft, keeps_the_spectrum_of_an_inverse_real_transform) {
     for (const buffer<float>& each : results)
       EXPECT_LT(relative_error(each.to_vector(), widen(signal)), tolerance<float>);
     EXPECT_TRUE(spectrum.to_vector() == bits);
+  }
+}
+
+/// NumPy's unscaled `irfftn`: the real part of the inverse, where a column with no mirror image in the half counts
+/// twice.
+std::vector<exact> inverse_of_half(const std::vector<exact>& half, const lengths& extents) {
+  const auto n = static_cast<std::size_t>(extents.back());
+  const std::size_t width = n / 2 + 1;
+  std::vector<exact> whole(half.size() / width * n);
+  for (std::size_t at = 0; at < half.size(); ++at) {
+    const std::size_t k = at % width;
+    whole[at / width * n + k] = std::conj(half[at]) * (k == 0 || 2 * k == n ? 1.0L : 2.0L);
+  }
+  whole = direct_dft(whole, extents);
+  for (exact& each : whole) each = each.real();
+  return whole;
+}
+
+template <std::floating_point T, int Rank>
+void check_any_spectrum(const runtime& rt, const lengths& extents, index_t batch) {
+  SCOPED_TRACE(testing::Message() << sizeof(T) << "-byte, " << batch << " of " << testing::PrintToString(extents));
+  lengths halved = extents;
+  halved.back() = extents.back() / 2 + 1;
+  index_t count = batch;
+  for (const index_t each : halved) count *= each;
+  const std::vector<complex<T>> numbers = noise<complex<T>>(count);
+  const buffer<complex<T>> spectrum(rt, numbers);
+  const buffer<T> x(rt, count / halved.back() * extents.back());
+  const auto transform = [&] {
+    fft::inverse(shaped<Rank>(spectrum, halved, batch), shaped<Rank>(x, extents, batch),
+                 {.batch = batch, .scale = fft::scaling::forward});
+  };
+  const std::vector<exact> expected = inverse_of_half(widen(numbers), extents);
+  transform();
+  EXPECT_LT(relative_error(x.to_vector(), expected), tolerance<T>);
+  fill(x, T{0});
+  repeat_until(scalar<bool>(rt), 3, transform);
+  EXPECT_LT(relative_error(x.to_vector(), expected), tolerance<T>);
+  EXPECT_TRUE(spectrum.to_vector() == numbers);
+}
+
+template <int Rank>
+void check_any_spectra(const runtime& rt, std::initializer_list<lengths> cases) {
+  for (const lengths& extents : cases) {
+    check_any_spectrum<float, Rank>(rt, extents, 3);
+    check_any_spectrum<double, Rank>(rt, extents, 1);
+  }
+}
+
+FFT_TEST(fft, inverts_any_half_spectrum_as_numpy_does) {
+  check_any_spectra<1>(rt, {{1}, {2}, {7}, {64}, {127}, {360}});
+  check_any_spectra<2>(rt, {{1, 8}, {6, 1}, {6, 2}, {8, 16}, {5, 13}, {3, 256}});
+  check_any_spectra<3>(rt, {{4, 4, 4}, {3, 1, 6}, {2, 7, 5}, {5, 6, 32}});
+}
+
+FFT_TEST(fft, drops_stray_imaginary_parts_of_any_size) {
+  constexpr index_t calls = 150;  // Enough neighbouring slices for calls to be merged
+  for (const index_t n : {256, 1009, 8192, 10'000}) {
+    const index_t width = n / 2 + 1;
+    std::vector<complex<float>> numbers(static_cast<std::size_t>(calls * width));
+    for (index_t k = 0; k < calls; ++k) {
+      const float stray = k % 3 == 0 ? 100 : (k % 3 == 1 ? INFINITY : NAN);
+      numbers.begin()[k * width] = {1, stray};
+      if (n % 2 == 0) numbers.begin()[k * width + n / 2] = {0, -stray};
+    }
+    const buffer<complex<float>> spectra(rt, numbers);
+    const buffer<float> x(rt, calls * n);
+    for (int round = 0; round < 2; ++round) {
+      for (index_t k = 0; k < calls; ++k)
+        fft::inverse(spectra.slice(k * width, width), x.slice(k * n, n), {.scale = fft::scaling::forward});
+      EXPECT_TRUE(std::ranges::all_of(x.to_vector(), [](float each) { return std::abs(each - 1) < 1e-5; })) << n;
+    }
+    EXPECT_TRUE(std::ranges::equal(spectra.as<std::byte>().to_vector(), std::as_bytes(std::span(numbers))));
   }
 }
 

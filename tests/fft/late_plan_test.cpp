@@ -32,6 +32,45 @@ GPU_TEST(fft_plans, are_ready_only_when_the_default_stream_has_set_them_up) {
   planning_lingers = false;
 }
 
+/// Captures a stream that the default stream would have to follow, and expects the capture to survive.
+void while_capturing(const std::function<void()>& call) {
+  cudaStream_t theirs = nullptr;
+  ASSERT_EQ(cudaStreamCreate(&theirs), cudaSuccess);
+  ASSERT_EQ(cudaStreamBeginCapture(theirs, cudaStreamCaptureModeGlobal), cudaSuccess);
+  EXPECT_NO_THROW(call());
+  cudaGraph_t captured = nullptr;
+  EXPECT_EQ(cudaStreamEndCapture(theirs, &captured), cudaSuccess);
+  EXPECT_EQ(cudaGraphDestroy(captured), cudaSuccess);
+  EXPECT_EQ(cudaStreamDestroy(theirs), cudaSuccess);
+}
+
+buffer<complex<double>> transformed_ones(const runtime& rt, int length) {
+  const buffer<complex<double>> x(rt, length);
+  fill(x, {.re = 1, .im = 0});
+  fft::forward(x, x);
+  return x;
+}
+
+GPU_TEST(fft_plans, are_made_after_a_capture_of_a_blocking_stream) {
+  for (const int length : {3, 4099, 1 << 16}) {
+    buffer<complex<double>> x;
+    while_capturing([&] {
+      x = transformed_ones(rt, length);
+      std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    });
+    EXPECT_NEAR(x.to_vector()[0].re, length, 1e-6);
+  }
+}
+
+GPU_TEST(fft_plans, must_be_made_ahead_to_be_awaited_within_such_a_capture) {
+  const buffer<complex<double>> planned(rt, 5000);
+  fft::plan_forward(planned, planned).wait();
+  while_capturing([&] {
+    EXPECT_NEAR(transformed_ones(rt, 5000).to_vector()[0].re, 5000, 1e-6);
+    EXPECT_TRUE(throws([&] { transformed_ones(rt, 77).wait(); }, {"being captured", "plan_forward"}));
+  });
+}
+
 }  // namespace
 }  // namespace sluice::test
 

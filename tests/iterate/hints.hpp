@@ -2,6 +2,7 @@
 
 #include <sluice/loop.hpp>
 
+#include "features/iterate/hints.hpp"
 #include "support/harness.hpp"
 
 namespace sluice::test {

@@ -181,7 +181,7 @@ struct line_of_fields {
   }
 };
 
-// With no other array, a GPU's threads keep their seats in small tiles, and take runs in large ones.
+// With no other array, a GPU's threads keep their cells in small tiles, and take runs in large ones.
 BACKEND_TEST(stencils, of_fields_alone_give_the_plain_loops_bits) {
   for (unsigned seed = 1; seed <= random_programs(24) && !testing::Test::HasFailure(); ++seed) {
     dice roll(seed);

@@ -4,7 +4,7 @@
 #include <sluice/loop/repeat_until.hpp>
 #include <thread>
 
-#include "runtime/core.hpp"
+#include "api/start.hpp"
 #include "support/gate.hpp"
 
 namespace sluice::test {
@@ -75,6 +75,73 @@ GPU_TEST(replay, blames_a_launch_that_cuda_refuses) {
   const scalar<bool> done(rt);
   repeat_until(done, 5, [&] { launch({1, 4096}, add_through_shared, y, 1); });
   EXPECT_TRUE(throws([&] { y.wait(); }, {"repeat_until at", "launch at", "block 4096x1x1"}));
+}
+
+GPU_TEST(replay, takes_new_grids_blocks_and_shared_memory) {
+  const buffer<int> x(rt, 1 << 16);
+  std::vector<int> expected(1 << 16);
+  for (int step = 0; step < 3000; ++step) {
+    const int blocks = 1 + step * 7 % 61;
+    const int threads = 32 * (1 + step % 31);
+    launch({blocks, threads, 4096 + 32 * step}, add_through_shared, x, 1);
+    for (int& each : std::span(expected).first(static_cast<std::size_t>(blocks) * static_cast<std::size_t>(threads)))
+      ++each;
+  }
+  EXPECT_TRUE(x.to_vector() == expected);
+  EXPECT_GT(rt.stats().replayed_tasks, 1500);
+}
+
+GPU_TEST(replay, blames_a_launch_that_has_grown_too_large) {
+  for (const launch_config& refused : {launch_config{1, 2048, 8192}, {{1, 70'000}, 32, 128}, {1, 32, 1 << 20}}) {
+    const runtime own = make_runtime(on, {.lanes = 1, .shuffle = 1});
+    const buffer<int> x(own, 2048);
+    const gate held;
+    held.hold(x);
+    for (int step = 0; step < 1000; ++step)
+      launch(step == 700 ? refused : launch_config{1, 32, 128}, add_through_shared, x, 1);
+    held.open();
+    EXPECT_TRUE(throws([&] { x.wait(); }, {"launch at", "with grid"}));
+
+    const buffer<int> y(own, 32);
+    const index_t replayed = own.stats().replayed_tasks;
+    const gate held_again;
+    held_again.hold(y);
+    for (int step = 0; step < 1000; ++step) launch({1, 32, 128}, add_through_shared, y, 1);
+    held_again.open();
+    EXPECT_EQ(y.to_vector(), std::vector(32, 1000));
+    EXPECT_GT(own.stats().replayed_tasks, replayed);
+  }
+}
+
+GPU_TEST(replay, patches_a_node_whose_arguments_come_back) {
+  const runtime own = make_runtime(on, {.lanes = 1, .shuffle = 1});
+  const buffer<int> x(own, 32);
+  int total = 0;
+  for (int step = 0; step < 500; ++step) {
+    const int amount = step / 3 % 2;
+    launch({1, 32, 128}, add_through_shared, x, amount);
+    total += amount;
+    ASSERT_EQ(x.to_vector(), std::vector(32, total));
+  }
+  EXPECT_GT(own.stats().replays, 0);
+}
+
+GPU_TEST(round_trip, leaves_the_waiting_threads_error_and_capture_alone) {
+  const buffer<int> x(rt, 32);
+  cudaStream_t theirs = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&theirs, cudaStreamNonBlocking), cudaSuccess);
+  for (int step = 1; step <= 40; ++step) {
+    const cudaError_t pending = step % 2 == 0 ? cudaSetDevice(-1) : cudaSuccess;
+    ASSERT_EQ(cudaStreamBeginCapture(theirs, cudaStreamCaptureModeGlobal), cudaSuccess);
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));  // The dispatcher goes to sleep
+    add(x, 1);
+    EXPECT_EQ(x.to_vector()[0], step);
+    cudaGraph_t captured = nullptr;
+    ASSERT_EQ(cudaStreamEndCapture(theirs, &captured), cudaSuccess);
+    cudaGraphDestroy(captured);
+    EXPECT_EQ(cudaGetLastError(), pending);
+  }
+  cudaStreamDestroy(theirs);
 }
 
 GPU_TEST(replay, is_not_upset_by_a_thread_that_allocates_and_synchronises) {

@@ -1,8 +1,9 @@
 // Plain loops: the results of replay, and that it happens.
 #include <algorithm>
-#include <random>
+#include <numeric>
 
-#include "runtime/core.hpp"
+#include "api/start.hpp"
+#include "backends/cuda/graphs/graph_cache.hpp"
 #include "support/gate.hpp"
 
 namespace sluice::test {
@@ -48,6 +49,47 @@ BACKEND_TEST(replay, takes_fresh_arguments_and_captures) {
   EXPECT_EQ(x.to_vector(), all_of(100, 499'500));
 }
 
+BACKEND_TEST(replay, follows_a_slot_that_moves_through_a_cache) {
+  constexpr index_t steps = 2000;
+  const runtime own = replaying_runtime(on, rt);
+  const buffer<int> cache(own, steps);
+  const scalar<std::int64_t> total(own);
+  EXPECT_GT(replayed_share(own, cache,
+                           [&] {
+                             for (index_t t = 0; t < steps; ++t) {
+                               add(cache.slice(t, 1), 1);
+                               add_up(cache, total);
+                             }
+                           }),
+            0.5);
+  EXPECT_EQ(total.get(), steps * (steps + 1) / 2);
+}
+
+BACKEND_TEST(replay, takes_sizes_that_grow_shrink_and_jump) {
+  constexpr index_t steps = 2400;
+  constexpr index_t most = 50'000;
+  // Each task follows many others, which random lanes would scatter.
+  const runtime own = on == target::cuda ? rt : make_runtime(on, {.lanes = 1, .shuffle = 1});
+  const auto sizes = std::to_array<std::function<index_t(index_t)>>({
+      [](index_t step) { return 1 + 20 * step; },
+      [](index_t step) { return most - 20 * step; },
+      [](index_t step) { return 1 + step * step * 7919 % most; },
+  });
+  for (const auto& size_at : sizes) {
+    SCOPED_TRACE(testing::Message() << "the second size is " << size_at(1));
+    const buffer<int> x(own, most);
+    EXPECT_GT(replayed_share(own, x,
+                             [&] {
+                               for (index_t step = 0; step < steps; ++step) add(x.slice(0, size_at(step)), 1);
+                             }),
+              0.5);
+    std::vector<int> expected(most);
+    for (index_t step = 0; step < steps; ++step) ++expected[static_cast<std::size_t>(size_at(step) - 1)];
+    std::partial_sum(expected.rbegin(), expected.rend(), expected.rbegin());
+    EXPECT_TRUE(x.to_vector() == expected);
+  }
+}
+
 BACKEND_TEST(replay, loses_no_swap_and_runs_no_step_twice) {
   const runtime own = replaying_runtime(on, rt);
   for (const index_t size : {1, 70'000, 1'200'000}) {
@@ -88,23 +130,36 @@ BACKEND_TEST(replay, goes_on_around_output_host_tasks_and_inner_loops) {
   const buffer<int> other(own, 32);
   std::vector<int> seen;
   const token order(own);
-  const auto loop = [&](int inner, int output_every) {
+  struct outer_loop {
+    int inner;
+    int output_every;
+    bool outputs_fills;
+    double least_share;
+  };
+  const auto loop = [&](const outer_loop& each) {
     on_host([] {}, also(ring[0]), also(other));  // So that the gate holds the fills too
-    for (int step = 1; step <= 6000 / inner; ++step) {
-      for (int k = 0; k < inner; ++k, std::ranges::rotate(ring, ring.begin() + 1)) assign_plus(ring[1], ring[0], 1);
+    const buffer<int> also_output = other.slice(0, each.outputs_fills ? other.size() : 0);
+    for (int step = 1; step <= 6000 / each.inner; ++step) {
+      for (int k = 0; k < each.inner; ++k, std::ranges::rotate(ring, ring.begin() + 1))
+        assign_plus(ring[1], ring[0], 1);
       fill(other, step);
-      if (step % output_every == 0)
-        on_host([&](std::span<const int> values) { seen.push_back(values[0]); }, ring[0], order);
+      if (step % each.output_every != 0) continue;
+      on_host([&](std::span<const int> values) { seen.push_back(values[0]); }, ring[0], order,
+              also(reads(also_output)));
     }
   };
   int reached = 0;
-  for (const auto& [inner, every] : {std::pair(20, 1), {2, 50}, {300, 1000}, {15, 7}}) {
+  // Fills that need not wait for the output may run ahead one by one. Only in the second case are they a third of all.
+  for (const outer_loop& each : {outer_loop{20, 1, false, 0.6},
+                                 {2, 50, false, 0.5},
+                                 {300, 1000, false, 0.6},
+                                 {15, 7, false, 0.6},
+                                 {2, 50, true, 0.6}}) {
+    const int inner = each.inner;
+    const int every = each.output_every;
     SCOPED_TRACE(testing::Message() << inner << " inner steps, output every " << every);
     seen.clear();
-    // The fills need not wait for the output, so they may run ahead one by one.
-    const double held_back = inner / (inner + 1.0);
-    EXPECT_GT(replayed_share(own, ring[0], [&, &inner = inner, &every = every] { loop(inner, every); }),
-              std::min(0.6, 0.75 * held_back));
+    EXPECT_GT(replayed_share(own, ring[0], [&] { loop(each); }), each.least_share);
     ASSERT_EQ(std::ssize(seen), 6000 / inner / every);
     for (int k = 0; k < std::ssize(seen); ++k)
       EXPECT_EQ(seen[static_cast<std::size_t>(k)], reached + (k + 1) * inner * every);
@@ -145,90 +200,39 @@ BACKEND_TEST(replay, leaves_out_the_tasks_that_need_spoiled_data) {
   EXPECT_TRUE(throws([&] { (void)bad.to_vector(); }, {"planned"}));
 }
 
-BACKEND_TEST(replay, keeps_a_bounded_number_of_graphs) {
-  const runtime own = replaying_runtime(on, rt);
+void run_more_shapes_than_are_kept(const runtime& own) {
   const buffer<int> x(own, 1000);
   constexpr int shapes = 700;
-  constexpr int tasks = 8 * 12;
-  for (int shape = 1; shape <= shapes; ++shape) {
-    for (int k = 1; k <= tasks; ++k) {
-      add(x.slice(0, shape), 1);
-      if (k % 8 == 0) on_host([] {}, also(x));
+  constexpr int tasks = 10 * 12;
+  for (int shape = 0; shape < shapes; ++shape) {
+    for (int k = 0; k < tasks; ++k) {
+      (shape >> (k % 10)) % 2 == 0 ? add(x, 1) : assign_plus(x, x, 1);
+      if (k % 10 == 9) on_host([] {}, also(x));
     }
   }
   EXPECT_EQ(x.to_vector()[0], shapes * tasks);
   EXPECT_GT(own.stats().replays, 128);
-  EXPECT_LE(own.stats().cached_graphs, 128);
 }
 
-/// A random body over slices of a few arrays, repeated with changing values and rotating handles.
-std::vector<int> run_looping_program(const runtime& rt, unsigned seed) {
-  std::mt19937 random(seed);
-  const auto pick = [&](index_t below) { return static_cast<index_t>(random() % static_cast<unsigned>(below)); };
-  const index_t size = seed % 10 == 0 ? 100'000 : 96;
-  std::vector<buffer<int>> arrays;
-  while (arrays.size() < 4) arrays.emplace_back(rt, iota(size, static_cast<int>(pick(100))));
-  struct statement {
-    index_t kind, length, to, from;
-    std::size_t target, source;
-  };
-  std::vector<statement> body(static_cast<std::size_t>(1 + pick(seed % 4 == 0 ? 150 : 20)));
-  for (statement& each : body) {
-    const index_t length = size / (1 + pick(3));
-    const auto target = static_cast<std::size_t>(pick(4));
-    each = {pick(20),
-            length,
-            length * pick(size / length),
-            pick(size - length + 1),
-            target,
-            (target + 1 + static_cast<std::size_t>(pick(3))) % 4};
-  }
-  const index_t host_every = 1 + pick(40);
-  const index_t steps = (size > 1000 ? 300 : 1500) / std::ssize(body) + 6;
-  for (int step = 0; step < steps; ++step) {
-    for (const statement& each : body) {
-      const buffer<int> to = arrays[each.target].slice(each.to, each.length);
-      const buffer<int> from = arrays[each.source].slice(each.from, each.length);
-      switch (each.kind) {
-        case 0:
-          fill(to, step);
-          break;
-        case 1:
-          copy(from, to);
-          break;
-        case 2:
-          mix(to, from.clone(), step);
-          break;
-        case 3:
-          std::swap(arrays[each.target], arrays[each.source]);
-          break;
-        case 4:
-          if (step % host_every == 0) on_host([](std::span<int> values) { values[0] ^= 5; }, to);
-          break;
-        case 5:
-          assign_plus(to, from, step);
-          break;
-        default:
-          mix(to, from, step);
-      }
-    }
-  }
-  std::vector<int> all;
-  for (const buffer<int>& each : arrays) std::ranges::copy(each.to_vector(), std::back_inserter(all));
-  return all;
+SLUICE_TEST_ON(replay, goes_on_through_more_shapes_than_are_kept, target::cpu, target::staged) {
+  run_more_shapes_than_are_kept(replaying_runtime(on, rt));
 }
 
-BACKEND_TEST(replay, gives_the_same_bits_on_and_off) {
-  index_t replayed = 0;
-  for (unsigned seed = 1; seed <= random_programs(20) && !testing::Test::HasFailure(); ++seed) {
-    const runtime with = make_runtime(
-        on, {.lanes = 1 + static_cast<int>(seed % 5), .shuffle = seed % 3 != 0 ? std::optional(seed) : std::nullopt});
-    const runtime without = make_runtime(on, {.replay = false});
-    EXPECT_TRUE(run_looping_program(with, seed) == run_looping_program(without, seed)) << "seed " << seed;
-    EXPECT_EQ(without.stats().replays, 0);
-    replayed += with.stats().replayed_tasks;
-  }
-  EXPECT_GT(replayed, 0);
+GPU_TEST(replay, keeps_a_bounded_number_of_graphs) {
+  run_more_shapes_than_are_kept(rt);
+  EXPECT_GT(rt.stats().graphs_built, 128);
+  EXPECT_EQ(rt.stats().cached_graphs, 128);
+}
+
+TEST(graph_cache, drops_the_least_recently_used_when_it_is_full) {
+  detail::cuda::graph_cache<int> cache(2);
+  for (const int lane : {0, 1}) cache.put({.shape = 5, .lane = lane}, std::make_unique<int>(lane));
+  cache.put({.shape = 5, .lane = 0}, cache.take({.shape = 5, .lane = 0}));
+  cache.put({.shape = 6, .lane = 0}, std::make_unique<int>(2));
+  EXPECT_EQ(cache.size(), 2);
+  EXPECT_EQ(cache.take({.shape = 5, .lane = 1}), nullptr);
+  const std::unique_ptr<int> kept = cache.take({.shape = 5, .lane = 0});
+  EXPECT_TRUE(kept && *kept == 0);
 }
 
 }  // namespace

@@ -6,7 +6,8 @@ set_tests_properties(misuse/control PROPERTIES LABELS compiler)
 
 # The cases share one parse of the header: given `-include X`, g++ and clang++ both read X.gch.
 set(header ${CMAKE_CURRENT_BINARY_DIR}/precompiled.hpp)
-file(CONFIGURE OUTPUT ${header} CONTENT "#include <sluice/fft.hpp>\n#include <sluice/loop.hpp>\n")
+file(CONFIGURE OUTPUT ${header} CONTENT
+     "#include <sluice/algorithm.hpp>\n#include <sluice/fft.hpp>\n#include <sluice/loop.hpp>\n#include <sluice/team.hpp>\n")
 set(precompile ${check_syntax})
 list(REMOVE_ITEM precompile -fsyntax-only)
 add_test(NAME misuse/precompile COMMAND ${precompile} -x c++-header ${header} -o ${header}.gch)
@@ -33,6 +34,10 @@ gtest_discover_tests(beside_std DISCOVERY_MODE PRE_TEST)
 if(SLUICE_CUDA)
   sluice_expect(misuse/host_functor 0 "error: calling a __host__ function" COMMAND sh -c
                 "! ${CMAKE_CUDA_COMPILER} -std=c++20 --extended-lambda -I${PROJECT_SOURCE_DIR}/include -DFORGETS_SLUICE_FN -ptx -o /dev/null ${CMAKE_CURRENT_SOURCE_DIR}/host_functor.cu")
+  set(check_cuda "${CMAKE_CUDA_COMPILER} -std=c++20 --extended-lambda -I${PROJECT_SOURCE_DIR}/include -ptx -o /dev/null")
+  set(large ${CMAKE_CURRENT_SOURCE_DIR}/large_capture.cu)
+  sluice_expect(misuse/large_capture 0 "limit of 32,764 bytes.*[^0-9]1 error detected" COMMAND sh -c
+                "${check_cuda} ${large} && ! ${check_cuda} -DVALUES=10000 ${large}")
   sluice_executable(beside_thrust beside_thrust.cu)
   sluice_expect(lookup.finds_thrust 0 "^thrust 12, sluice 18$" SLUICE_DEVICE=cpu COMMAND $<TARGET_FILE:beside_thrust>)
 else()

@@ -1,8 +1,10 @@
 // Misuse that must not compile. Each `#ifdef` is a test: with its macro defined there must be one error, which
 // matches the comment. With none defined the file is the control: every mistake is put right, and it must compile.
+#include <sluice/algorithm.hpp>
 #include <sluice/fft.hpp>
 #include <sluice/loop.hpp>
 #include <sluice/sluice.hpp>
+#include <sluice/team.hpp>
 
 namespace sluice::test {
 namespace {
@@ -197,6 +199,56 @@ void cases(const buffer<float>& x, const buffer<const float>& fixed, buffer<int>
   const borrowed<int> owner = lent;
 #else
   const borrowed<int> owner = std::move(lent);
+#endif
+}
+
+template <int Count>
+struct sums {
+  double parts[Count];
+};
+
+template <int Count>
+struct shares_in_a_team {
+  void operator()(const team& all, index_t /*k*/) const {
+    all.once([] { return sums<Count>{}; });
+  }
+};
+
+void element_types(const buffer<parameters>& plain, const buffer<float>& x) {
+#ifdef SORT_WITHOUT_AN_ORDER  // need an operator <
+  sort(plain);
+#else
+  sort(plain, [](const parameters& a, const parameters& b) { return a.count < b.count; });
+#endif
+
+#ifdef ARGMAX_WITHOUT_AN_ORDER  // need an operator <
+  argmax(plain);
+#else
+  argmax(x);
+#endif
+
+#ifdef UNIQUE_WITHOUT_EQUALITY  // need an operator ==
+  unique(plain);
+#else
+  unique(x);
+#endif
+
+#ifdef SUM_WITHOUT_ADDITION  // needs an operator [+]
+  sum(plain);
+#else
+  sum(x);
+#endif
+
+#ifdef HISTOGRAM_OF_STRUCTS  // no matching function for call to 'histogram
+  histogram(plain, 1, 0, 1);
+#else
+  histogram(x, 1, 0, 1);
+#endif
+
+#ifdef LARGE_VALUE_IN_A_TEAM  // smaller than 512 bytes
+  for_each_team(1, 1, shares_in_a_team<65>{});
+#else
+  for_each_team(1, 1, shares_in_a_team<63>{});
 #endif
 }
 

@@ -27,6 +27,7 @@ sluice_expect(mpi.not_started 1 "communicator at .*MPI has not started" COMMAND 
 mpi_scenario(one_thread 1 "gives only MPI_THREAD_SINGLE. Call MPI_Init_thread with MPI_THREAD_MULTIPLE")
 mpi_scenario(finalised 1 "send at .*MPI has been finalised")
 mpi_scenario(in_flight 0 "^reached 1000$")
+sluice_expect_ranks(cpu/mpi.polling 1 0 "^reached 1000$" SLUICE_DEVICE=cpu COMMAND ${run} polling)
 mpi_scenario(task_fails 1 "rank 1 ends the job: send at .* on_host at .* failed: no luck")
 mpi_scenario(main_fails 1 "no luck")
 mpi_scenario(task_exits 3 "")

@@ -1,9 +1,10 @@
 // Which GPU a rank takes, and how its memory gets to MPI.
 #include <atomic>
 
-#include "mpi/courier.hpp"
+#include "api/start.hpp"
+#include "backends/device_choice.hpp"
+#include "features/mpi/progress_thread.hpp"
 #include "mpi/world.hpp"
-#include "runtime/device_choice.hpp"
 #include "support/wrapped_backend.hpp"
 
 namespace sluice::test {
@@ -40,7 +41,7 @@ SLUICE_TEST_ON(device_memory, is_staged_unless_mpi_supports_cuda, target::staged
     const auto copied = std::make_shared<std::atomic<index_t>>(0);
     const runtime counted = detail::start_runtime(std::make_unique<copy_counter>(make_backend(on, 8), copied), {});
     const auto world = detail::peer::make<mpi::communicator>(
-        detail::mpi::courier::instance().open({"test", {}}, MPI_COMM_WORLD, supports_cuda));
+        detail::mpi::progress_thread::instance().open({"test", {}}, MPI_COMM_WORLD, supports_cuda));
     const buffer<int> out(counted, large);
     const buffer<int> in(counted, large);
     add(out, 7);

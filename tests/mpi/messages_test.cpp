@@ -4,7 +4,7 @@
 #include <sluice/loop.hpp>
 
 #include "diagnose/reporting.hpp"
-#include "mpi/traffic.hpp"
+#include "features/mpi/traffic.hpp"
 #include "mpi/world.hpp"
 
 namespace sluice::test {
@@ -135,9 +135,9 @@ TEST(early_messages, wait_by_their_own_size_until_much_has_been_taken_in) {
   detail::mpi::traffic all;
   all.last_taken_early = seen;
   all.early_bytes = tuning::much_early;
-  EXPECT_EQ(all.time_to_take(seen, 3 * tuning::mib), seen + tuning::idle_poll + 3 * tuning::early_message_patience);
+  EXPECT_EQ(all.time_to_take(seen, 3 * tuning::mib), seen + tuning::idle_poll + 3 * tuning::early_message_delay);
   ++all.early_bytes;
-  EXPECT_EQ(all.time_to_take(seen, 3 * tuning::mib), seen + tuning::patience);
+  EXPECT_EQ(all.time_to_take(seen, 3 * tuning::mib), seen + tuning::stall_timeout);
 }
 
 BACKEND_TEST(messages, are_refused_in_a_body) {
@@ -181,7 +181,8 @@ BACKEND_TEST(messages, are_refused_whole_for_a_bad_argument) {
   EXPECT_TRUE(throws([&] { r.world.receive(x, MPI_ANY_SOURCE); }, {"there is no rank"}));
   EXPECT_TRUE(throws([&] { r.world.exchange(x, r.next, x, r.size); }, {"there is no rank"}));
   EXPECT_TRUE(throws([&] { r.world.exchange(x, r.next, foreign, r.previous); }, {"runtime"}));
-  EXPECT_TRUE(throws([&] { repeat_until(done, 3, [&] { r.world.send(x, r.next); }); }, {"is a message"}));
+  EXPECT_TRUE(throws([&] { repeat_until(done, 3, [&] { r.world.send(x, r.next); }); },
+                     {"send at", "is carried out by the host"}));
   EXPECT_TRUE(throws([] { mpi::communicator{MPI_COMM_NULL}; }, {"MPI_COMM_NULL"}));
   r.world.exchange(x, r.next, x, r.previous);
   EXPECT_EQ(x.to_vector(), iota(4, r.previous));

@@ -1,6 +1,7 @@
 // Whole jobs, most of which end badly. The first argument names one.
 #include <cstdlib>
 #include <sluice/mpi.hpp>
+#include <thread>
 
 #include "support/kernels.hpp"
 #include "support/scenario.hpp"
@@ -42,6 +43,19 @@ void finalise_with_messages_in_flight() {
   }
   MPI_Finalize();
   if (world.rank() == 0) std::printf("reached %d\n", x.to_vector().back());
+}
+
+/// The thread that polls for the receive is most likely inside MPI when the end begins.
+void finalise_while_polling() {
+  const communicator world = start();
+  const buffer<int> x(std::vector<int>{1000});
+  const buffer<int> y(1);
+  y.wait();
+  sluice::on_host([] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }, sluice::also(x));
+  world.exchange(x, world.rank(), y, world.rank());
+  std::this_thread::sleep_for(std::chrono::microseconds(500));
+  MPI_Finalize();
+  std::printf("reached %d\n", y.to_vector()[0]);
 }
 
 /// Rank 0 waits for a message, and rank 1 does `mishap` and then sends it.
@@ -123,6 +137,7 @@ int main(int argc, char** argv) {
                                      {"one_thread", with_one_thread},
                                      {"finalised", after_finalising},
                                      {"in_flight", finalise_with_messages_in_flight},
+                                     {"polling", finalise_while_polling},
                                      {"task_fails", fail_while_awaited<fail_in_a_task>},
                                      {"main_fails", fail_while_awaited<fail_in_main>},
                                      {"task_exits", fail_while_awaited<exit_in_a_task>},

@@ -3,6 +3,8 @@ sluice_suite(stress_tests
   PLAIN endurance_test.cpp fault_test.cpp library_fault_test.cpp random_test.cpp)
 target_compile_definitions(stress_tests PRIVATE
   SLUICE_HAS_CUDA=$<BOOL:${SLUICE_CUDA}> SLUICE_HAS_FFTW=$<BOOL:${SLUICE_FFTW}>)
+include(../algorithms/alignment.cmake)
+sluice_test_alignment(stress_tests)
 
 # The calls that library_fault_test.cpp stands in for. Transforms are a feature only where both back ends have them.
 set(failing "")

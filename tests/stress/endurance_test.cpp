@@ -1,4 +1,4 @@
-// Mixed load on one runtime for SLUICE_TEST_SECONDS.
+// Mixed load on one runtime: for a second, and for SLUICE_TEST_SECONDS if that is a minute or more.
 #include <unistd.h>
 
 #include <filesystem>
@@ -33,9 +33,10 @@ holdings holdings_of(const runtime& rt) {
   return now;
 }
 
-BACKEND_TEST(mixed_load, keeps_memory_and_handles_flat) {
+/// What is held after each third of the time.
+std::vector<holdings> run_mixed_load(target on, std::chrono::milliseconds time) {
   using clock = std::chrono::steady_clock;
-  const std::chrono::milliseconds third = std::chrono::milliseconds(1000) * setting("SLUICE_TEST_SECONDS", 1) / 3;
+  const std::chrono::milliseconds third = time / 3;
   const runtime own = make_runtime(on);
   own.on_error([](const error& failure) { EXPECT_NE(std::string(failure.what()).find("planned"), std::string::npos); });
   std::atomic<unsigned> seed = 0;
@@ -51,13 +52,24 @@ BACKEND_TEST(mixed_load, keeps_memory_and_handles_flat) {
     after.push_back(holdings_of(own));
     EXPECT_EQ(after.back().stats.live_bytes, 0);
   }
+  const runtime_stats& last = after.back().stats;
+  EXPECT_LE(last.fft_plans, 6);  // Three lengths, both ways
+  if (own.device().is_cuda()) {
+    EXPECT_EQ(last.streams, after.front().stats.streams);
+    EXPECT_LE(last.cached_graphs, 128 + 64);
+  }
+  return after;
+}
+
+BACKEND_TEST(mixed_load, stays_right_and_within_the_caches_bounds) { run_mixed_load(on, std::chrono::seconds(1)); }
+
+BACKEND_TEST(mixed_load, keeps_memory_and_handles_flat) {
+  const std::chrono::seconds time(setting("SLUICE_TEST_SECONDS", 0));
+  if (time < std::chrono::minutes(1))
+    GTEST_SKIP() << "the caches are still filling unless SLUICE_TEST_SECONDS is 60 or more";
+  const std::vector<holdings> after = run_mixed_load(on, time);
   const holdings& early = after.front();
   const holdings& late = after.back();
-  EXPECT_EQ(late.stats.streams, early.stats.streams);
-  EXPECT_LE(late.stats.cached_graphs, 128 + 64);
-  EXPECT_LE(late.stats.fft_plans, 6);  // Three lengths, both ways
-  // A short run is still filling its caches.
-  if (third < std::chrono::seconds(20)) return;
   EXPECT_EQ(late.files, early.files);
   EXPECT_LE(late.stats.events, 2 * early.stats.events);
   EXPECT_LE(late.resident_mib, early.resident_mib + 128);

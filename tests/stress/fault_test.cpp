@@ -2,7 +2,7 @@
 #include <numeric>
 #include <sluice/loop/repeat_until.hpp>
 
-#include "runtime/core.hpp"
+#include "api/start.hpp"
 #include "support/counting_backend.hpp"
 #include "support/harness.hpp"
 #include "support/kernels.hpp"
@@ -16,11 +16,12 @@ enum class call : std::uint8_t {
   classify,
   copy_now,
   stream,
+  counter,
   stamp,
   launch,
   run,
   replay,
-  mark,
+  record_event,
   wait,
   await,
   reached
@@ -70,6 +71,18 @@ class failing_backend final : public counting_backend, detail::backend_listener 
     fault_.maybe_throw(call::stream);
     counting_backend::call_beside_lane(next, stream);
   }
+  std::optional<std::string> try_queue_loop(detail::task& loop) override {
+    fault_.maybe_throw(call::stream);
+    return counting_backend::try_queue_loop(loop);
+  }
+  void read_on_lane(lane_index lane, const detail::copy_arguments& copy) override {
+    fault_.maybe_throw(call::counter);
+    counting_backend::read_on_lane(lane, copy);
+  }
+  void fill_on_lane(lane_index lane, const detail::fill_arguments& fill) override {
+    fault_.maybe_throw(call::counter);
+    counting_backend::fill_on_lane(lane, fill);
+  }
   void await_lane(lane_index lane) override {
     counting_backend::await_lane(lane);
     fault_.maybe_throw(call::await);
@@ -86,13 +99,13 @@ class failing_backend final : public counting_backend, detail::backend_listener 
     fault_.maybe_throw(call::replay);
     return counting_backend::replay(lane, shape, tasks);
   }
-  void mark(lane_index lane, position at) override {
-    fault_.maybe_throw(call::mark);
-    counting_backend::mark(lane, at);
+  void record_event(lane_index lane, position at) override {
+    fault_.maybe_throw(call::record_event);
+    counting_backend::record_event(lane, at);
   }
-  void wait(lane_index lane, lane_index other, position mark) override {
+  void wait(lane_index lane, lane_index other, position event) override {
     fault_.maybe_throw(call::wait);
-    counting_backend::wait(lane, other, mark);
+    counting_backend::wait(lane, other, event);
   }
   position reached(lane_index lane) override {
     fault_.maybe_throw(call::reached);
@@ -167,7 +180,9 @@ bool survives(target on, runtime_options options, call kind, int calls_before) {
     }
     if (options.report) {
       static_cast<void>(throws([&] { rt.wait(); }, {}));
-      EXPECT_NE(rt.report().find(" in "), std::string::npos);
+      const std::string report = rt.report();
+      EXPECT_NE(report.find(": " + std::to_string(rt.stats().tasks) + " tasks in "), std::string::npos) << report;
+      EXPECT_NE(report.find("for_each at "), std::string::npos) << report;
     }
   }
   EXPECT_TRUE(ledger->await_end());

@@ -13,6 +13,9 @@
 #if SLUICE_HAS_FFTW
 #include <sluice/fft.hpp>
 #endif
+#ifdef __CUDACC__
+#include <cuda_fp16.h>
+#endif
 
 namespace sluice::test {
 namespace {
@@ -52,6 +55,15 @@ ints low_bits_of(ints x) {
   return x;
 }
 
+/// `std::stable_sort` calls a deprecated function of libstdc++ 12, about which clang warns.
+template <class Rank>
+void sort_stably(std::span<int> x, const Rank& rank) {
+  std::vector<std::tuple<int, std::size_t, int>> ranked;
+  for (const int each : x) ranked.emplace_back(rank(each), ranked.size(), each);
+  std::ranges::sort(ranked);
+  std::ranges::transform(ranked, x.begin(), [](const auto& each) { return std::get<2>(each); });
+}
+
 namespace reductions {
 void submit(const runtime& /*rt*/, const buffer<int>& x, int /*salt*/) {
   for_each(x.size(), mix_in_value{}, x, reads(sum(transform(x, to_low_bits{}))));
@@ -80,6 +92,95 @@ namespace sorts {
 void submit(const runtime& /*rt*/, const buffer<int>& x, int /*salt*/) { sort(x); }
 void expect(ints& x, int /*salt*/) { std::ranges::sort(x); }
 }  // namespace sorts
+
+namespace comparator_sorts {
+struct by_bits {
+  int mask;
+  SLUICE_FN bool operator()(int a, int b) const { return (a & mask) > (b & mask); }
+};
+void submit(const runtime& /*rt*/, const buffer<int>& x, int salt) { sort(x, by_bits{salt}); }
+void expect_part(std::span<int> x, int salt) {
+  sort_stably(x, [salt](int each) { return -(each & salt); });
+}
+void expect(ints& x, int salt) { expect_part(x, salt); }
+}  // namespace comparator_sorts
+
+// Each of several threads sorts a part.
+namespace concurrent_sorts {
+constexpr int threads = 4;
+index_t cut(index_t size, int k) { return size * k / threads; }
+void submit(const runtime& /*rt*/, const buffer<int>& x, int salt) {
+  on_threads(threads, [&](int k) {
+    sort(x.slice(cut(x.size(), k), cut(x.size(), k + 1) - cut(x.size(), k)), comparator_sorts::by_bits{salt + k});
+  });
+}
+void expect(ints& x, int salt) {
+  for (int k = 0; k < threads; ++k) {
+    comparator_sorts::expect_part({x.begin() + cut(std::ssize(x), k), x.begin() + cut(std::ssize(x), k + 1)}, salt + k);
+  }
+}
+}  // namespace concurrent_sorts
+
+// The keys are the low bits, of which the greatest become NaNs of either sign.
+namespace narrow_floats {
+#ifdef __CUDACC__
+using key = __half;
+#else
+__extension__ using key = _Float16;
+#endif
+constexpr int first_nan = 240;
+struct to_key {
+  SLUICE_FN key operator()(int value) const {
+    const float nan = low_bits(value) % 2 == 0 ? NAN : -NAN;
+    return static_cast<key>(low_bits(value) < first_nan ? static_cast<float>(low_bits(value) - 100) : nan);
+  }
+};
+struct mix_in_index {
+  SLUICE_FN void operator()(index_t i, view<int> x, const located<key>& found) const {
+    x[i] = mixed(x[i], static_cast<int>(found.index), 0);
+  }
+};
+void submit(const runtime& /*rt*/, const buffer<int>& x, int /*salt*/) {
+  const buffer<key> keys = transform(x, to_key{});
+  sort_by_key(keys, x, std::greater<>());
+  for_each(x.size(), mix_in_index{}, x, argmin(keys));
+}
+void expect(ints& x, int /*salt*/) {
+  const auto rank = [](int value) { return low_bits(value) < first_nan ? -low_bits(value) : 1; };
+  sort_stably(x, rank);
+  mix_in(x, {static_cast<int>(std::ranges::max_element(x, {}, rank) - x.begin())});
+}
+}  // namespace narrow_floats
+
+namespace large_elements {
+struct alignas(SLUICE_TEST_ALIGNMENT) cell {
+  int key;
+  int value;
+  SLUICE_FN friend bool operator<(const cell& a, const cell& b) { return a.key < b.key; }
+};
+struct to_cell {
+  SLUICE_FN cell operator()(int value) const { return {low_bits(value), value}; }
+};
+struct add_keys {
+  SLUICE_FN cell operator()(const cell& a, const cell& b) const { return {a.key + b.key, b.value}; }
+};
+struct from_cell {
+  SLUICE_FN int operator()(const cell& each) const { return mixed(each.value, each.key, 0); }
+};
+index_t length_for(index_t size) { return std::min<index_t>(size, 5000); }
+void submit(const runtime& /*rt*/, const buffer<int>& x, int /*salt*/) {
+  const buffer<int> part = x.slice(0, length_for(x.size()));
+  const buffer<cell> cells = transform(part, to_cell{});
+  sort(cells);
+  transform(inclusive_scan(cells, add_keys{}), from_cell{}, part);
+}
+void expect(ints& x, int /*salt*/) {
+  const std::span part = std::span(x).first(static_cast<std::size_t>(length_for(std::ssize(x))));
+  sort_stably(part, low_bits);
+  int keys = 0;
+  for (int& each : part) each = mixed(each, keys += low_bits(each), 0);
+}
+}  // namespace large_elements
 
 namespace selections {
 void submit(const runtime& /*rt*/, const buffer<int>& x, int /*salt*/) {
@@ -270,6 +371,10 @@ constexpr feature all_features[] = {
     {"reductions", reductions::submit, reductions::expect},
     {"scans", scans::submit, scans::expect},
     {"sorts", sorts::submit, sorts::expect},
+    {"comparator sorts", comparator_sorts::submit, comparator_sorts::expect},
+    {"concurrent sorts", concurrent_sorts::submit, concurrent_sorts::expect},
+    {"16-bit floats", narrow_floats::submit, narrow_floats::expect},
+    {"large elements", large_elements::submit, large_elements::expect},
     {"selections", selections::submit, selections::expect},
     {"segments", segmented::submit, segmented::expect},
     {"teams", teams::submit, teams::expect},

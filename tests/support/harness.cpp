@@ -3,7 +3,8 @@
 #include <numeric>
 #include <thread>
 
-#include "runtime/core.hpp"
+#include "api/start.hpp"
+#include "backends/backends.hpp"
 #include "support/wrapped_backend.hpp"
 
 namespace sluice::test {

@@ -32,36 +32,42 @@ class plan_checker {
     bool has_ended = false;
   };
 
-  explicit plan_checker(int lanes, std::optional<std::uint32_t> seed = {})
-      : scheduler_(lanes, seed), lanes_(static_cast<std::size_t>(lanes)) {}
+  explicit plan_checker(int lanes, std::optional<std::uint32_t> seed = {}, std::int64_t memory_bytes = 100)
+      : memory_bytes_(memory_bytes), scheduler_(lanes, seed), lanes_(static_cast<std::size_t>(lanes)) {}
 
   job& submit(std::vector<touch> touches, task_traits traits = {.code = 1}) {
     job& made = jobs_.emplace_back();
     made.number = jobs_.size() - 1;
     made.traits = traits;
     made.touches = std::move(touches);
+    scheduler_.set_time(now);
     made.id = scheduler_.begin(traits, &made);
-    for (const touch& each : made.touches) scheduler_.access(made.id, memories_[each.memory], each.bytes, each.kind);
+    for (const touch& each : made.touches) scheduler_.access(made.id, memory(each.memory), each.bytes, each.kind);
     scheduler_.end(made.id);
     return made;
   }
 
+  void note_wait(std::uint32_t source) { scheduler_.note_wait(source); }
+  [[nodiscard]] std::optional<duration> deadline() const { return scheduler_.deadline(); }
+
   /// Plans until there is nothing more to do now.
   void plan_all() {
-    for (plan next; next.clear(), scheduler_.make_plan(now, next), !next.empty();) {
+    scheduler_.set_time(now);
+    for (plan next; next.clear(), scheduler_.make_plan(next), !next.empty();) {
       for (void* each : next.host_tasks) start(*static_cast<job*>(each), ended_);
       for (const command& step : next.commands) carry_out(step, next);
     }
   }
 
-  /// Lets a lane pass its oldest mark. Says whether it had one.
+  /// Lets a lane pass its oldest event. Says whether it had one.
   bool advance(lane_index index) {
-    auto& marks = lane_at(index).marks;
-    if (marks.empty()) return false;
+    auto& events = lane_at(index).events;
+    if (events.empty()) return false;
     std::vector<void*> ended;
-    scheduler_.lane_reached(index, marks.begin()->first, now, ended);
-    ended_ |= marks.begin()->second;
-    marks.erase(marks.begin());
+    scheduler_.set_time(now);
+    scheduler_.lane_reached(index, events.begin()->first, ended);
+    ended_ |= events.begin()->second;
+    events.erase(events.begin());
     for (void* each : ended) {
       EXPECT_TRUE(ended_[static_cast<job*>(each)->number]) << "a task was ended early";
       EXPECT_FALSE(std::exchange(static_cast<job*>(each)->has_ended, true));
@@ -74,14 +80,14 @@ class plan_checker {
     now += time;
     for (lane_index index = 0; index < std::ssize(lanes_); ++index) {
       lane_state& lane = lane_at(index);
-      for (lane.time_in_hand += time; !lane.marks.empty(); advance(index)) {
-        const job_set due = lane.marks.begin()->second & ~ended_;
+      for (lane.time_in_hand += time; !lane.events.empty(); advance(index)) {
+        const job_set due = lane.events.begin()->second & ~ended_;
         duration needed{};
         for (const job& each : jobs_) needed += due[each.number] ? cost(each.traits) : duration{};
         if (needed > lane.time_in_hand) break;
         lane.time_in_hand -= needed;
       }
-      if (lane.marks.empty()) lane.time_in_hand = {};
+      if (lane.events.empty()) lane.time_in_hand = {};
     }
   }
 
@@ -94,7 +100,18 @@ class plan_checker {
     } else {
       lane_at(call.lane).is_lent = false;
       lane_at(call.lane).follows.set(call.number);
-      scheduler_.lane_returned(call.id, call.lane, now);
+      scheduler_.set_time(now);
+      scheduler_.lane_returned(call.id, call.lane);
+    }
+  }
+
+  /// Runs all that can run while no call ends.
+  void run_lanes() {
+    for (bool moved = true; moved;) {
+      plan_all();
+      now += std::chrono::microseconds(5);
+      moved = false;
+      for (lane_index index = 0; index < std::ssize(lanes_); ++index) moved = advance(index) || moved;
     }
   }
 
@@ -103,7 +120,7 @@ class plan_checker {
     for (bool moved = true; moved;) {
       plan_all();
       now += each;
-      moved = !calls.empty();
+      moved = !calls.empty() || deadline().has_value();
       while (!calls.empty()) end_call(*calls.back());
       for (lane_index index = 0; index < std::ssize(lanes_); ++index) {
         while (advance(index)) moved = true;
@@ -112,7 +129,18 @@ class plan_checker {
     EXPECT_EQ(scheduler_.pending(), 0);
   }
 
-  [[nodiscard]] const history& memory(int which) { return memories_[which]; }
+  [[nodiscard]] history& memory(int which) { return memories_.try_emplace(which, memory_bytes_).first->second; }
+
+  static bool conflict(const job& first, const job& second) {
+    for (const touch& a : first.touches) {
+      for (const touch& b : second.touches) {
+        const bool meet =
+            a.memory == b.memory && std::max(a.bytes.begin, b.bytes.begin) < std::min(a.bytes.end, b.bytes.end);
+        if (meet && a.kind != hazard::observe && (a.kind == hazard::write || b.kind != hazard::read)) return true;
+      }
+    }
+    return false;
+  }
 
   duration now{};
   std::vector<job*> calls;
@@ -126,23 +154,12 @@ class plan_checker {
 
   struct lane_state {
     job_set follows;
-    std::map<position, job_set> marks;
+    std::map<position, job_set> events;
     bool is_lent = false;
     duration time_in_hand{};
   };
 
   lane_state& lane_at(lane_index index) { return lanes_.at(static_cast<std::size_t>(index)); }
-
-  static bool conflict(const job& first, const job& second) {
-    for (const touch& a : first.touches) {
-      for (const touch& b : second.touches) {
-        const bool meet =
-            a.memory == b.memory && std::max(a.bytes.begin, b.bytes.begin) < std::min(a.bytes.end, b.bytes.end);
-        if (meet && a.kind != hazard::observe && (a.kind == hazard::write || b.kind != hazard::read)) return true;
-      }
-    }
-    return false;
-  }
 
   void start(job& next, const job_set& after) {
     EXPECT_FALSE(std::exchange(next.has_started, true));
@@ -180,12 +197,12 @@ class plan_checker {
   void carry_out(const command& step, const plan& whole) {
     lane_state& lane = lane_at(step.lane);
     ASSERT_FALSE(lane.is_lent);
-    if (step.what == command::kind::mark) {
-      lane.marks[step.at] = lane.follows;
+    if (step.what == command::kind::record) {
+      lane.events[step.at] = lane.follows;
     } else if (step.what == command::kind::wait) {
-      const job_set& marked = lane_at(step.other).marks.at(step.at);
-      EXPECT_TRUE((marked & ~lane.follows & ~ended_).any()) << "a wait was implied already";
-      lane.follows |= marked;
+      const job_set& at_event = lane_at(step.other).events.at(step.at);
+      EXPECT_TRUE((at_event & ~lane.follows & ~ended_).any()) << "a wait was implied already";
+      lane.follows |= at_event;
       ++waits;
     } else if (step.what == command::kind::replay) {
       replay(step, whole.tasks_of(step));
@@ -202,6 +219,7 @@ class plan_checker {
     }
   }
 
+  std::int64_t memory_bytes_;
   scheduler scheduler_;
   std::deque<job> jobs_;
   std::map<int, history> memories_;

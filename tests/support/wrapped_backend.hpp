@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/backend.hpp"
+#include "task/backend.hpp"
 
 namespace sluice::test {
 
@@ -29,16 +29,21 @@ class wrapped_backend : public detail::backend {
   void call_beside_lane(detail::task& call, detail::stream_handle stream) override {
     inner_->call_beside_lane(call, stream);
   }
+  std::optional<std::string> try_queue_loop(detail::task& loop) override { return inner_->try_queue_loop(loop); }
+  void read_on_lane(lane_index lane, const detail::copy_arguments& copy) override { inner_->read_on_lane(lane, copy); }
+  void fill_on_lane(lane_index lane, const detail::fill_arguments& fill) override { inner_->fill_on_lane(lane, fill); }
   void await_lane(lane_index lane) override { inner_->await_lane(lane); }
   std::shared_ptr<detail::lane_stamp> stamp(lane_index lane) override { return inner_->stamp(lane); }
+  void dispatch_here(const std::function<void()>& work) noexcept override { inner_->dispatch_here(work); }
   void run(lane_index lane, std::span<detail::task* const> tasks) override { inner_->run(lane, tasks); }
   bool replay(lane_index lane, const detail::schedule::pattern& shape, std::span<detail::task* const> tasks) override {
     return inner_->replay(lane, shape, tasks);
   }
-  void mark(lane_index lane, position at) override { inner_->mark(lane, at); }
-  void wait(lane_index lane, lane_index other, position mark) override { inner_->wait(lane, other, mark); }
+  void record_event(lane_index lane, position at) override { inner_->record_event(lane, at); }
+  void wait(lane_index lane, lane_index other, position event) override { inner_->wait(lane, other, event); }
   position reached(lane_index lane) override { return inner_->reached(lane); }
   void settle() noexcept override { inner_->settle(); }
+  void forget_kernels() noexcept override { inner_->forget_kernels(); }
   void count(runtime_stats& stats) const override { inner_->count(stats); }
 
  private:

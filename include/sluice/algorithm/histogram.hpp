@@ -1,8 +1,12 @@
+// Counts in equal bins.
+//
+// The rules of `<sluice/algorithm.hpp>` apply.
 #pragma once
 
 #include <cmath>
 #include <sluice/atomic.hpp>
-#include <sluice/detail/sequence.hpp>
+#include <sluice/detail/algorithm/even_bins.hpp>
+#include <sluice/detail/algorithm/sequence.hpp>
 #include <sluice/operators.hpp>
 #include <string>
 
@@ -10,40 +14,10 @@ namespace sluice {
 
 namespace detail {
 
-/// Bins of equal width, with the edges and the rounding of NumPy: for floats, the edges are floats.
-template <class T>
-struct even_bins {
-  using edge_type = std::conditional_t<std::same_as<T, float>, float, double>;
-  index_t count;
-  double low;
-  double high;
-  double step = (high - low) / static_cast<double>(count);
-  double per_unit = static_cast<double>(count) / (high - low);
-
-  [[nodiscard]] SLUICE_FN edge_type edge(index_t k) const {
-#ifdef __CUDA_ARCH__
-    return static_cast<edge_type>(__dmul_rn(static_cast<double>(k), step) +
-                                  low);  // Not fused, so that both back ends agree
-#else
-    const volatile double offset = static_cast<double>(k) * step;
-    return static_cast<edge_type>(offset + low);
-#endif
-  }
-
-  /// -1 for what lies outside, and for NaN.
-  [[nodiscard]] SLUICE_FN index_t of(T item) const {
-    const auto value = static_cast<edge_type>(item);
-    if (value < static_cast<edge_type>(low) || value > static_cast<edge_type>(high) || is_nan(value)) return -1;
-    const index_t guess = greatest(0, least(count - 1, static_cast<index_t>((value - low) * per_unit)));
-    if (value < edge(guess)) return guess - 1;
-    return guess + 1 < count && value >= edge(guess + 1) ? guess + 1 : guess;
-  }
-};
-
 inline namespace SLUICE_DETAIL_COMPILER {
 
 /// Each share of the items is counted apart, where the bins are few enough, and then added in.
-template <class T>
+template <class T, bool AreUsual>
 struct count_into_bins {
   static constexpr index_t local_bins = 4096;
   static constexpr index_t share = 16384;
@@ -56,7 +30,7 @@ struct count_into_bins {
   template <class Local>
   SLUICE_FN void count(index_t first, index_t last, index_t stride, Local&& add_locally) const {
     for (index_t i = first; i < last; i += stride) {
-      const index_t bin = bins.of(in[i]);
+      const index_t bin = bins.template of<AreUsual>(in[i]);
       if (bin < 0) continue;
       bins.count <= local_bins ? add_locally(bin) : static_cast<void>(atomic_add(counts[bin], 1));
     }
@@ -107,38 +81,47 @@ struct count_into_bins {
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
-/// Counts the elements in each of `bins` equal bins from `low` to `high`, and returns at once. As in
-/// NumPy, the last bin includes `high`, and elements outside and NaN are not counted.
+/// Counts the elements in each of `bins` equal bins from `low` to `high`, and returns at once.
+///
+/// As in NumPy, the last bin includes `high`, and elements outside, infinities and NaN are not counted. Throws unless
+/// there is a bin, the bounds are finite and `low < high`.
+///
+/// The edges are NumPy's: floats for elements that are floats or narrower, and otherwise doubles. An integer counts as
+/// the nearest double. Where edges would overflow or coincide, they are doubles, or else are not rounded at all.
 template <detail::sequence X, class T = detail::item_of<X>>
-  requires std::is_arithmetic_v<T>
+  requires detail::number<T>
 buffer<index_t> histogram(X&& x, detail::count bins, double low, double high,
                           detail::result_for<buffer<index_t>> out = {}, detail::origin where = detail::origin::here()) {
   using namespace detail;
   refuse_temporary_borrows<X>();
   const site at("histogram", where);
   if (bins.value < 1) reject(at, "there must be a bin at least, and there are {}", {bins.value});
-  const even_bins<T> edges{bins.value, low, high};
-  if (!(low < high) || !std::isfinite(high - low) || !std::isfinite(edges.per_unit)) {
+  if (!(low < high) || !std::isfinite(low) || !std::isfinite(high)) {
     reject(
         at,
         ("the range from " + std::to_string(low) + " to " + std::to_string(high) + " is empty or not finite").c_str());
   }
-  const buffer<index_t> counts =
-      out.take(at, core_among(items_of(x), out.given().value_or(buffer<index_t>())), shape<1>(bins));
+  const even_bins<T> edges(bins.value, low, high);
+  core& owner = core_among(items_of(x), out.given().value_or(buffer<index_t>()));
+  check_types<T>(at, owner);
+  const buffer<index_t> counts = out.take(at, owner, shape<1>(bins));
   check_apart(at, region_of(items_of(x)), region_of(counts));
 
-  using body = count_into_bins<T>;
   const length items = length_of(x);
   own_uses<3> own{reading(items.count), reading(region_of(items_of(x))), updating(region_of(counts))};
   draft task(at, task_kind::portable_kernel, own.data(), 3);
   const index_t zero = 0;
   fill_bytes(at, region_of(counts), &zero, size_of<index_t>);
-  task.set_arguments([&] {
-    return body{edges, device_length{items.bound, pointer_in<index_t>(own[0])}, pointer_in<T>(own[1]),
-                pointer_in<index_t>(own[2])};
-  });
-  task.submit_items(kernel<body>::code(),
-                    divide_up(items.bound, body::share) * (task.is_for_gpu() ? block_threads : 1));
+  const auto submit = [&]<class Body>(std::type_identity<Body> /*which*/) {
+    task.set_arguments([&] {
+      return Body{edges, device_length{items.bound, pointer_in<index_t>(own[0])}, pointer_in<T>(own[1]),
+                  pointer_in<index_t>(own[2])};
+    });
+    task.submit_items(kernel<Body>::code(),
+                      divide_up(items.bound, Body::share) * (task.is_for_gpu() ? block_threads : 1));
+  };
+  edges.are_usual() ? submit(std::type_identity<count_into_bins<T, true>>{})
+                    : submit(std::type_identity<count_into_bins<T, false>>{});
   return counts;
 }
 

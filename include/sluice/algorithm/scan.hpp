@@ -1,9 +1,14 @@
-// Running totals, through all rows. Each returns at once, with the result in a new buffer or in the
-// one passed last, which may be the input. Operators must be associative.
+// Running totals, through all rows.
+//
+// Each returns at once, with the result in a new buffer or in the one passed last, which may be the input. Operators
+// must be associative, and need not be commutative. The rules of `<sluice/algorithm.hpp>` apply.
+//
+// On a GPU, plain sums of floating-point numbers go through CUB, whose order of additions depends on timing. Their bits
+// may differ from run to run.
 #pragma once
 
-#include <sluice/detail/cub_call.hpp>
-#include <sluice/detail/tile_scan.hpp>
+#include <sluice/detail/algorithm/cub_call.hpp>
+#include <sluice/detail/algorithm/tile_scan.hpp>
 
 #ifdef __CUDACC__
 #include <cub/device/device_scan.cuh>
@@ -17,7 +22,7 @@ template <class In, class T, class Op>
 struct running_total {
   using state = T;
   Op op;
-  partial<T> first;  ///< Only an exclusive scan has one
+  scan_start<T> first;  ///< Only an exclusive scan has one
   const In* in;
   T* out;
 
@@ -34,6 +39,7 @@ Out scan_items(const site& at, X&& x, const T& init, const Op& op, const result<
   refuse_temporary_borrows<X>();
   using item = item_of<X>;
   core& owner = core_among(x, out.given().value_or(Out()));
+  check_types<item, T>(at, owner);
   const Out target = out.take(at, owner, shape_of(items_of(x)));
   check_apart(at, region_of(x), region_of(target), true);
   const own_uses<2> uses{reading(region_of(x)), overwriting(region_of(target))};
@@ -41,7 +47,7 @@ Out scan_items(const site& at, X&& x, const T& init, const Op& op, const result<
   note_value(init);
 #ifdef __CUDACC__
   if constexpr (adds_numbers<Op, T> && std::same_as<item, T>) {
-    if (is_gpu(owner) && count > 0) {
+    if (is_gpu(owner) && suits_cub(count)) {
       submit_stream_call(at, uses, [count, init](const use* own, cudaStream_t stream) {
         with_scratch([&](void* scratch, std::size_t& bytes) {
           const T* from = pointer_in<T>(own[0]);
@@ -58,7 +64,8 @@ Out scan_items(const site& at, X&& x, const T& init, const Op& op, const result<
   }
 #endif
   scan_in_tiles(at, owner, count, uses, [&](const use* own) {
-    return running_total<item, T, Op>{op, partial<T>{init, Exclusive}, pointer_in<item>(own[0]), pointer_in<T>(own[1])};
+    return running_total<item, T, Op>{op, scan_start<T>{init, Exclusive}, pointer_in<item>(own[0]),
+                                      pointer_in<T>(own[1])};
   });
   return target;
 }
@@ -76,7 +83,7 @@ Out inclusive_scan(X&& x, Op op = {}, detail::result_for<Out> out = {}, detail::
   return detail::scan_items<false>(detail::site("inclusive_scan", where), std::forward<X>(x), T{}, op, out);
 }
 
-/// Sums, in the type of the elements of `out`.
+/// Inclusive sums, in the type of the elements of `out`.
 template <detail::buffer_data X, detail::buffer_data Out>
 detail::handle_of<Out> inclusive_scan(X&& x, Out&& out, detail::origin where = detail::origin::here()) {
   const detail::result<detail::handle_of<Out>> target(std::forward<Out>(out));
@@ -93,6 +100,7 @@ Out exclusive_scan(X&& x, T init = {}, Op op = {}, detail::result_for<Out> out =
   return detail::scan_items<true>(detail::site("exclusive_scan", where), std::forward<X>(x), init, op, out);
 }
 
+/// Exclusive sums from `init`, in the type of the elements of `out`.
 template <detail::buffer_data X, detail::buffer_data Out>
 detail::handle_of<Out> exclusive_scan(X&& x, detail::value_of<Out> init, Out&& out,
                                       detail::origin where = detail::origin::here()) {

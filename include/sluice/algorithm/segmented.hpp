@@ -1,11 +1,13 @@
-// A reduction for each segment of a buffer, balanced however the lengths are skewed. Each returns at
-// once, with the results in a new buffer or in the one passed last. Operators must be associative
-// and commutative. The bits are the same at every run.
+// A reduction for each segment of a buffer, balanced however the lengths are skewed.
+//
+// Each returns at once, with the results in a new buffer or in the one passed last. Operators must be associative and
+// commutative. An empty segment gives `init`. The bits are the same at every run. The rules of `<sluice/algorithm.hpp>`
+// apply.
 #pragma once
 
 #include <cmath>
 #include <numbers>
-#include <sluice/detail/ragged.hpp>
+#include <sluice/detail/algorithm/ragged.hpp>
 #include <sluice/operators.hpp>
 
 SLUICE_DETAIL_DEVICE_CALLS_BEGIN
@@ -28,11 +30,15 @@ class segments {
   }
 
   /// Segment `k` runs from `offsets[k]` up to `offsets[k + 1]`, as they are at the algorithm's turn.
-  /// Offsets that decrease or lie outside the buffer spoil its result.
+  ///
+  /// The offsets are on the device, so a small kernel and a host task check them. If they decrease or lie outside the
+  /// buffer, the reduction does not run, and its result is spoiled. A `repeat_until` runs on to its end, and then all
+  /// that it wrote is spoiled.
   [[nodiscard]] static segments from_offsets(const buffer<const index_t>& offsets) {
     return {offsets.empty() ? 0 : offsets.size() - 1, ragged, offsets};
   }
 
+  /// How many segments there are.
   [[nodiscard]] index_t size() const { return count_; }
 
  private:
@@ -84,15 +90,17 @@ SLUICE_FN T exp_of_gap(T gap) {
 }
 
 /// A sum of exponentials, held as `sum * exp(largest)` so that it never overflows.
-template <std::floating_point T>
+template <floating Item>
 struct log_sum_exp {
+  using T = widened_type<Item>;
+
   struct state {
     T largest;
     T sum;
   };
 
   struct lift {
-    SLUICE_FN state operator()(T item) const { return {item, 1}; }
+    SLUICE_FN state operator()(Item item) const { return {detail::widened(item), 1}; }
   };
 
   struct merge {
@@ -105,8 +113,9 @@ struct log_sum_exp {
     }
   } op;
 
-  [[nodiscard]] SLUICE_FN T finish(const partial<state>& total) const {
-    return total.has ? total.value.largest + std::log(total.value.sum) : -std::numeric_limits<T>::infinity();
+  [[nodiscard]] SLUICE_FN Item finish(const partial<state>& total) const {
+    return static_cast<Item>(total.has ? total.value.largest + std::log(total.value.sum)
+                                       : -std::numeric_limits<T>::infinity());
   }
 };
 
@@ -117,9 +126,11 @@ Out reduce_each_segment(const site& at, X&& x, const segments& cuts, const Rule&
                         const result<Out>& out) {
   refuse_temporary_borrows<X>();
   const buffer<const index_t>& offsets = segments_peer::offsets(cuts);
-  const index_t width = segments_peer::width(cuts);
+  const index_t width = cuts.size() == 0 ? 0 : segments_peer::width(cuts);
   if (!segments_peer::is_ragged(cuts)) check_same_size(at, cuts.size() * width, x.size());
-  const Out target = out.take(at, core_among(x, offsets, out.given().value_or(Out())), shape<1>(cuts.size()));
+  core& owner = core_among(x, offsets, out.given().value_or(Out()));
+  check_types<item_of<X>, result_of<Rule>>(at, owner);
+  const Out target = out.take(at, owner, shape<1>(cuts.size()));
   for (const region& input : {region_of(x), region_of(offsets)}) check_apart(at, input, region_of(target));
   const in_segment<F, item_of<X>> item{f};
   if (segments_peer::is_ragged(cuts)) {
@@ -156,7 +167,8 @@ buffer<T> segmented_transform_reduce(X&& x, const segments& cuts, T init, Op op,
 
 /// The logarithm of each segment's sum of exponentials, in one pass and without overflow. As in
 /// SciPy, an empty segment gives minus infinity, and NaN gives NaN.
-template <detail::buffer_data X, std::floating_point T = detail::item_of<X>>
+template <detail::buffer_data X, detail::floating T = detail::item_of<X>>
+  requires std::floating_point<detail::widened_type<T>>
 buffer<T> segmented_logsumexp(X&& x, const segments& cuts, detail::result_for<buffer<T>> out = {},
                               detail::origin where = detail::origin::here()) {
   using rule = detail::log_sum_exp<T>;

@@ -1,10 +1,11 @@
-// Algorithms that keep some elements, in order. Each returns at once, and the count stays on the
-// device. An output passed last needs room for every input element; what lies past the count keeps
-// its values.
+// Algorithms that keep some elements, in order.
+//
+// Each returns at once, and the count stays on the device. An output passed last needs room for every input element;
+// what lies past the count keeps its values. The rules of `<sluice/algorithm.hpp>` apply.
 #pragma once
 
-#include <sluice/detail/cub_call.hpp>
-#include <sluice/detail/tile_scan.hpp>
+#include <sluice/detail/algorithm/cub_call.hpp>
+#include <sluice/detail/algorithm/tile_scan.hpp>
 
 #ifdef __CUDACC__
 #include <cub/device/device_reduce.cuh>
@@ -15,11 +16,14 @@ SLUICE_DETAIL_DEVICE_CALLS_BEGIN
 
 namespace sluice {
 
-/// The result of `reduce_by_key`: the first `count` keys, and a value for each.
+/// The result of `reduce_by_key`. `counted{runs.values, runs.count}` passes its values on.
 template <detail::element Key, detail::element T>
 struct keyed {
+  /// The first key of each run.
   buffer<Key> keys;
+  /// The total of each run.
   buffer<T> values;
+  /// How many runs there are.
   scalar<index_t> count;
 };
 
@@ -38,7 +42,7 @@ struct where_true {
 struct where_new {
   template <class T>
   SLUICE_FN bool operator()(const T* items, index_t i) const {
-    return i == 0 || !(items[i - 1] == items[i]);
+    return i == 0 || !detail::is_equal(items[i - 1], items[i]);
   }
 };
 
@@ -51,7 +55,7 @@ struct compaction {
   index_t* count;
   index_t items;
   plus op{};
-  partial<index_t> first{0, true};
+  scan_start<index_t> first{0, true};
 
   [[nodiscard]] SLUICE_FN index_t load(index_t i) const { return keeps(in, i) ? 1 : 0; }
   SLUICE_FN void store(index_t i, const partial<index_t>& before, index_t through) const {
@@ -81,7 +85,7 @@ struct run_totals {
   T* values_out;
   index_t* count;
   index_t items;
-  partial<state> first{};
+  scan_start<state> first{};
 
   [[nodiscard]] SLUICE_FN state load(index_t i) const { return {where_new{}(keys, i) ? 1 : 0, values[i]}; }
   SLUICE_FN void store(index_t i, const partial<state>& before, const state& through) const {
@@ -112,15 +116,17 @@ counted<T> select_items(const site& at, X&& x, const Keeps& keeps, const std::op
   refuse_temporary_borrows<X>();
   const index_t items = x.size();
   core& owner = out ? core_among(out->count) : core_among(x);
+  check_types<T>(at, owner);
   const counted<T> target{room_for(at, owner, items, out ? &out->items : nullptr),
                           count_for(at, owner, items, out ? &out->count : nullptr)};
   check_apart(at, region_of(x), region_of(target.items));
   const own_uses<3> uses{reading(region_of(x)), updating(region_of(target.items)),
                          overwriting(region_of(target.count))};
 #ifdef __CUDACC__
-  // CUB's unique also compares its padding, which a user's `==` must not see.
-  if constexpr (!std::same_as<Keeps, where_new> || std::is_arithmetic_v<T>) {
-    if (is_gpu(owner) && items > 0) {
+  // CUB's unique also compares its padding, which a user's `==` must not see. CUB holds items in
+  // registers, and needs a default constructor for that.
+  if constexpr (std::same_as<Keeps, where_new> ? std::is_arithmetic_v<T> : !bulky<T> && std::default_initializable<T>) {
+    if (is_gpu(owner) && suits_cub(items)) {
       submit_stream_call(at, uses, [items, keeps](const use* own, cudaStream_t stream) {
         with_scratch([&](void* scratch, std::size_t& bytes) {
           const T* from = pointer_in<T>(own[0]);
@@ -147,7 +153,8 @@ counted<T> select_items(const site& at, X&& x, const Keeps& keeps, const std::op
 template <class Key, class T, class Op>
 void reduce_runs_of_keys(const site& at, core& owner, index_t items, const own_uses<5>& uses, const Op& op) {
 #ifdef __CUDACC__
-  if constexpr (adds_numbers<Op, T> && std::is_arithmetic_v<Key>) {
+  // CUB keeps a run's last key, which for zeros of both signs is not the first.
+  if constexpr (adds_numbers<Op, T> && std::integral<Key>) {
     if (is_gpu(owner) && items > 0 && items <= std::numeric_limits<int>::max() / 2) {
       submit_stream_call(at, uses, [items](const use* own, cudaStream_t stream) {
         with_scratch([&](void* scratch, std::size_t& bytes) {
@@ -185,14 +192,17 @@ counted<T> copy_if(X&& x, Predicate holds, const std::type_identity_t<std::optio
                               out);
 }
 
-/// The first element of each run of equal neighbours.
+/// The first element of each run of equal neighbours. Each NaN is a run of its own.
 template <detail::buffer_data X, class T = detail::item_of<X>>
 counted<T> unique(X&& x, const std::type_identity_t<std::optional<counted<T>>>& out = {},
                   detail::origin where = detail::origin::here()) {
   return detail::select_items(detail::site("unique", where), std::forward<X>(x), detail::where_new{}, out);
 }
 
-/// For each run of equal neighbouring keys, one key and its values combined in order by an associative `op`.
+/// For each run of equal neighbouring keys, its first key and its values combined in order by an associative `op`.
+///
+/// Each NaN key is a run of its own. On a GPU, plain sums of floating-point numbers may go through CUB, and their bits
+/// may then differ from run to run.
 template <detail::buffer_data Keys, detail::buffer_data Values, detail::function_like Op = plus,
           class Key = detail::item_of<Keys>, detail::accumulator T = detail::item_of<Values>>
 keyed<Key, T> reduce_by_key(Keys&& keys, Values&& values, Op op = {},
@@ -204,6 +214,7 @@ keyed<Key, T> reduce_by_key(Keys&& keys, Values&& values, Op op = {},
   const index_t items = keys.size();
   check_same_size(at, items, values.size());
   core& owner = out ? core_among(out->count) : core_among(keys, values);
+  check_types<Key, T>(at, owner);
   const keyed<Key, T> target{room_for(at, owner, items, out ? &out->keys : nullptr),
                              room_for(at, owner, items, out ? &out->values : nullptr),
                              count_for(at, owner, items, out ? &out->count : nullptr)};

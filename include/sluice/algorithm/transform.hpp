@@ -1,7 +1,9 @@
-// Element-wise tasks. Each returns at once.
+// Element-wise tasks.
+//
+// Each returns at once. The rules of `<sluice/algorithm.hpp>` apply.
 #pragma once
 
-#include <sluice/detail/sequence.hpp>
+#include <sluice/detail/algorithm/sequence.hpp>
 #include <sluice/for_each.hpp>
 
 SLUICE_DETAIL_DEVICE_CALLS_BEGIN
@@ -38,7 +40,17 @@ struct store_mapped {
 template <class T>
 struct store_counting {
   SLUICE_FN void operator()(index_t i, T* out, T start, T step) const {
-    out[i] = static_cast<T>(start + static_cast<T>(i) * step);
+    if constexpr (narrow_float<T>) {
+      // These cannot count far themselves.
+      out[i] = static_cast<T>(detail::widened(start) + static_cast<double>(i) * detail::widened(step));
+    } else if constexpr (any_integer<T> && !std::same_as<T, bool>) {
+      // The product may overflow where the element does not.
+      using wrapping =
+          std::conditional_t<(sizeof(T) > 8), uint128, std::conditional_t<(sizeof(T) > 4), std::uint64_t, unsigned>>;
+      out[i] = static_cast<T>(static_cast<wrapping>(start) + static_cast<wrapping>(i) * static_cast<wrapping>(step));
+    } else {
+      out[i] = static_cast<T>(start + static_cast<T>(i) * step);
+    }
   }
 };
 
@@ -98,12 +110,13 @@ void submit_indices(const site& at, length items, F&& f, A&&... args) {
 }
 
 template <class X, class F, class... A>
-void submit_elements(const site& at, const X& x, intent mark, F&& f, A&&... args) {
+void submit_elements(const site& at, const X& x, intent declared, F&& f, A&&... args) {
   using handle = std::remove_cvref_t<decltype(items_of(x))>;
   using item = std::conditional_t<may_write_first<F>(), typename handle::element_type, const item_of<X>>;
   length items = length_of(x);
+  if (items.bound > 0) check_types<item_of<X>>(at, core_among(items_of(x)));
   const workspace count = steady(at, items, args...);
-  const use elements{.data = region_of(items_of(x)), .mode = mode_of(mark, std::is_const_v<item>)};
+  const use elements{.data = region_of(items_of(x)), .mode = mode_of(declared, std::is_const_v<item>)};
   const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
     submit_each(task, items, own[0], on_element<Bound, item>{std::move(function), pointer_in<item>(own[1])});
   };
@@ -115,7 +128,9 @@ template <class Out, class F, class X, class... Others>
 Out map_into(const site& at, const result<Out>& out, const F& f, X&& x, Others&&... others) {
   refuse_temporary_borrows<X, Others...>();
   (check_same_size(at, x.size(), others.size()), ...);
-  const Out target = out.take(at, core_among(x, out.given().value_or(Out())), shape_of(items_of(x)));
+  core& owner = core_among(x, out.given().value_or(Out()));
+  check_types<value_of<Out>, item_of<X>, item_of<Others>...>(at, owner);
+  const Out target = out.take(at, owner, shape_of(items_of(x)));
   for (const region& input : {region_of(x), region_of(others)...}) check_apart(at, input, region_of(target), true);
   submit_indices(at, length_of(x), store_mapped<F, value_of<Out>, item_of<X>, item_of<Others>...>{f}, discard(target),
                  x, others...);
@@ -127,8 +142,8 @@ Out map_into(const site& at, const result<Out>& out, const F& f, X&& x, Others&&
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
-/// Calls `f(element, args...)` for each element. `f` reads it through a value or a const reference,
-/// and may change it through a reference; a templated `f` is taken to change it.
+/// Calls `f(element, args...)` for each element. `f` reads it through a value or a const reference, and may change it
+/// through a reference; a templated `f` is taken to change it. Takes up to 16 arguments after `f`.
 template <detail::sequence X, detail::function_like F, SLUICE_DETAIL_TYPES>
 void for_each(X&& x, F&& f, SLUICE_DETAIL_PARAMETERS, detail::origin where = detail::origin::here()) {
   detail::refuse_temporary_borrows<X>();
@@ -136,11 +151,12 @@ void for_each(X&& x, F&& f, SLUICE_DETAIL_PARAMETERS, detail::origin where = det
                           SLUICE_DETAIL_ARGUMENTS);
 }
 
-/// The same, of `reads(x)` or `discard(x)`.
-template <detail::buffer_data Handle, detail::intent Mark, detail::function_like F, SLUICE_DETAIL_TYPES>
-void for_each(const detail::marked<Handle, Mark>& x, F&& f, SLUICE_DETAIL_PARAMETERS,
+/// The same, of `reads(x)` or `discard(x)`, which overrides what `f` says.
+template <detail::buffer_data Handle, detail::intent Intent, detail::function_like F, SLUICE_DETAIL_TYPES>
+void for_each(const detail::with_intent<Handle, Intent>& x, F&& f, SLUICE_DETAIL_PARAMETERS,
               detail::origin where = detail::origin::here()) {
-  detail::submit_elements(detail::site("for_each", where), x.handle, Mark, std::forward<F>(f), SLUICE_DETAIL_ARGUMENTS);
+  detail::submit_elements(detail::site("for_each", where), x.handle, Intent, std::forward<F>(f),
+                          SLUICE_DETAIL_ARGUMENTS);
 }
 
 /// Calls `f(i, args...)` for each `i` below the value that a `scalar<index_t>` has at the task's turn.
@@ -175,6 +191,7 @@ Out transform(X&& x, Y&& y, F f, detail::origin where = detail::origin::here()) 
                           std::forward<Y>(y));
 }
 
+/// `f` of each pair, converted to the elements of `out`, which may be `x` or `y` itself.
 template <detail::buffer_data X, detail::buffer_data Y, detail::function_like F, detail::buffer_data Out>
 detail::handle_of<Out> transform(X&& x, Y&& y, F f, Out&& out, detail::origin where = detail::origin::here()) {
   const detail::result<detail::handle_of<Out>> target(std::forward<Out>(out));
@@ -183,12 +200,13 @@ detail::handle_of<Out> transform(X&& x, Y&& y, F f, Out&& out, detail::origin wh
 
 /// Sets element `i` to `start + i * step`.
 template <detail::buffer_data X, class T = detail::item_of<X>>
-  requires std::is_arithmetic_v<T>
-void iota(X&& x, std::type_identity_t<T> start = 0, std::type_identity_t<T> step = 1,
+  requires detail::number<T>
+void iota(X&& x, std::type_identity_t<T> start = static_cast<T>(0), std::type_identity_t<T> step = static_cast<T>(1),
           detail::origin where = detail::origin::here()) {
   const detail::length items = detail::length_of(x);
-  detail::submit_indices(detail::site("iota", where), items, detail::store_counting<T>{}, discard(std::forward<X>(x)),
-                         start, step);
+  const detail::site at("iota", where);
+  if (!x.empty()) detail::check_types<T>(at, detail::core_among(x));
+  detail::submit_indices(at, items, detail::store_counting<T>{}, discard(std::forward<X>(x)), start, step);
 }
 
 }  // namespace SLUICE_DETAIL_COMPILER

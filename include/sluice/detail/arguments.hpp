@@ -65,7 +65,7 @@ struct silent_operand {
   static constexpr int uses = 1;
   static void collect(const A& argument, use_collector& pass) {
     pass(region_of(operand_of<A>::of(argument)),
-         mode_of(operand_of<A>::mark, read_only_data<typename operand_of<A>::handle>));
+         mode_of(operand_of<A>::declared, read_only_data<typename operand_of<A>::handle>));
   }
 };
 

@@ -102,9 +102,9 @@ struct use_resolver {
   void* operator()(const region& /*data*/, access_mode /*mode*/) { return next++->address; }
 };
 
-constexpr access_mode mode_of(intent mark, bool is_const) {
-  if (mark == intent::discards) return access_mode::overwrite;
-  return mark == intent::reads || is_const ? access_mode::read : access_mode::update;
+constexpr access_mode mode_of(intent declared, bool is_const) {
+  if (declared == intent::discards) return access_mode::overwrite;
+  return declared == intent::reads || is_const ? access_mode::read : access_mode::update;
 }
 
 /// A plain value: copied when the task is submitted.
@@ -156,7 +156,7 @@ struct binding<To, P, A> {
   using to = reach_for<P, handle>;
   using item = typename to::element;
   using stored = std::conditional_t<to::how == form::reference, by_reference<item>, std::remove_cvref_t<P>>;
-  static constexpr intent mark = operand_of<A>::mark;
+  static constexpr intent declared = operand_of<A>::declared;
   static constexpr int uses = 1;
 
   static constexpr bool form_fits() {
@@ -175,8 +175,8 @@ struct binding<To, P, A> {
       if (!form_fits() || !(untyped || std::same_as<std::remove_cv_t<item>, value_of<handle>>)) {
         return misfit::data_type;
       }
-      if (std::is_const_v<item>) return mark == intent::discards ? misfit::discards_const : misfit::none;
-      return read_only_data<handle> && mark != intent::reads ? misfit::writes_read_only : misfit::none;
+      if (std::is_const_v<item>) return declared == intent::discards ? misfit::discards_const : misfit::none;
+      return read_only_data<handle> && declared != intent::reads ? misfit::writes_read_only : misfit::none;
     } else {
       return misfit::data_type;
     }
@@ -185,7 +185,7 @@ struct binding<To, P, A> {
   template <class Pass>
   static stored bind(const std::remove_cvref_t<A>& argument, Pass& pass, [[maybe_unused]] const site& at) {
     const handle& x = operand_of<A>::of(argument);
-    auto* first = static_cast<item*>(pass(region_of(x), mode_of(mark, std::is_const_v<item>)));
+    auto* first = static_cast<item*>(pass(region_of(x), mode_of(declared, std::is_const_v<item>)));
     if constexpr (to::how == form::span) {
       return first == nullptr ? stored() : stored(first, static_cast<std::size_t>(x.size()));
     } else if constexpr (to::rank == 1) {
@@ -255,8 +255,8 @@ constexpr auto natural_parameter() {
     return std::type_identity<typename pack_traits<std::remove_cvref_t<A>>::type>{};
   } else if constexpr (operand<A>) {
     using handle = typename operand_of<A>::handle;
-    using item =
-        std::conditional_t<operand_of<A>::mark == intent::reads, const value_of<handle>, typename handle::element_type>;
+    using item = std::conditional_t<operand_of<A>::declared == intent::reads, const value_of<handle>,
+                                    typename handle::element_type>;
     if constexpr (scalar_data<handle>) {
       return std::type_identity<item&>{};
     } else if constexpr (To == callee::host_function) {

@@ -10,8 +10,8 @@ struct CUstream_st;
 
 namespace sluice::detail {
 
+struct operation;
 struct task;
-class deferred_work;
 class host_stage;
 class waiter;
 
@@ -58,15 +58,12 @@ struct launch_shape {
   unsigned grid[3] = {1, 1, 1};
   unsigned block[3] = {1, 1, 1};
   unsigned shared_bytes = 0;
-  unsigned gang = 1;  ///< Blocks that must run at the same time
+  unsigned group_blocks = 1;  ///< Blocks that must run at the same time
 
   friend bool operator==(const launch_shape&, const launch_shape&) = default;
 };
 
 using call_body = void (*)(void* arguments, stream_handle stream);
-
-/// Queues the first of some independent calls, or several of the first at once. Returns how many.
-using brief_body = std::size_t (*)(std::span<void* const> arguments, stream_handle stream);
 
 /// Device memory for the stream call that this thread is running. It lasts until the work that the
 /// call queues has ended; what is given back may be handed out again within the call.
@@ -110,15 +107,12 @@ class draft {
   void submit_items(const kernel_code& code, index_t items);
   /// A kernel that needs exactly this shape.
   void submit_launch(const kernel_code& code, const void* entry, const launch_shape& shape);
-  /// A kernel of `blocks` blocks, which wait for each other in gangs of up to `gang`. It is given
+  /// A kernel of `blocks` blocks, which wait for each other in groups of up to `group_blocks`. It is given
   /// clusters of exactly that size, or else as many blocks as can run at once.
-  void submit_gangs(const kernel_code& code, index_t blocks, int gang);
+  void submit_block_groups(const kernel_code& code, index_t blocks, int group_blocks);
   void submit_call(call_body body);
-  /// A stream call that neither blocks nor takes scratch, and so needs no worker. Not for a loop's body.
-  /// Up to `in_a_step` that are ready together go to one lane.
-  void submit_brief_call(brief_body body, index_t in_a_step);
-  /// `work` must last until it has finished the task.
-  void submit_deferred(deferred_work& work);
+  /// A task of a feature's own kind. `op` must outlast it.
+  void submit_as(const operation& op);
   /// Runs `body` on this thread, with `stream` ordered as the task would be.
   void run_on(stream_handle stream, call_body body);
 

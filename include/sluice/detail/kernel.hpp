@@ -25,6 +25,16 @@ constexpr std::size_t row_bytes(const kernel_code& code) {
   return table_words(code.argument_bytes) * sizeof(table_word);
 }
 
+/// CUDA allows a kernel 32,764 bytes of parameters, of which its gate takes the last.
+template <std::size_t Bytes>
+constexpr bool fits_a_launch() {
+  constexpr bool fits = (Bytes + alignof(gate) - 1) / alignof(gate) * alignof(gate) + sizeof(gate) <= 32'764;
+  static_assert(fits,
+                "sluice: a task's function, captures and plain arguments exceed CUDA's limit of 32,764 bytes for a "
+                "kernel's parameters; pass large data in a buffer");
+  return fits;
+}
+
 /// Lists a kernel while the program starts, so that a new runtime loads it ahead of its first use.
 /// Loading it later would stall the dispatcher behind running kernels.
 class kernel_listing {
@@ -75,7 +85,7 @@ __global__ void __launch_bounds__(block_threads) run_many(const table_word* tabl
 #endif
 
 template <kernel_body Body>
-class kernel {
+class SLUICE_DETAIL_HIDDEN kernel {
  public:
   static const kernel_code& code() {
     static_cast<void>(&listing);
@@ -88,7 +98,7 @@ class kernel {
     kernel_code forms{.on_cpu = &on_cpu, .argument_bytes = sizeof(Body)};
 #ifdef __CUDACC__
     forms.has_brief_items = brief_items<Body>;
-    forms.entry = reinterpret_cast<const void*>(&run_one<Body>);
+    if constexpr (fits_a_launch<sizeof(Body)>()) forms.entry = reinterpret_cast<const void*>(&run_one<Body>);
     if constexpr (sizeof(Body) <= largest_table_row) {
       forms.table_entry = reinterpret_cast<const void*>(&run_many<Body>);
     }

@@ -7,10 +7,13 @@
 namespace sluice {
 
 /// As an argument of a stage: the function is passed the number of the step, from 0.
-inline constexpr detail::step_marker current_step{};
+SLUICE_DETAIL_HIDDEN inline constexpr detail::step_marker current_step{};
 
-/// Exchanges the contents of two buffers of the same extents, at no cost for each step. Later stages
-/// see the exchange through the buffers and their slices. The handles keep their memory.
+/// Exchanges the contents of two buffers of the same type and extents, at no cost for each step.
+///
+/// Unlike `std::swap`, it leaves each handle its memory, so copies and slices of the handles see the exchange. Other
+/// data of the loop must lie wholly inside or outside each. Swaps that have not cancelled out by a test of `until` or
+/// by the end may cost a pass over the buffers, so prefer an even `every`. Throws if the extents differ.
 template <detail::buffer_data A, detail::buffer_data B>
   requires std::same_as<detail::handle_of<A>, detail::handle_of<B>> && (!detail::read_only_data<A>)
 [[nodiscard]] detail::swap_of<detail::value_of<A>, detail::handle_of<A>::rank> swap_stage(
@@ -26,17 +29,32 @@ template <detail::buffer_data A, detail::buffer_data B>
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
-/// A `for_each` for `iterate`. It keeps its function and arguments, and submits nothing. See also its `reach`.
+/// A `for_each` for `iterate`. It keeps its function and arguments, and submits nothing.
+///
+/// `stage(...).reach(r)` is the same stage with a promise, which allows temporal blocking: `f` **writes only at its own
+/// index, and reads no further than `r` from it** in any dimension. That covers the buffers that the loop changes.
+/// Others stay in memory, and may be read anywhere. If the promise is broken, the results are undefined.
+///
+/// `f` keeps its global indices and its own boundary conditions, but may then be given a tile in place of a buffer:
+///
+/// - Tiles overlap, so `f` may run more than once for an index. It must have no other effect.
+/// - The rows of a 2-D tile are not contiguous, so its view's `data()` is null. Index it as `v(i, j)`.
+///
+/// With `SLUICE_CHECKED` defined, such a loop runs as launches. An access through a view beyond the reach, or a write
+/// that changes a neighbour, then spoils what the loop wrote, and the error names the stage, the index and the element.
+/// Accesses through pointers are not seen.
 template <detail::function_like F, class... A>
 [[nodiscard]] auto stage(const detail::domain<1>& indices, F&& f, A&&... args) {
   return detail::make_stage(indices, std::make_index_sequence<1>{}, std::forward<F>(f), std::forward<A>(args)...);
 }
 
+/// A stage over `{rows, cols}`.
 template <detail::function_like F, class... A>
 [[nodiscard]] auto stage(const detail::domain<2>& indices, F&& f, A&&... args) {
   return detail::make_stage(indices, std::make_index_sequence<2>{}, std::forward<F>(f), std::forward<A>(args)...);
 }
 
+/// A stage over `{planes, rows, cols}`.
 template <detail::function_like F, class... A>
 [[nodiscard]] auto stage(const detail::domain<3>& indices, F&& f, A&&... args) {
   return detail::make_stage(indices, std::make_index_sequence<3>{}, std::forward<F>(f), std::forward<A>(args)...);
@@ -49,18 +67,37 @@ template <detail::function_like F, class... A>
   return detail::make_condition(every, indices, std::forward<F>(predicate), std::forward<A>(args)...);
 }
 
+/// A test over `{rows, cols}`.
 template <detail::function_like F, class... A>
 [[nodiscard]] auto until(detail::count every, const detail::domain<2>& indices, F&& predicate, A&&... args) {
   return detail::make_condition(every, indices, std::forward<F>(predicate), std::forward<A>(args)...);
 }
 
+/// A test over `{planes, rows, cols}`.
 template <detail::function_like F, class... A>
 [[nodiscard]] auto until(detail::count every, const detail::domain<3>& indices, F&& predicate, A&&... args) {
   return detail::make_condition(every, indices, std::forward<F>(predicate), std::forward<A>(args)...);
 }
 
-/// Runs the stages in order, `steps` times, and returns at once. The result is that of the plain loop.
-/// With an `until` among them, `steps` is the most, and it returns the number taken as a `scalar<index_t>`.
+/// Runs the stages in order, `steps` times, and returns at once.
+///
+/// `parts` are made by `stage`, `swap_stage` and, once at most, `until`. The result is that of the plain loop: each
+/// stage sees all that those before it wrote. With an `until`, `steps` is the most, and the call returns the number
+/// taken as a `scalar<index_t>`. Counters and traces show the loop as a few tasks.
+///
+/// It runs in the first of these ways that applies:
+///
+/// - **Temporal blocking**, in tiles that take several steps in shared memory or the CPU's cache. Every stage has a
+///   reach, and all are 1-D or all 2-D. The loop changes no scalar and at most 8 buffers, whose elements are aligned to
+///   16 bytes at most, and every stage sees them whole, at its own rank. There is memory for a copy of each, and a cost
+///   model expects a gain.
+/// - **One persistent kernel** on a GPU, with a barrier after each stage: a block, a cluster or a cooperative grid, at
+///   the sizes where that is fastest. The swaps cancel out within 3 steps, and the stages' arguments fit 30,000 bytes.
+/// - **A launch for each stage**, in a loop on the device.
+///
+/// A long run is cut into launches of bounded length, so that other lanes get their turn and a display's watchdog does
+/// not fire. Cooperative grids take turns on a GPU: a second loop or a team that needs one may wait for the whole of
+/// the first. Tiles that stay on the chip for many rounds need one too.
 template <detail::loop_element... Parts>
 auto iterate(detail::shape<1> steps, const Parts&... parts) {
   constexpr int conditions = (0 + ... + (detail::is_condition<Parts> ? 1 : 0));

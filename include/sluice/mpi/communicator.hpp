@@ -1,3 +1,4 @@
+// Sends, receives and collectives as tasks.
 #pragma once
 
 #include <mpi.h>
@@ -67,47 +68,81 @@ class row_split;
 
 /// Submits messages as tasks, on the runtime of their data. Each call returns at once.
 ///
-/// A rank's nth send to a peer meets that peer's nth receive from it, and its nth collective meets
-/// every rank's nth. Copies are handles to the same communicator, and any thread may use one, but no task's body.
+/// Data is a buffer, slice, borrow or scalar of any size, also over 2 GiB. Copies are handles to the same communicator.
+/// Any thread may use one, but no task's body and no body of a `repeat_until`. Threads with no order between them need
+/// a communicator each.
+///
+/// **Matching.** A rank's nth send to a peer meets that peer's nth receive from it, and its nth collective meets every
+/// rank's nth, whichever task is ready first. There are no tags or wildcards. At most 32,766 sends to one peer pass an
+/// earlier one; further ones wait for it.
+///
+/// **Progress.** One progress thread in each process makes all calls to MPI, so a pending message holds no lane or
+/// worker. It counts towards `runtime_options::pending_limit`. A send does not need its receive to be ready: the
+/// receiving rank takes the message into host memory after some milliseconds. With over 1 GiB taken in, it takes one
+/// every 250 ms.
+///
+/// **Errors.** A call throws, and submits nothing, if MPI has not started, has been finalised or lacks
+/// `MPI_THREAD_MULTIPLE`, if there is no such rank, or if sizes on this rank do not fit. A collective on whose kind,
+/// size or root the ranks disagree fails on every rank; where it writes nothing, the failure goes to the handler. A
+/// rank prints the cause and **ends the job** if:
+///
+/// - a message needs spoiled data, or its device is lost;
+/// - a call can never be matched, as the peer has dropped its communicator, finalised or exited;
+/// - a message has been unmatched for 5 s after `main` has ended, or while an exception waits at the end of a borrow.
+///
+/// `MPI_Finalize` waits for the messages. Under MPICH, `sluice::mpi` defines it weakly, to finish them before MPICH
+/// stops locking, and then calls the next definition. In a plug-in that is not seen, and MPICH may print a mutex error
+/// at the end.
 class communicator {
   using origin = detail::origin;
 
  public:
-  /// All ranks of `ranks` call this together, after `MPI_Init_thread` with `MPI_THREAD_MULTIPLE`. It
-  /// works on a duplicate, so the program's own messages never meet Sluice's.
+  /// All ranks of `ranks` call this together, after `MPI_Init_thread` with `MPI_THREAD_MULTIPLE`. It works on
+  /// duplicates, so the program's own messages never meet Sluice's.
   ///
-  /// From the first one on, `device::automatic` is the GPU that belongs to this rank on its node.
+  /// From the first one on, `device::automatic` is the GPU numbered as the rank is on its node, modulo the GPUs there.
+  /// `SLUICE_DEVICE=cpu` or `cuda:N` overrides that.
   explicit communicator(MPI_Comm ranks, origin where = origin::here());
 
+  /// This process's rank.
   [[nodiscard]] int rank() const;
+  /// The number of ranks.
   [[nodiscard]] int size() const;
-  /// Whether a GPU's memory goes straight to MPI. If not, it is staged on the host.
+  /// Whether a GPU's memory goes straight to MPI.
+  ///
+  /// It does if `MPIX_Query_cuda_support` says so, unless `SLUICE_MPI_STAGING=1`, and never for `all_reduce` or managed
+  /// memory. Otherwise it is staged on the host: in pinned memory up to 16 MiB a message and 64 MiB in all, and beyond
+  /// that in pageable memory.
   [[nodiscard]] bool is_cuda_aware() const;
 
-  /// In these three, `MPI_PROC_NULL` for a rank leaves that direction out.
+  /// Sends `data` to the rank `to`. `MPI_PROC_NULL` leaves the message out.
   template <detail::typed_data From>
   void send(From&& data, int to, origin where = origin::here()) const {
     transfer({"send", where}, detail::mpi::source<From>(data), to, {}, MPI_PROC_NULL);
   }
 
-  /// Fails, and so spoils `data`, if the message has another size.
+  /// Receives into `data` from the rank `from`. `MPI_PROC_NULL` leaves the message out.
+  ///
+  /// If the message has another size, it fails with both sizes and spoils `data`. Later messages still match.
   template <detail::typed_data To>
   void receive(To&& data, int from, origin where = origin::here()) const {
     transfer({"receive", where}, {}, MPI_PROC_NULL, detail::mpi::destination<To>(data), from);
   }
 
-  /// A send and a receive. `out` and `in` may overlap.
+  /// A send and a receive. `out` and `in` may overlap. `MPI_PROC_NULL` leaves that direction out.
   template <detail::typed_data From, detail::typed_data To>
   void exchange(From&& out, int to, To&& in, int from, origin where = origin::here()) const {
     transfer({"exchange", where}, detail::mpi::source<From>(out), to, detail::mpi::destination<To>(in), from);
   }
 
+  /// Gives every rank the `data` of the rank `root`.
   template <detail::typed_data To>
   void broadcast(To&& data, int root, origin where = origin::here()) const {
     broadcast_bytes({"broadcast", where}, detail::mpi::destination<To>(data), root);
   }
 
-  /// Combines the ranks' elements, index by index, with an associative functor that runs on the host.
+  /// Combines the ranks' elements, index by index. `Op` is `plus`, `minimum`, `maximum`, or any associative functor
+  /// without state. It runs on the host.
   template <detail::typed_data From, detail::typed_data To, detail::mpi::stateless_operator<detail::value_of<To>> Op>
   void all_reduce(From&& mine, To&& result, Op /*combine*/, origin where = origin::here()) const {
     using type = detail::value_of<To>;
@@ -132,8 +167,9 @@ class communicator {
     gather_bytes({"all_gather", where}, detail::mpi::source<From>(mine), detail::mpi::destination<To>(all));
   }
 
-  // Moving copies, so that no handle is ever empty.
+  /// Another handle to the same communicator. Moving also copies, so that no handle is ever empty.
   communicator(const communicator&) = default;
+  /// Rebinds the handle.
   communicator& operator=(const communicator&) = default;
   ~communicator() = default;
 

@@ -1,3 +1,4 @@
+// Grids whose rows are shared out among ranks, with halos.
 #pragma once
 
 #include <sluice/mpi/communicator.hpp>
@@ -5,6 +6,7 @@
 
 namespace sluice::mpi {
 
+/// What a rank needs of its neighbours.
 struct split_options {
   /// How many of each neighbour's rows a rank keeps a copy of.
   detail::count halo = 1;
@@ -26,19 +28,22 @@ class row_split {
 
   /// Where a rank's own rows lie in the whole grid.
   [[nodiscard]] range share_of(int rank, origin where = origin::here()) const;
+  /// Where this rank's own rows lie in the whole grid.
   [[nodiscard]] range share() const { return share_of(ranks_.rank()); }
 
   /// Where this rank's own rows lie in its field.
   [[nodiscard]] range own() const { return {halo_, halo_ + share().last - share().first}; }
+  /// The rows of this rank's field, with both halos.
   [[nodiscard]] index_t field_rows() const { return own().last + halo_; }
 
-  /// Fills the halos from the neighbours' own rows. A halo with no neighbour keeps its values.
+  /// Fills the halos from the neighbours' own rows, and returns at once. A halo with no neighbour keeps its values, so
+  /// it can hold a wall.
   template <detail::buffer_data Field>
   void exchange_halos(Field&& field, origin where = origin::here()) const {
     exchange_rows({"exchange_halos", where}, {detail::mpi::destination<Field>(field), field.extent(0)});
   }
 
-  /// Fills `whole`, which has the rows of the grid and no halo, on every rank.
+  /// Fills `whole`, which has the rows of the grid and no halo, on every rank. Returns at once.
   template <detail::buffer_data Field, detail::buffer_data Whole>
   void gather(Field&& field, Whole&& whole, origin where = origin::here()) const {
     static_assert(std::same_as<detail::value_of<Field>, detail::value_of<Whole>>,

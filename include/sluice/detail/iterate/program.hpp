@@ -98,7 +98,7 @@ struct alignas(16) tile_move {
 inline constexpr int moves_for_a_field = 4;
 
 /// In a small tile, a thread keeps the same few cells through all steps.
-inline constexpr int seats_for_a_thread = 3;
+inline constexpr int cells_for_a_thread = 3;
 
 /// One launch: each tile is loaded with its margin, takes some steps, and stores its core. Where all
 /// tiles are on the chip at once it may do so for many rounds, and exchange only the margins in between.
@@ -160,16 +160,5 @@ void find_owner(loop_program& program);
 
 /// `count` is where the number of steps goes, if the loop has a condition.
 void submit_iterate(const loop_program& program, index_t steps, const region& count);
-
-/// Overrides the choice of a way for this thread's loops, where that way is possible. For tests.
-struct loop_hints {
-  enum class way : std::uint8_t { best, launches, block, cluster, grid, tiles };
-  way wanted = way::best;
-  int depth = 0;
-  int core[2] = {};
-  way taken = way::best;  ///< By the last loop
-};
-
-loop_hints& this_threads_loop_hints();
 
 }  // namespace sluice::detail

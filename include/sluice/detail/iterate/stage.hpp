@@ -202,6 +202,7 @@ struct condition_of {
   void submit(const region& done, std::index_sequence<D...> /*each*/) const {
     const site at("until", indices.where);
     const index_t items = checked_items(at, indices.ranges, N);
+    (check_index<parameters_of<F>, D>(at, indices.ranges[D]), ...);
     const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
       using body = each_index<N, clear_unless<Bound>, bundle<std::index_sequence<>>>;
       task.set_arguments([&] {

@@ -92,28 +92,28 @@ __device__ T held(T value) {
 }
 
 /// A thread's cells in a small tile. As they never change, a stage has no index to work out.
-struct seating {
-  struct seat {
+struct own_cells {
+  struct cell_place {
     int row;
     int column;
     int cell;      ///< Within the tile
-    int distance;  ///< From the core; a seat beyond the tile is further than any stage reaches
+    int distance;  ///< From the core; a cell beyond the tile is further than any stage reaches
   };
   static constexpr int nowhere = 1 << 30;
 
-  __device__ explicit seating(const tile& on) : pitch(held(on.pitch())) {
+  __device__ explicit own_cells(const tile& on) : pitch(held(on.pitch())) {
 #pragma unroll
-    for (int k = 0; k < seats_for_a_thread; ++k) {
+    for (int k = 0; k < cells_for_a_thread; ++k) {
       const int cell = held(static_cast<int>(threadIdx.x + k * blockDim.x));
       const int line = divide_small(cell, inverse_of(pitch));
       const int row = on.origin(0) + line;
       const int column = on.origin(1) + cell - line * pitch;
-      seats[k] = {row, column, cell, on.distance(row, column)};
+      cells[k] = {row, column, cell, on.distance(row, column)};
     }
   }
 
   int pitch;
-  seat seats[seats_for_a_thread]{};
+  cell_place cells[cells_for_a_thread]{};
 };
 #endif
 
@@ -175,12 +175,12 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
   }
 
   /// For tiles that are apart.
-  __device__ void run_seated(const tile& on, const seating& own, int left, int phase, index_t step) const {
+  __device__ void run_on_own_cells(const tile& on, const own_cells& own, int left, int phase, index_t step) const {
     char* const first[] = {(is_array(I) ? on.memory() + offsets[phase][I] : nullptr)..., nullptr};
     __syncthreads();
 #pragma unroll
-    for (const seating::seat& each : own.seats) {
-      if ((limits.holds(each.row, each.column) ? each.distance : seating::nowhere) > left) continue;
+    for (const own_cells::cell_place& each : own.cells) {
+      if ((limits.holds(each.row, each.column) ? each.distance : own_cells::nowhere) > left) continue;
       const tile_binder here{{each.row, each.column - each.cell}, own.pitch, step, each.row, each.column};
       take_run(here.row, here.column, std::make_integer_sequence<index_t, 1>{},
                here.bind<is_array(I), true>(value<I, T>(), first[I])...);
@@ -289,12 +289,12 @@ struct tiled_loop<bundle<std::index_sequence<S...>, Stage...>> {
   }
 
 #ifdef __CUDA_ARCH__
-  __device__ void take_steps_seated(const tile& own, index_t first) const {
-    const seating mine(own);
+  __device__ void take_steps_on_own_cells(const tile& own, index_t first) const {
+    const own_cells mine(own);
     int left = pass.steps * pass.reach_of_a_step;
 #pragma unroll 1
     for (int step = 0, phase = 0; step < pass.steps; ++step) {
-      (stage_in<S>(stages).run_seated(own, mine, left -= stage_in<S>(stages).reach, phase, first + step), ...);
+      (stage_in<S>(stages).run_on_own_cells(own, mine, left -= stage_in<S>(stages).reach, phase, first + step), ...);
       phase = phase + 1 == pass.period ? 0 : phase + 1;
     }
   }
@@ -327,15 +327,15 @@ struct tiled_loop<bundle<std::index_sequence<S...>, Stage...>> {
     }
     __syncthreads();
 
-    const bool is_seated = own.whole().length(0) * own.pitch() <= seats_for_a_thread * static_cast<int>(blockDim.x) &&
-                           (stage_in<S>(stages).are_tiles_apart && ...);
+    const bool keeps_cells = own.whole().length(0) * own.pitch() <= cells_for_a_thread * static_cast<int>(blockDim.x) &&
+                             (stage_in<S>(stages).are_tiles_apart && ...);
     const index_t first = pass.first.get();
 #pragma unroll 1
     for (int round = 0; round < pass.rounds; ++round) {
       if (round > 0) loop_barrier(pass.state).sync();
       own.load(moves, round);
       const index_t step = first + index_t{round} * pass.steps;
-      is_seated ? take_steps_seated(own, step) : take_steps(own, sweeps, step);
+      keeps_cells ? take_steps_on_own_cells(own, step) : take_steps(own, sweeps, step);
       __syncthreads();
       own.store(moves, round);
     }

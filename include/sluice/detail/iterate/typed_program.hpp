@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(loop_threads) run_loop(const __grid_constant__
 
 /// A kernel that needs an exact shape, and whose one parameter is `Loop`.
 template <class Loop>
-class loop_kernel {
+class SLUICE_DETAIL_HIDDEN loop_kernel {
  public:
   static const kernel_code& code() {
     static_cast<void>(&listing);

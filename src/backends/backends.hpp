@@ -1,0 +1,13 @@
+#pragma once
+
+#include "task/backend.hpp"
+
+namespace sluice::detail {
+
+std::unique_ptr<backend> make_cpu_backend(int lanes);
+std::unique_ptr<backend> make_cuda_backend(int ordinal, int lanes);
+
+/// Whether only a GPU can read this address. Does not start CUDA.
+bool is_on_a_gpu(const void* address);
+
+}  // namespace sluice::detail

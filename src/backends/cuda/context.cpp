@@ -1,0 +1,193 @@
+#include "backends/cuda/context.hpp"
+
+#include <cudaTypedefs.h>
+#include <dlfcn.h>
+#include <link.h>
+
+#include <array>
+#include <string>
+
+#include "backends/backends.hpp"
+#include "backends/cuda/foreign.hpp"
+#include "base/threads.hpp"
+#include "process/lifetime.hpp"
+
+namespace sluice::detail::cuda {
+
+// Found at run time, so that programs link and start on machines without a driver.
+struct driver_calls {
+  PFN_cuCtxGetCurrent_v4000 get_current = find<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
+  PFN_cuCtxSetCurrent_v4000 set_current = find<PFN_cuCtxSetCurrent_v4000>("cuCtxSetCurrent");
+  PFN_cuCtxPushCurrent_v4000 push = find<PFN_cuCtxPushCurrent_v4000>("cuCtxPushCurrent");
+  PFN_cuCtxPopCurrent_v4000 pop = find<PFN_cuCtxPopCurrent_v4000>("cuCtxPopCurrent");
+  PFN_cuCtxGetId_v12000 get_id = find<PFN_cuCtxGetId_v12000>("cuCtxGetId");
+  PFN_cuPointerGetAttributes_v7000 attributes = find<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
+
+  PFN_cuKernelGetFunction_v12000 get_function = find<PFN_cuKernelGetFunction_v12000>("cuKernelGetFunction");
+  PFN_cuLaunchKernel_v4000 launch = find<PFN_cuLaunchKernel_v4000>("cuLaunchKernel");
+
+  template <class Function>
+  static Function find(const char* name) {
+    constexpr unsigned version = 12000;
+    void* address = nullptr;
+    check(cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableDefault, nullptr), name);
+    if (address == nullptr) throw error(std::string("the driver lacks ") + name);
+    return reinterpret_cast<Function>(address);
+  }
+};
+
+namespace {
+
+void check_driver(CUresult status, const char* call) { check(static_cast<cudaError_t>(status), call); }
+
+pointer_facts ask_about(PFN_cuPointerGetAttributes_v7000 attributes, const void* address) {
+  unsigned type = 0;
+  unsigned is_managed = 0;
+  int ordinal = 0;
+  void* on_device = nullptr;
+  std::array asked{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+  std::array<void*, asked.size()> answers{&type, &is_managed, &ordinal, static_cast<void*>(&on_device)};
+  using kind = pointer_facts::kind;
+  if (attributes(asked.size(), asked.data(), answers.data(), reinterpret_cast<CUdeviceptr>(address)) != CUDA_SUCCESS) {
+    return {};
+  }
+  if (is_managed != 0) return {.what = kind::managed, .ordinal = ordinal};
+  if (type == CU_MEMORYTYPE_DEVICE) return {.what = kind::device, .ordinal = ordinal};
+  return {.what = type == CU_MEMORYTYPE_HOST && on_device == address ? kind::pinned : kind::unknown};
+}
+
+/// The driver's call, if anything in the process has loaded the driver.
+PFN_cuPointerGetAttributes_v7000 attributes_if_loaded() {
+  static std::atomic<PFN_cuPointerGetAttributes_v7000> found = nullptr;
+  static std::atomic<unsigned long long> loads_when_searched = 0;
+  if (found.load() != nullptr) return found;
+  unsigned long long loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* count) {
+        *static_cast<unsigned long long*>(count) = info->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  if (loads == loads_when_searched) return found;
+  if (void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) {
+    found = reinterpret_cast<PFN_cuPointerGetAttributes_v7000>(dlsym(library, "cuPointerGetAttributes"));
+  }
+  loads_when_searched = loads;
+  return found;
+}
+
+}  // namespace
+
+void throw_failure(cudaError_t status, const char* call) {
+  ignore(status);
+  throw error(std::string(call) + ": " + cudaGetErrorString(status) + " (" + cudaGetErrorName(status) + ")");
+}
+
+context::context(int ordinal) : ordinal_(ordinal) {
+  int count = 0;
+  const cudaError_t status = is_cuda_unloading() ? cudaErrorCudartUnloading : cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || ordinal < 0 || ordinal >= count) {
+    ignore(status);
+    throw error("there is no GPU cuda:" + std::to_string(ordinal) + ": " +
+                (status == cudaSuccess ? "the machine has " + std::to_string(count) : cudaGetErrorString(status)));
+  }
+  static const driver_calls calls;
+  driver_ = &calls;
+  CUcontext before = nullptr;
+  check_driver(driver_->get_current(&before), "cuCtxGetCurrent");
+  check(cudaSetDevice(ordinal), "cudaSetDevice");
+  check_driver(driver_->get_current(&handle_), "cuCtxGetCurrent");
+  check_driver(driver_->get_id(handle_, &id_), "cuCtxGetId");
+  check_driver(driver_->set_current(before), "cuCtxSetCurrent");
+}
+
+int context::attribute(cudaDeviceAttr which) const {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, ordinal_), "cudaDeviceGetAttribute");
+  return value;
+}
+
+bool context::is_intact() const noexcept {
+  if (is_cuda_unloading()) return false;
+  unsigned long long now = 0;
+  const CUresult status = driver_->get_id(handle_, &now);
+  if (status == CUDA_SUCCESS) return now == id_;
+  // A context that has faulted still exists, and its calls say what happened.
+  return status != CUDA_ERROR_CONTEXT_IS_DESTROYED && status != CUDA_ERROR_INVALID_CONTEXT &&
+         status != CUDA_ERROR_DEINITIALIZED && status != CUDA_ERROR_NOT_INITIALIZED;
+}
+
+void context::check_intact() const {
+  if (!is_intact()) throw error(is_cuda_unloading() ? "the process is ending" : "the device was reset");
+}
+
+void context::adopt_thread() const {
+  check_driver(driver_->set_current(handle_), "cuCtxSetCurrent");
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  check(cudaThreadExchangeStreamCaptureMode(&mode), "cudaThreadExchangeStreamCaptureMode");
+}
+
+pointer_facts context::facts_of(const void* address) const {
+  check_intact();
+  return ask_about(driver_->attributes, address);
+}
+
+CUfunction context::function_of(const void* entry) const {
+  CUfunction found = nullptr;
+  if (const void* handle = kernel_handle(entry); handle != entry) {
+    driver_->get_function(&found, static_cast<CUkernel>(const_cast<void*>(handle)));
+  } else {
+    ignore(cudaGetFuncBySymbol(&found, entry));
+  }
+  return found;
+}
+
+bool context::try_launch(CUfunction kernel, dim3 grid, dim3 block, unsigned shared_bytes, cudaStream_t queue,
+                         void** parameters) const {
+  return kernel != nullptr && driver_->launch(kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
+                                              queue, parameters, nullptr) == CUDA_SUCCESS;
+}
+
+context_scope::context_scope(const context& gpu) : gpu_(gpu) {
+  gpu.check_intact();
+  check_driver(gpu.driver_->push(gpu.handle_), "cuCtxPushCurrent");
+  ignore(cudaThreadExchangeStreamCaptureMode(&mode_));
+}
+
+context_scope::~context_scope() {
+  ignore(cudaThreadExchangeStreamCaptureMode(&mode_));
+  CUcontext popped = nullptr;
+  gpu_.driver_->pop(&popped);
+}
+
+stream make_stream(const context& gpu) {
+  cudaStream_t made = nullptr;
+  check(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+  return {made, {&gpu}};
+}
+
+event make_event(const context& gpu) {
+  cudaEvent_t made = nullptr;
+  check(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+  return {made, {&gpu}};
+}
+
+}  // namespace sluice::detail::cuda
+
+namespace sluice {
+
+int device::cuda_count() {
+  const detail::blocked_signals for_cudas_threads;
+  int count = 0;
+  const cudaError_t status = detail::is_cuda_unloading() ? cudaSuccess : cudaGetDeviceCount(&count);
+  detail::cuda::ignore(status);
+  return status == cudaSuccess ? count : 0;
+}
+
+bool detail::is_on_a_gpu(const void* address) {
+  const auto attributes = is_cuda_unloading() ? nullptr : cuda::attributes_if_loaded();
+  return attributes != nullptr && cuda::ask_about(attributes, address).what == cuda::pointer_facts::kind::device;
+}
+
+}  // namespace sluice

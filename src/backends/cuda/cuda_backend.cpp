@@ -1,0 +1,294 @@
+#include <cstring>
+#include <string>
+
+#include "backends/backends.hpp"
+#include "backends/cuda/byte_kernels.hpp"
+#include "backends/cuda/event_timer.hpp"
+#include "backends/cuda/foreign.hpp"
+#include "backends/cuda/graphs/loop_launcher.hpp"
+#include "backends/cuda/graphs/replayer.hpp"
+#include "backends/cuda/staging_threads.hpp"
+#include "backends/cuda/tuning.hpp"
+#include "base/site.hpp"
+#include "process/kernel_list.hpp"
+
+namespace sluice::detail {
+
+namespace cuda {
+namespace {
+
+pool make_pool(const context& gpu) {
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {.type = cudaMemLocationTypeDevice, .id = gpu.ordinal()};
+  cudaMemPool_t handle = nullptr;
+  check(cudaMemPoolCreate(&handle, &properties), "cudaMemPoolCreate");
+  pool made(handle, {&gpu});
+  std::uint64_t kept = tuning::kept_by_cuda_pool;
+  check(cudaMemPoolSetAttribute(handle, cudaMemPoolAttrReleaseThreshold, &kept), "cudaMemPoolSetAttribute");
+  return made;
+}
+
+// A kernel that cannot be loaded fails the task that uses it, if any does.
+void load_kernels() {
+  start_cuda_runtimes();
+  for (const void* entry : listed_kernels()) {
+    cudaFuncAttributes unused{};
+    ignore(cudaFuncGetAttributes(&unused, kernel_handle(entry)));
+  }
+}
+
+bool is_slab(memory_kind kind, index_t bytes) { return kind == memory_kind::pinned && bytes <= tuning::slab_bytes; }
+
+class cuda_backend final : public backend {
+ public:
+  cuda_backend(int ordinal, int lanes) : gpu_(ordinal), launcher_(gpu_), staging_(gpu_) {
+    const context_scope scope(gpu_);
+    // Lanes come first, so that each gets a hardware queue of its own.
+    while (std::ssize(lanes_) < lanes) lanes_.emplace_back(gpu_);
+    allocations_ = make_stream(gpu_);
+    pool_ = make_pool(gpu_);
+
+    std::size_t available = 0;
+    check(cudaMemGetInfo(&available, &capacity_), "cudaMemGetInfo");
+    load_kernels();
+    free(memory_kind::device, allocate(memory_kind::device, tuning::slab_bytes), tuning::slab_bytes);
+    tables_ = static_cast<char*>(allocate(memory_kind::device, lanes * index_t{lane::device_table_bytes}));
+    if (tables_ == nullptr) throw error("the GPU has no memory left");
+    for (std::size_t i = 0; i < lanes_.size(); ++i) lanes_[i].set_device_table(tables_ + i * lane::device_table_bytes);
+  }
+  cuda_backend(const cuda_backend&) = delete;
+  cuda_backend& operator=(const cuda_backend&) = delete;
+  ~cuda_backend() override { free(memory_kind::device, tables_, 0); }
+
+  [[nodiscard]] backend_traits traits() const override {
+    return {.device = device::cuda(gpu_.ordinal()),
+            .capacity = static_cast<index_t>(capacity_),
+            .shares_host_memory = false,
+            .is_polled = true,
+            .processors = gpu_.attribute(cudaDevAttrMultiProcessorCount),
+            .chip_bytes = gpu_.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+            .full_threads = launcher_.shaper().most_resident_blocks() * block_threads,
+            .copy_kernel = &copy_kernel(),
+            .fill_kernel = &fill_kernel()};
+  }
+  void start(backend_listener& listener) override { listener_ = &listener; }
+  void stop() noexcept override { listener_ = nullptr; }
+
+  void* allocate(memory_kind kind, index_t bytes) override {
+    const context_scope scope(gpu_);
+    if (is_slab(kind, bytes)) return pinned_arena::of(gpu_).take().release();
+    void* address = nullptr;
+    if (kind == memory_kind::pinned) {
+      check(cudaHostAlloc(&address, static_cast<std::size_t>(bytes), cudaHostAllocMapped), "cudaHostAlloc");
+      return address;
+    }
+    const cudaError_t status =
+        cudaMallocFromPoolAsync(&address, static_cast<std::size_t>(bytes), pool_.get(), allocations_.get());
+    if (status == cudaErrorMemoryAllocation) {
+      ignore(status);
+      return nullptr;
+    }
+    check(status, "cudaMallocFromPoolAsync");
+    check(cudaStreamSynchronize(allocations_.get()), "cudaStreamSynchronize");
+    return address;
+  }
+
+  void free(memory_kind kind, void* address, index_t bytes) noexcept override {
+    if (address == nullptr) return;
+    if (is_slab(kind, bytes)) {
+      pinned_arena::of(gpu_).give_back(static_cast<char*>(address));
+    } else if (kind == memory_kind::pinned) {
+      if_intact(gpu_, [&] { ignore(cudaFreeHost(address)); });
+    } else {
+      if_intact(gpu_, [&] { ignore(cudaFreeAsync(address, allocations_.get())); });
+    }
+  }
+
+  void trim() noexcept override {
+    if_intact(gpu_, [&] {
+      ignore(cudaStreamSynchronize(allocations_.get()));
+      ignore(cudaMemPoolTrimTo(pool_.get(), 0));
+    });
+  }
+
+  [[nodiscard]] bool is_intact() const noexcept override { return gpu_.is_intact(); }
+
+  memory_kind classify(const void* address, index_t bytes) override {
+    using kind = pointer_facts::kind;
+    const pointer_facts first = gpu_.facts_of(address);
+    if (first.what == kind::unknown) return memory_kind::pageable;
+    const bool is_whole = gpu_.facts_of(static_cast<const char*>(address) + bytes - 1).what == first.what;
+    if (first.what == kind::pinned) return is_whole ? memory_kind::pinned : memory_kind::pageable;
+    if (!is_whole) throw error("the " + std::to_string(bytes) + " bytes run past the end of their allocation");
+    if (first.what == kind::managed) return memory_kind::managed;
+    if (first.ordinal == gpu_.ordinal()) return memory_kind::device;
+    throw error("the memory is on cuda:" + std::to_string(first.ordinal) +
+                ", and the runtime on cuda:" + std::to_string(gpu_.ordinal()));
+  }
+
+  void copy_now(const copy_arguments& copy, memory_kind to, memory_kind from) override {
+    const context_scope scope(gpu_);
+    if (is_on_host(to) && is_on_host(from)) {
+      std::memcpy(copy.to, copy.from, static_cast<std::size_t>(copy.bytes));
+    } else if (to == memory_kind::pinned || from == memory_kind::pinned) {
+      staging_.copy_pinned(copy);
+    } else {
+      staging_.copy_pageable(copy, !is_on_host(to));
+    }
+  }
+
+  void adopt_thread() override {
+    gpu_.check_intact();
+    gpu_.adopt_thread();
+  }
+
+  void call_on_lane(task& call) override {
+    const context_scope scope(gpu_);
+    cudaStream_t queue = lane_at(call.lane).handle();
+    launcher_.prefetch(call, queue);
+    launcher_.queue_alone(call, queue);
+  }
+
+  std::optional<std::string> try_queue_loop(task& loop) override {
+    const context_scope scope(gpu_);
+    launcher_.prefetch(loop, lane_at(loop.lane).handle());
+    return loops_.try_queue(loop, lane_at(loop.lane));
+  }
+
+  void read_on_lane(schedule::lane_index index, const copy_arguments& copy) override {
+    const context_scope scope(gpu_);
+    cudaStream_t queue = lane_at(index).handle();
+    check(cudaMemcpyAsync(copy.to, copy.from, static_cast<std::size_t>(copy.bytes), cudaMemcpyDefault, queue),
+          "cudaMemcpyAsync");
+    check(cudaStreamSynchronize(queue), "cudaStreamSynchronize");
+  }
+
+  // The value travels as a kernel's argument. Of a copy, CUDA would not say when it has done with the source.
+  void fill_on_lane(schedule::lane_index index, const fill_arguments& fill) override {
+    const context_scope scope(gpu_);
+    fill_arguments given = fill;
+    gate open;
+    void* parameters[] = {&given, &open};
+    check(
+        cudaLaunchKernel(kernel_handle(fill_kernel().entry), 1, block_threads, parameters, 0, lane_at(index).handle()),
+        "cudaLaunchKernel");
+  }
+
+  void call_beside_lane(task& call, stream_handle theirs) override {
+    const context_scope scope(gpu_);
+    const lane& mine = lane_at(call.lane);
+    const auto order = [&](cudaStream_t first, cudaStream_t second) {
+      cudaError_t status = cudaEventRecord(mine.handoff(), first);
+      if (status == cudaSuccess) status = cudaStreamWaitEvent(second, mine.handoff());
+      check_for(call, status, "ordering the stream");
+    };
+    cudaStreamCaptureStatus capture{};
+    check_for(call, cudaStreamIsCapturing(theirs, &capture), "cudaStreamIsCapturing");
+    if (capture != cudaStreamCaptureStatusNone) reject(call.at, "the stream is being captured");
+    launcher_.prefetch(call, mine.handle());
+    order(mine.handle(), theirs);
+    const last_error callers(reinterpret_cast<const void*>(call.body));
+    const bool had_error = callers.peek() != cudaSuccess;
+    try {
+      call.body(call.arguments, theirs);
+    } catch (...) {
+      order(theirs, mine.handle());
+      throw;
+    }
+    order(theirs, mine.handle());
+    if (!had_error) check_for(call, callers.peek(), "a CUDA call in the function");
+  }
+
+  void await_lane(schedule::lane_index index) override {
+    const context_scope scope(gpu_);
+    check(cudaStreamSynchronize(lane_at(index).handle()), "cudaStreamSynchronize");
+  }
+
+  std::shared_ptr<lane_stamp> stamp(schedule::lane_index index) override {
+    return times_.stamp(lane_at(index).handle());
+  }
+
+  // The thread's own last error must not be lost. In a host function of CUDA's, the query is refused.
+  void dispatch_here(const std::function<void()>& work) noexcept override {
+    if_intact(gpu_, [&] {
+      if (cudaPeekAtLastError() != cudaSuccess) return;
+      if (cudaStreamQuery(allocations_.get()) == cudaSuccess) {
+        is_on_programs_thread_ = true;
+        work();
+        is_on_programs_thread_ = false;
+      }
+      static_cast<void>(cudaGetLastError());
+    });
+  }
+
+  void run(schedule::lane_index index, std::span<task* const> tasks) override {
+    launcher_.run(dispatch_to(index), tasks, *listener_);
+  }
+  bool replay(schedule::lane_index index, const schedule::pattern& shape, std::span<task* const> tasks) override {
+    return replayer_.replay(dispatch_to(index), index, shape, tasks, *listener_);
+  }
+  void record_event(schedule::lane_index index, schedule::position at) override { dispatch_to(index).record_event(at); }
+  void wait(schedule::lane_index index, schedule::lane_index other, schedule::position event) override {
+    check(cudaStreamWaitEvent(dispatch_to(index).handle(), lane_at(other).event_at(event)), "cudaStreamWaitEvent");
+  }
+  schedule::position reached(schedule::lane_index index) override { return dispatch_to(index).reached(); }
+
+  void settle() noexcept override {
+    if_intact(gpu_, [&] {
+      for (const lane& each : lanes_) ignore(cudaStreamSynchronize(each.handle()));
+    });
+  }
+
+  void forget_kernels() noexcept override {
+    replayer_.forget_graphs();
+    loops_.forget_graphs();
+    launcher_.forget_kernels();
+  }
+
+  void count(runtime_stats& stats) const override {
+    stats.streams = std::ssize(lanes_);
+    stats.graphs_built = replayer_.built() + loops_.built();
+    stats.cached_graphs = replayer_.cached() + loops_.cached();
+    stats.host_driven_loops = loops_.refused();
+    for (const lane& each : lanes_) stats.events += static_cast<index_t>(each.events());
+  }
+
+ private:
+  static void check_for(const task& call, cudaError_t status, const char* what) {
+    blaming(call.at, [&] { check(status, what); });
+  }
+
+  lane& lane_at(schedule::lane_index index) { return lanes_[static_cast<std::size_t>(index)]; }
+
+  lane& dispatch_to(schedule::lane_index index) {
+    gpu_.check_intact();
+    if (!is_on_programs_thread_ && !std::exchange(has_dispatcher_, true)) gpu_.adopt_thread();
+    return lane_at(index);
+  }
+
+  context gpu_;
+  launcher launcher_;
+  staging_threads staging_;
+  std::deque<lane> lanes_;
+  stream allocations_;
+  pool pool_;
+  graph_tools tools_{.gpu = gpu_, .shaper = launcher_.shaper()};
+  replayer replayer_{tools_, launcher_};
+  loop_launcher loops_{tools_};
+  event_timer times_{gpu_};
+  char* tables_ = nullptr;
+  std::size_t capacity_ = 0;
+  backend_listener* listener_ = nullptr;
+  bool has_dispatcher_ = false;
+  bool is_on_programs_thread_ = false;
+};
+
+}  // namespace
+}  // namespace cuda
+
+std::unique_ptr<backend> make_cuda_backend(int ordinal, int lanes) {
+  return std::make_unique<cuda::cuda_backend>(ordinal, lanes);
+}
+
+}  // namespace sluice::detail

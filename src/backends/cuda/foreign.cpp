@@ -1,0 +1,61 @@
+#include "backends/cuda/foreign.hpp"
+
+#include <unordered_map>
+#include <utility>
+
+namespace sluice::detail::cuda {
+
+namespace {
+
+struct handle_cache {
+  std::mutex mutex;
+  std::unordered_map<const void*, const void*> by_entry;
+  std::uint64_t unloads = 0;
+};
+
+handle_cache& handles() {
+  static auto* const cache = new handle_cache;
+  return *cache;
+}
+
+const void* ask(const cuda_runtime_calls& runtime, const void* entry) {
+  void* kernel = nullptr;
+  if (runtime.get_kernel(&kernel, entry) == cudaSuccess) return kernel;
+  runtime.take_error();
+  return nullptr;
+}
+
+}  // namespace
+
+const void* kernel_handle(const void* entry) {
+  if (!has_several_cuda_runtimes()) return entry;
+  handle_cache& cache = handles();
+  std::unique_lock lock(cache.mutex);
+  if (const std::uint64_t now = module_unloads(); std::exchange(cache.unloads, now) != now) cache.by_entry.clear();
+  if (const auto found = cache.by_entry.find(entry); found != cache.by_entry.end()) return found->second;
+  lock.unlock();
+  const std::optional<cuda_runtime_calls> home = cuda_runtime_at(entry);
+  if (const void* kernel = home ? ask(*home, entry) : nullptr) {
+    lock.lock();
+    return cache.by_entry[entry] = kernel;
+  }
+  // Nothing would tell of the unloading of a module that is not known, so these are not kept.
+  for (const cuda_runtime_calls& each : cuda_runtimes()) {
+    if (const void* kernel = ask(each, entry)) return kernel;
+  }
+  return entry;  // The launch will fail, and say why
+}
+
+last_error::last_error(const void* code) {
+  if (has_several_cuda_runtimes()) theirs_ = cuda_runtime_at(code);
+}
+
+cudaError_t last_error::take() const {
+  return theirs_ ? static_cast<cudaError_t>(theirs_->take_error()) : cudaGetLastError();
+}
+
+cudaError_t last_error::peek() const {
+  return theirs_ ? static_cast<cudaError_t>(theirs_->peek_error()) : cudaPeekAtLastError();
+}
+
+}  // namespace sluice::detail::cuda

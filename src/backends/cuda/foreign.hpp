@@ -1,0 +1,26 @@
+// Kernels and errors that belong to another module's copy of the CUDA runtime.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "process/modules.hpp"
+
+namespace sluice::detail::cuda {
+
+/// What this module's CUDA runtime takes for a kernel's host address: that address, or a `cudaKernel_t`,
+/// which every copy knows. Needs a context to be current.
+const void* kernel_handle(const void* entry);
+
+/// This thread's last error, as the code at an address sees it.
+class last_error {
+ public:
+  explicit last_error(const void* code);
+
+  cudaError_t take() const;  // NOLINT(modernize-use-nodiscard): it also clears the error
+  [[nodiscard]] cudaError_t peek() const;
+
+ private:
+  std::optional<cuda_runtime_calls> theirs_;
+};
+
+}  // namespace sluice::detail::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+
+#include "backends/cuda/graphs/loop_kernels.hpp"
+#include "backends/cuda/graphs/section.hpp"
+#include "task/loop_plan.hpp"
+
+namespace sluice::detail::cuda {
+
+/// A loop's plan as a graph, with a WHILE node for each loop. Every call needs the context, and may throw.
+class loop_graph {
+ public:
+  /// Calls the loop's stream calls, to capture them.
+  loop_graph(const graph_tools& tools, const lane& on, const loop_plan& plan);
+
+  /// Sets the arguments of a loop with the same signature. Captures its stream calls afresh, unless
+  /// the graph was built from it.
+  void load(const loop_plan& plan, char* table);
+  void run(const char* table) const { whole_.run(table); }
+
+ private:
+  /// A WHILE node whose body is being built.
+  struct open_loop {
+    const loop_plan::instruction* begin;
+    pass_arguments pass;
+    cursor after;
+  };
+
+  /// Moves the cursor into the loop's body.
+  open_loop begin_loop(cursor& place, const loop_plan::instruction& begin);
+  cudaGraphNode_t add_count(const cursor& place, pass_arguments pass);
+  void add_launches(cursor& place, std::span<task* const> launches, const open_loop& within);
+  void add_call(cursor& place, task& call);
+  graph_handle capture(task& call);
+
+  graph whole_;
+  cudaGraph_t top_ = nullptr;
+  stream capturing_;
+  bool is_fresh_ = true;
+  // Each in the order of the plan.
+  std::vector<std::size_t> controls_;
+  std::deque<section> sections_;
+  std::vector<cudaGraphNode_t> calls_;
+};
+
+}  // namespace sluice::detail::cuda

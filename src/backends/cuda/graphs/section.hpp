@@ -1,0 +1,88 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/cuda/graphs/graph.hpp"
+#include "schedule/pattern.hpp"
+
+namespace sluice::detail::cuda {
+
+/// The tasks of one pattern in a graph, any number of times over, and of any sizes. If the graph has a table, small
+/// kernels of Sluice's read their arguments from it. Other nodes are patched where they have changed.
+class section {
+ public:
+  /// A null task is left out. If all of a node's are, the section never has that node. With
+  /// `is_whole`, no task is ever null.
+  section(graph& into, const schedule::pattern& shape, std::span<task* const> tasks, bool is_whole);
+
+  /// The table that a graph of just this section should have, which may be none.
+  static std::size_t table_bytes(const schedule::pattern& shape, std::span<task* const> tasks);
+
+  /// With a loop, the first node opens step `turn` of a pass, unless that is `gate::follower`.
+  void add(cursor& place, const schedule::pattern& shape, std::span<task* const> tasks, loop_control* loop = nullptr,
+           int turn = gate::follower);
+
+  /// Whether it can run just these tasks, and whether they would give it every node that it has.
+  [[nodiscard]] bool covers(std::span<task* const> tasks) const;
+  [[nodiscard]] bool is_covered_by(std::span<task* const> tasks) const;
+  /// Sets the arguments and sizes for the next launch.
+  void load(std::span<task* const> tasks, char* table);
+
+ private:
+  static constexpr std::size_t nowhere = ~std::size_t{0};
+
+  struct member {
+    bool has_node = false;
+    bool has_block_groups = false;
+    std::size_t row = nowhere;
+    std::size_t wanted = nowhere;
+  };
+
+  /// The threads that a node's members could use.
+  struct demand {
+    index_t most = 0;
+    index_t total = 0;
+    friend bool operator==(const demand&, const demand&) = default;
+  };
+
+  /// A node whose members are rows of the table. It covers their items with any number of blocks.
+  struct table_node {
+    std::vector<schedule::pattern::index> members;
+    const void* entry;
+    const char* rows;
+    gate entrance;
+    index_t resident_blocks;
+    demand threads{};    // The last time
+    index_t blocks = 0;  // For each member
+    cudaGraphNode_t node = nullptr;
+
+    [[nodiscard]] demand demand_of(std::span<task* const> tasks) const;
+    [[nodiscard]] index_t best_blocks() const;
+    /// It points into this object.
+    [[nodiscard]] launch as_launch();
+  };
+
+  struct patched_node {
+    std::size_t member;
+    cudaGraphNode_t node;
+    gate entrance;
+    bool is_enabled = true;
+    // What it was last given. No task has 0 items, so that stands for arguments that are unknown, or too large to keep.
+    index_t items = 0;
+    launch_shape shape{};
+    std::vector<std::byte> arguments{};
+  };
+
+  vertex add_from_table(const cursor& place, const schedule::pattern& shape, const schedule::pattern::node& next,
+                        std::span<task* const> tasks, gate entrance);
+  void resize(table_node& kept, std::span<task* const> tasks);
+  void patch(patched_node& kept, task* next);
+
+  graph* graph_;
+  bool is_whole_;
+  std::vector<member> members_;
+  std::vector<table_node> table_nodes_;
+  std::vector<patched_node> patched_;
+};
+
+}  // namespace sluice::detail::cuda

@@ -1,0 +1,119 @@
+#include "backends/cuda/launch.hpp"
+
+#include <map>
+#include <sluice/detail/kernel.hpp>
+
+#include "backends/cuda/foreign.hpp"
+#include "task/storage.hpp"
+#include "task/task.hpp"
+
+namespace sluice::detail::cuda {
+
+namespace {
+
+dim3 dim3_of(const unsigned (&sizes)[3]) { return {sizes[0], sizes[1], sizes[2]}; }
+
+}  // namespace
+
+bool launch::try_raising_shared_limit(cudaError_t status) const {
+  if ((status != cudaErrorInvalidValue && status != cudaErrorCooperativeLaunchTooLarge) || shared_bytes == 0)
+    return false;
+  static std::mutex mutex;  // The limit must never fall
+  const std::scoped_lock lock(mutex);
+  const auto wanted = static_cast<int>(shared_bytes);
+  cudaFuncAttributes now{};
+  const void* kernel = kernel_handle(entry);
+  if (cudaFuncGetAttributes(&now, kernel) != cudaSuccess ||
+      (now.maxDynamicSharedSizeBytes < wanted &&
+       cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, wanted) != cudaSuccess)) {
+    return false;
+  }
+  ignore(status);
+  return true;
+}
+
+launch_shaper::launch_shaper(const context& gpu)
+    : gpu_(gpu),
+      processors_(gpu.attribute(cudaDevAttrMultiProcessorCount)),
+      most_resident_blocks_(processors_ * (gpu.attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / block_threads)),
+      has_clusters_(gpu.attribute(cudaDevAttrClusterLaunch) != 0) {}
+
+launch_shaper::kernel_facts launch_shaper::facts_of(const void* entry, unsigned threads) const {
+  const std::scoped_lock lock(mutex_);
+  kernel_facts& facts = known_[{entry, threads}];
+  if (facts.function != nullptr) return facts;
+  const void* kernel = kernel_handle(entry);
+  cudaFuncAttributes compiled{};
+  int per_processor = 0;
+  ignore(cudaFuncGetAttributes(&compiled, kernel));
+  ignore(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, kernel, static_cast<int>(threads), 0));
+  constexpr int hopper = 90;
+  return facts = {.function = gpu_.function_of(entry),
+                  .resident_blocks = per_processor * processors_,
+                  .is_for_hopper = compiled.ptxVersion >= hopper};
+}
+
+void launch_shaper::forget_kernels() noexcept {
+  const std::scoped_lock lock(mutex_);
+  known_.clear();
+}
+
+launch launch_shaper::alone(task& next, gate& entrance) const {
+  launch made;
+  if (next.entry != nullptr) {
+    made.entry = next.entry;
+    made.grid = dim3_of(next.shape.grid);
+    made.block = dim3_of(next.shape.block);
+    made.shared_bytes = next.shape.shared_bytes;
+    for (int i = 0; i < next.code->parameter_count; ++i) made.parameters.push_back(nullptr);
+    next.code->list_parameters(next.arguments, made.parameters.begin());
+    if (next.shape.group_blocks > 1) shape_block_groups(made, next.shape.group_blocks);
+    return made;
+  }
+  made.entry = next.code->entry;
+  made.block = block_threads;
+  made.parameters.push_back(next.arguments);
+  made.parameters.push_back(&entrance);
+  index_t blocks = divide_up(next.threads(), block_threads);
+  // Saxpy over 2^27 floats on an H100: 575 us with 1 wave, 562 with 32, 588 with a thread an item.
+  constexpr index_t waves = 32;
+  // What a wave touches should fit the cache, and the threads of a grid must count in 31 bits.
+  constexpr index_t most_passes = 16;
+  const index_t fewest = next.code->has_brief_items ? std::min(blocks / most_passes, index_t{1} << 22) : 0;
+  if (next.shape.group_blocks == 1) blocks = std::clamp(waves * most_resident_blocks_, fewest, blocks);
+  // Data in the cache comes so fast that starting blocks shows: 2^22 floats take 7.3 us with 1 wave, 11.3 with 16.
+  if (next.code->has_brief_items && blocks > processors_ && blocks < waves * most_resident_blocks_) {
+    blocks = std::clamp<index_t>(facts_of(made.entry).resident_blocks, 1, blocks);
+  }
+  made.grid = static_cast<unsigned>(blocks);
+  if (next.shape.group_blocks > 1) shape_block_groups(made, next.shape.group_blocks);
+  return made;
+}
+
+void launch_shaper::shape_block_groups(launch& made, unsigned group_blocks) const {
+  const kernel_facts facts = facts_of(made.entry, made.block.x);
+  if (facts.is_for_hopper && has_clusters_ && group_blocks <= largest_cluster) {
+    made.how.id = cudaLaunchAttributeClusterDimension;
+    made.how.val.clusterDim = {.x = group_blocks, .y = 1, .z = 1};
+    return;
+  }
+  made.how.id = cudaLaunchAttributeCooperative;
+  made.how.val.cooperative = 1;
+  made.grid.x = static_cast<unsigned>(std::clamp<index_t>(facts.resident_blocks, 1, made.grid.x));
+}
+
+cooperative_turn::cooperative_turn(const context& gpu, cudaStream_t queue) : queue_(queue) {
+  static std::mutex mutex;
+  static auto* const last_by_context = new std::map<unsigned long long, cudaEvent_t>;
+  lock_ = std::unique_lock(mutex);
+  cudaEvent_t& last = (*last_by_context)[gpu.id()];
+  status_ =
+      last == nullptr ? cudaEventCreateWithFlags(&last, cudaEventDisableTiming) : cudaStreamWaitEvent(queue, last);
+  last_ = last;
+}
+
+cooperative_turn::~cooperative_turn() {
+  if (status_ == cudaSuccess) ignore(cudaEventRecord(last_, queue_));
+}
+
+}  // namespace sluice::detail::cuda

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+
+#include "backends/cuda/pinned_arena.hpp"
+#include "task/backend.hpp"
+
+namespace sluice::detail::cuda {
+
+/// Copies between pageable memory and the device, in pieces of a slab. One thread cannot fill the
+/// link, so the pieces of a long copy are shared out to several. Each has a few pinned slabs, and fills
+/// or empties one while the others are on the link.
+class staging_threads {
+ public:
+  explicit staging_threads(const context& gpu);
+  staging_threads(const staging_threads&) = delete;
+  staging_threads& operator=(const staging_threads&) = delete;
+  ~staging_threads();
+
+  /// Returns when the copy is done. Needs the context to be current.
+  void copy_pageable(const copy_arguments& copy, bool is_upload);
+  /// The same for pinned memory, which needs no staging. Needs the context to be current.
+  void copy_pinned(const copy_arguments& copy);
+
+ private:
+  struct slot {
+    pinned_arena::slab slab;
+    event copied;
+  };
+
+  struct copy_stream {
+    stream queue;
+    std::vector<slot> slots;
+  };
+
+  struct job {
+    copy_arguments copy;
+    bool is_upload = false;
+    index_t claimed = 0;  // Both in bytes
+    index_t finished = 0;
+    std::exception_ptr failure{};
+    std::condition_variable ended{};
+  };
+
+  struct piece {
+    job* of = nullptr;
+    index_t offset = 0;
+    index_t bytes = 0;
+  };
+
+  /// A piece on its way.
+  struct transfer {
+    piece what;
+    slot* through = nullptr;
+    std::exception_ptr failure;
+  };
+
+  using job_queue = std::deque<job*>;
+
+  void serve();
+  /// Works until the queue is empty.
+  void work_through(job_queue& jobs);
+  copy_stream* acquire();
+  void release(copy_stream* own);
+  piece claim(job_queue& jobs, bool prefers_upload);
+  static void begin(const piece& next, const slot& through, cudaStream_t queue);
+  static void complete(const transfer& begun, cudaStream_t queue);
+  void report(const piece& ended, std::exception_ptr failure);
+
+  const context& gpu_;
+  std::size_t most_threads_;
+  std::mutex mutex_;
+  std::condition_variable has_jobs_;
+  std::condition_variable has_stream_;
+  job_queue shared_;
+  std::vector<std::unique_ptr<copy_stream>> streams_;
+  std::vector<copy_stream*> idle_streams_;
+  std::vector<std::thread> threads_;
+  bool stopping_ = false;
+};
+
+}  // namespace sluice::detail::cuda

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <sluice/config.hpp>
+
+namespace sluice::detail {
+
+/// What every allocation is aligned to, as CUDA's are.
+inline constexpr index_t block_alignment = 256;
+
+/// Aligned host memory for `std::free`, in huge pages if it is large, or null.
+void* allocate_pages(index_t bytes);
+
+index_t host_memory_bytes();
+
+}  // namespace sluice::detail

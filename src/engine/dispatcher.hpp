@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/plan_executor.hpp"
+#include "engine/request.hpp"
+#include "engine/throttle.hpp"
+#include "engine/waiting/nested_waits.hpp"
+
+namespace sluice::detail {
+
+/// The one part of a runtime that knows the order of things. In each round it reads the submission queue, ends what has
+/// finished, has the scheduler plan, and hands the plan to the back end and the workers.
+///
+/// It has a thread of its own. While that sleeps, a thread that waits may take the rounds.
+class dispatcher {
+ public:
+  dispatcher(submission_queue& queue, throttle& pending, failure_tracker& failures, schedule::scheduler& scheduler,
+             plan_executor& executor, recycler& recycling, worker_pool& workers, hooks* diagnostics)
+      : queue_(queue),
+        pending_(pending),
+        failures_(failures),
+        scheduler_(scheduler),
+        executor_(executor),
+        recycler_(recycling),
+        workers_(workers),
+        hooks_(diagnostics) {}
+
+  /// Runs until nothing is left of the runtime, and `try_end` agrees. Returns whoever waits for it to be gone.
+  waiter* run(const std::function<bool()>& try_end);
+
+  /// For a thread of the program that is about to wait, and keeps the runtime alive. If the dispatcher's thread is
+  /// asleep, this takes rounds for as long as the waiter would spin: waking that thread takes several round trips'
+  /// time.
+  void dispatch_for(const waiter& own);
+
+ private:
+  bool take_round();
+  void take_rounds_for(const waiter& own) noexcept;
+  [[nodiscard]] bool must_hand_back() const;
+
+  bool read_queue();
+  void read(queue_entry news);
+  void accept(task& next);
+  void take_back(task& done);
+  void answer(request& question);
+  void forget_code(request& question);
+
+  bool poll_lanes();
+  bool carry_out_plan();
+  void start_elsewhere(task& next);
+
+  void wake(task& of);
+  void retire(task& done);
+  void wrap_up(bool is_idle);
+  void rest(bool may_spin, std::unique_lock<adaptive_mutex>& turn);
+
+  [[nodiscard]] bool has_busy_lane() const;
+
+  submission_queue& queue_;
+  throttle& pending_;
+  failure_tracker& failures_;
+  schedule::scheduler& scheduler_;
+  plan_executor& executor_;
+  recycler& recycler_;
+  worker_pool& workers_;
+  hooks* hooks_;
+
+  wake_list wakeups_;
+  nested_waits nested_{scheduler_, recycler_, failures_, workers_, wakeups_};
+  index_t tasks_ = 0;
+  clock::time_point now_ = clock::now();
+  clock::time_point last_news_ = now_;
+  clock::time_point last_replay_;
+  const waiter* dispatching_waiter_ = nullptr;
+  int priority_ = 0;
+  bool is_closed_ = false;
+  waiter* closer_ = nullptr;
+
+  // Scratch, kept for its capacity.
+  std::vector<queue_entry> entries_;
+  schedule::plan plan_;
+  std::vector<void*> ended_;
+  std::vector<task*> for_workers_;
+  std::vector<request*> counts_;
+
+  alignas(cache_line) adaptive_mutex turn_;  // Guards all the rest. The thread gives it up only to sleep.
+};
+
+}  // namespace sluice::detail

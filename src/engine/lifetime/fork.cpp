@@ -1,0 +1,51 @@
+#include "engine/lifetime/fork.hpp"
+
+#include <pthread.h>
+
+#include "base/host_reserve.hpp"
+#include "engine/lifetime/registry.hpp"
+#include "engine/waiting/wait_graph.hpp"
+#include "memory/borrow_registry.hpp"
+#include "process/lifetime.hpp"
+#include "process/modules.hpp"
+#include "task/this_thread.hpp"
+
+namespace sluice::detail {
+
+namespace {
+
+void before_fork() {
+  registry_mutex().lock();
+  borrows().mutex().lock();
+  task_pool().mutex().lock();
+  storage_pool().mutex().lock();
+  modules_mutex().lock();
+  wait_graph_mutex().lock();
+  host_reserve_mutex().lock();
+}
+
+void after_fork() {
+  host_reserve_mutex().unlock();
+  wait_graph_mutex().unlock();
+  modules_mutex().unlock();
+  storage_pool().mutex().unlock();
+  task_pool().mutex().unlock();
+  borrows().mutex().unlock();
+  registry_mutex().unlock();
+}
+
+void after_fork_in_child() {
+  ++this_process.forks;
+  forget_teardowns();
+  borrows().clear_locked();
+  clear_wait_graph_locked();
+  after_fork();
+}
+
+}  // namespace
+
+void prepare_for_forks() {
+  [[maybe_unused]] static const int installed = pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sluice/runtime.hpp>
+
+#include "engine/submission_queue.hpp"
+#include "engine/waiting/waiter.hpp"
+#include "process/modules.hpp"
+#include "schedule/types.hpp"
+
+namespace sluice::detail {
+
+/// Something asked of the dispatcher that is no task.
+struct request {
+  enum class kind : std::uint8_t {
+    count,  ///< Answered at once, with `stats`
+    drain,  ///< Answered when all earlier tasks have ended
+    park,   ///< The process is ending: make no more calls of the device
+    close,  ///< The last `runtime` handle is gone
+    /// A body that waits queues nothing, so others may use its `lane` meanwhile: its wait may need one
+    suspend_lane,
+    resume_lane,
+    /// Counts in `stats` the pending tasks that need the `code`. With none, forgets all that may name it.
+    forget_code,
+  };
+
+  explicit request(kind asked) : what(asked) {}
+
+  /// Posts it, and waits for the answer.
+  void ask(submission_queue& queue) {
+    queue.post({queue_entry::kind::request, this});
+    answer.wait();
+  }
+
+  kind what;
+  schedule::lane_index lane = schedule::no_lane;
+  std::uint32_t source = 0;  ///< The thread that waits for a drain, if that is part of its program
+  address_range code;
+  std::atomic<std::uint64_t>* drained_epoch = nullptr;  ///< If set, a drain stores its epoch there as it begins
+  runtime_stats stats;
+  waiter answer;
+};
+
+}  // namespace sluice::detail

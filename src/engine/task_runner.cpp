@@ -1,0 +1,139 @@
+#include "engine/task_runner.hpp"
+
+#include <cstring>
+
+#include "backends/annotation.hpp"
+#include "base/host_reserve.hpp"
+#include "base/site.hpp"
+#include "task/loop_plan.hpp"
+#include "task/this_thread.hpp"
+#include "task/timing.hpp"
+
+namespace sluice::detail {
+
+namespace {
+
+/// A loop's counters in the device's memory.
+struct counters_on_lane {
+  backend& device;
+  schedule::lane_index lane;
+
+  [[nodiscard]] bool load(const bool* done) const {
+    bool value = false;
+    device.read_on_lane(lane, {.to = &value, .from = done, .bytes = size_of<bool>});
+    return value;
+  }
+  void clear(bool* done) const { fill(done, size_of<bool>, 0); }
+  void store(index_t* step, index_t value) const { fill(step, size_of<index_t>, value); }
+
+  void fill(void* to, index_t bytes, index_t value) const {
+    fill_arguments made{.to = to, .bytes = bytes, .pattern = nullptr, .pattern_bytes = 0, .word = {}};
+    for (const std::size_t at : {std::size_t{0}, sizeof value}) std::memcpy(made.word + at, &value, sizeof value);
+    device.fill_on_lane(lane, made);
+  }
+};
+
+}  // namespace
+
+template <std::invocable Work>
+void task_runner::timed(task& next, const Work& work) {
+  if (next.op->uses_lane) {
+    task* const only = &next;
+    const timed_step step(hooks_, next.lane, {&only, 1});
+    work();
+  } else {
+    const timed_activity call(hooks_, {.what = activity::host_task, .at = next.at, .of = &next});
+    work();
+  }
+}
+
+template <std::invocable Work>
+void task_runner::inspected(const task& next, const Work& work) {
+  if (!next.runs_alone) return work();
+  const char* when = is_serial_ ? "in " : "in or beside ";
+  const std::unique_ptr<hooks::inspection> inspection = hooks_->inspect(next);
+  try {
+    work();
+  } catch (...) {
+    await_lane(when, next);  // A fault is the more useful news, and what was queued must not be blamed on the next task
+    throw;
+  }
+  await_lane(when, next);
+  inspection->conclude();
+}
+
+void task_runner::run_on_worker(task& next) {
+  try {
+    const body_scope scope(runtime_, next.op->is_housekeeping ? nullptr : &next);
+    const must_allocate users_code(false);
+    next.op->is_housekeeping ? next.body(next.arguments, nullptr) : run(next, nullptr);
+  } catch (...) {
+    failures_.fail(next, current_cause());
+  }
+  queue_.post({queue_entry::kind::finished, &next});
+}
+
+void task_runner::run_on_submitter(task& next, stream_handle theirs) {
+  std::exception_ptr thrown;
+  try {
+    const body_scope scope(runtime_, &next);
+    run(next, theirs);
+  } catch (...) {
+    thrown = std::current_exception();
+    failures_.fail(next, current_cause(), true);
+  }
+  queue_.post({queue_entry::kind::finished, &next});
+  if (thrown) std::rethrow_exception(thrown);
+}
+
+void task_runner::copy_now(const site& at, const copy_arguments& copy, memory_kind to, memory_kind from) {
+  const timed_activity copying(hooks_,
+                               {.what = activity::host_copy, .at = at, .bytes = copy.bytes, .to = to, .from = from});
+  device_.copy_now(copy, to, from);
+}
+
+void task_runner::run(task& next, stream_handle theirs) {
+  // The CPU's lanes admit a task only when its turn comes, so those before this one may yet fail.
+  if (next.runs_alone && !failures_.is_device_lost()) await_lane("before ", next);
+  if (next.started_by() != starter::submitter && !failures_.admit(next)) return;
+  if (next.op->is_loop) return timed(next, [&] { run_loop(next); });
+  inspected(next, [&] { timed(next, [&] { start(next, theirs); }); });
+}
+
+void task_runner::run_loop(task& loop) {
+  if (!loop.runs_alone) {
+    const annotation range(loop);
+    const std::optional<std::string> refusal = device_.try_queue_loop(loop);
+    if (!refusal) return;
+    if (hooks_ != nullptr) hooks_->on_remark(loop.at, {.what = remark::kind::host_driven_loop, .reason = *refusal});
+  }
+  loop_cursor cursor(loop_plan::of(loop));
+  while (task* member = cursor.next(counters_on_lane{.device = device_, .lane = loop.lane})) {
+    member->lane = loop.lane;
+    member->runs_alone = loop.runs_alone;
+    try {
+      if (member->runs_alone) await_lane("before ", *member);
+      inspected(*member, [&] { start(*member, nullptr); });
+    } catch (...) {
+      throw error(describe(*member) + " failed: " + current_cause());
+    }
+  }
+}
+
+void task_runner::start(task& next, stream_handle theirs) {
+  const annotation range(next);
+  if (!next.op->uses_lane) return next.body(next.arguments, nullptr);
+  next.started_by() == starter::submitter ? device_.call_beside_lane(next, theirs) : device_.call_on_lane(next);
+}
+
+void task_runner::await_lane(const char* when, const task& next) {
+  if (!next.op->uses_lane) return;
+  try {
+    device_.await_lane(next.lane);
+  } catch (const std::exception& cause) {
+    failures_.lose_device(std::string("the device failed ") + when + describe(next) + ": " + cause.what());
+    throw;
+  }
+}
+
+}  // namespace sluice::detail

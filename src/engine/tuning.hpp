@@ -1,0 +1,32 @@
+// The thresholds of the dispatcher and its workers.
+#pragma once
+
+#include "base/tuning.hpp"
+
+namespace sluice::detail::tuning {
+
+/// Entries that the dispatcher reads before it plans again. Replays leave it little time to spare.
+inline constexpr std::size_t entries_per_round = 4096;
+inline constexpr std::size_t entries_between_replays = 512;
+
+/// A sleeper is woken through at most about this many others.
+inline constexpr std::size_t longest_wake_chain = 128;
+
+/// Another worker may be started when host tasks have queued for this long with no worker coming free.
+inline constexpr auto worker_start_delay = 1ms;
+inline constexpr std::size_t most_workers = 4096;
+/// Asking the kernel whether a worker is running takes about 10 us.
+inline constexpr auto look_at_running_workers = 10ms;
+inline constexpr int sleepers_rechecked = 4;
+/// While no task ends, the running workers beyond the cores double in this time, or in twice the longest wait for an
+/// end.
+inline constexpr auto quickest_doubling = 500ms;
+inline constexpr auto slowest_doubling = 8s;
+/// With this many workers beyond the cores, one that waits sees to what it waits for.
+inline constexpr std::size_t workers_before_help = 16;
+
+/// Finished tasks' closures go to a worker together, so that one wake-up serves many.
+inline constexpr std::size_t closures_per_cleanup = 256;
+inline constexpr auto closure_delay = 500us;
+
+}  // namespace sluice::detail::tuning

@@ -1,0 +1,100 @@
+#include "engine/waiting/nested_waits.hpp"
+
+#include "engine/waiting/nested_wait.hpp"
+
+namespace sluice::detail {
+
+using schedule::task_id;
+
+bool nested_waits::refuse(waiter& body) {
+  body.failure = "the wait could never end: its data depends on the task that waits, " + describe(*body.nested->inside);
+  body.was_refused = true;
+  return false;
+}
+
+void nested_waits::accept(task& waking) {
+  waking.is_cancelled = !try_begin(waking);
+  scheduler_.end(waking.id);
+  if (!waking.is_cancelled) return;
+  waiter& body = *std::exchange(waking.wakes, nullptr);
+  body.loses_data != nullptr ? give_up_data(waking, body) : wakeups_.add(body);
+}
+
+bool nested_waits::try_begin(task& waking) {
+  waiter& body = *waking.wakes;
+  nested_wait& wait = *body.nested;
+  wait.needs = graph_.ancestry(waking.id);
+  std::erase_if(wait.needs, [&](task_id id) {
+    return graph_[id].is_queued || graph_[id].traits.where == schedule::executor::device;
+  });
+  if (!try_enter_wait(wait)) return refuse(body);
+  if (!wait.can_help) return true;
+  for (const task_id id : wait.needs) {
+    task& needed = task_of(id);
+    if (!needed.op->is_host_call() || needed.helper != nullptr) continue;
+    needed.helper = &body;
+    if (graph_[id].has_started) note_ready(needed);
+  }
+  return true;
+}
+
+bool nested_waits::try_begin_drain(waiter& body, std::uint64_t epoch) {
+  body.nested->drains = epoch;
+  return try_enter_wait(*body.nested) || refuse(body);
+}
+
+// Tasks that have not started on the data never will. The body waits for the others, where they can end meanwhile.
+void nested_waits::give_up_data(const task& refused, waiter& body) {
+  storage& memory = *refused.accesses().front().memory;
+  failures_.abandon(memory, body.loses_data + (", as " + body.failure));
+  nested_wait& wait = *body.nested;
+  wait.needs = graph_.ancestry(refused.id);
+  std::erase_if(wait.needs, [&](task_id id) {
+    const auto uses_it = [&](const access& used) { return used.memory == &memory; };
+    return !graph_[id].has_started || std::ranges::none_of(task_of(id).accesses(), uses_it);
+  });
+  enter_wait_without_cycles(wait);
+
+  task& last = *make_task(refused.at, operations::signal);
+  last.wakes = &body;
+  recycler_.open(last);
+  last.id = scheduler_.begin(last.traits(), &last);
+  for (const task_id each : wait.needs) scheduler_.follow(last.id, each);
+  scheduler_.end(last.id);
+}
+
+void nested_waits::note_ready(task& next) {
+  next.helper->nested->offered.push_back(next.id);
+  with_news_.push_back(next.helper);
+}
+
+bool nested_waits::note_end(task& done) {
+  nested_wait& wait = *done.helper->nested;
+  if (wait.given != &done) return false;
+  wait.given = nullptr;
+  with_news_.push_back(done.helper);
+  return true;
+}
+
+void nested_waits::hand_out(clock::time_point now) {
+  if (!is_helping_) {
+    with_news_.clear();
+    is_helping_ = workers_.needs_help();
+    if (!is_helping_) return;
+    for (void* each : graph_.payloads()) {
+      if (waiter* helper = static_cast<task*>(each)->helper) with_news_.push_back(helper);
+    }
+  }
+  for (waiter* body : with_news_) {
+    nested_wait& wait = *body->nested;
+    for (; wait.given == nullptr && !wait.offered.empty(); wait.offered.pop_back()) {
+      const task_id id = wait.offered.back();
+      if (!graph_.is_unfinished(id) || !workers_.try_withdraw(task_of(id), now)) continue;
+      wait.given = &task_of(id);
+      wakeups_.add(*body);
+    }
+  }
+  with_news_.clear();
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/recycler.hpp"
+#include "engine/worker_pool.hpp"
+#include "schedule/scheduler.hpp"
+
+namespace sluice::detail {
+
+/// The dispatcher's side of waits inside tasks: refuses those that could never end, and gives a
+/// waiting worker the host tasks that it waits for.
+class nested_waits {
+ public:
+  nested_waits(schedule::scheduler& scheduler, recycler& recycling, failure_tracker& failures, worker_pool& workers,
+               wake_list& wakeups)
+      : scheduler_(scheduler), recycler_(recycling), failures_(failures), workers_(workers), wakeups_(wakeups) {}
+
+  /// Finishes adding a task that will wake a body, once its edges are known. Cancels it if it never could.
+  void accept(task& waking);
+  /// False, with the reason in the waiter, if the drain could never end.
+  static bool try_begin_drain(waiter& body, std::uint64_t epoch);
+
+  /// A task with a helper is on its way to the workers.
+  void note_ready(task& next);
+  /// Such a task has ended. Says whether its helper ran it.
+  bool note_end(task& done);
+  /// Call it when the workers have been given all that is ready, and before any waiter is woken.
+  void hand_out(clock::time_point now);
+
+ private:
+  [[nodiscard]] task& task_of(schedule::task_id id) const { return *static_cast<task*>(graph_[id].payload); }
+  static bool refuse(waiter& body);
+  bool try_begin(task& waking);
+  void give_up_data(const task& refused, waiter& body);
+
+  schedule::scheduler& scheduler_;
+  const schedule::task_graph& graph_ = scheduler_.graph();
+  recycler& recycler_;
+  failure_tracker& failures_;
+  worker_pool& workers_;
+  wake_list& wakeups_;
+  std::vector<waiter*> with_news_;
+  bool is_helping_ = false;
+};
+
+}  // namespace sluice::detail

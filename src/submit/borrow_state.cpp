@@ -1,0 +1,231 @@
+#include "submit/borrow_state.hpp"
+
+#include <cstring>
+#include <sluice/borrow.hpp>
+
+#include "base/site.hpp"
+#include "memory/borrow_registry.hpp"
+#include "submit/ownership.hpp"
+#include "submit/recorder.hpp"
+#include "task/this_thread.hpp"
+
+namespace sluice::detail {
+
+namespace {
+[[noreturn]] void reject_expired(const site& at, const storage& lent) {
+  reject(at, "the borrow of {} bytes has expired", {lent.bytes});
+}
+}  // namespace
+
+storage_ref begin_borrow(const site& at, core& owner, const void* address, index_t bytes, bool writable) {
+  check_usable(at, owner);
+  if (const recorder* recording = this_thread().recording) {
+    recording->refuse(at, "would wait at its end, and the body is only recorded. Borrow before the loop");
+  }
+  if (address == nullptr && bytes != 0) reject(at, "the pointer to {} bytes is null", {bytes});
+  const memory_kind kind =
+      bytes == 0 ? memory_kind::device : blaming(at, [&] { return owner.device->classify(address, bytes); });
+  storage_ref lent = owner.make_storage(at, kind, bytes);
+  lent.get()->address = static_cast<char*>(const_cast<void*>(address));
+  lent.get()->borrow = new borrow_state(*lent.get(), writable, at.where);
+  if (bytes != 0) borrows().add(at, address, bytes, writable);
+  return lent;
+}
+
+void end_borrow(storage* memory) noexcept { memory->owner->maker->end_borrow(memory); }
+
+char* borrow_state::mirror_address(const site& at) {
+  std::unique_lock lock(mutex_);
+  if (mirror_.get() == nullptr && !is_expired_) {
+    lock.unlock();  // Allocating may wait for a task that is about to use this borrow
+    const unrecorded lasting;
+    storage_ref made = allocate(at, *lent_.owner, lent_.bytes);
+    lock.lock();
+    if (mirror_.get() == nullptr && !is_expired_) mirror_ = std::move(made);
+  }
+  if (is_expired_) reject_expired(at, lent_);
+  return mirror_.get()->address;
+}
+
+borrow_state::ranges borrow_state::parts_where(const interval_map<bool>& state, byte_range bytes, bool value) {
+  ranges parts;
+  state.visit(bytes, [&](byte_range part, bool found) {
+    if (found == value) parts.push_back(part);
+  });
+  return parts;
+}
+
+void borrow_state::note_write(byte_range bytes, side where) {
+  is_on_device_.assign(bytes, where == side::device);
+  is_stale_on_host_.assign(bytes, where == side::device);
+  is_lent_.assign(bytes, true);
+}
+
+bool borrow_state::is_on_device(const region& data) const {
+  const auto first = is_on_device_.first_in(range_of(data));
+  return data.bytes == 0 || (first && first->first == range_of(data));
+}
+
+bool borrow_state::is_readable_now(const region& data) const {
+  return lent_.kind == memory_kind::pageable && !is_lent_.first_in(range_of(data));
+}
+
+void borrow_state::upload(chain& tasks, const region& data) {
+  for (const byte_range missing : parts_where(is_on_device_, range_of(data), false)) {
+    is_lent_.visit(missing, [&](byte_range part, bool is_lent) {
+      const region from = part_of(&lent_, part);
+      const region to = part_of(mirror_.get(), part);
+      const bool may_read_now = !is_lent && lent_.kind == memory_kind::pageable;
+      task* copy = may_read_now ? tasks.try_add_upload(address_of(to), address_of(from), to.bytes) : nullptr;
+      if (copy != nullptr) {
+        copy->add_access(from, access_mode::read);
+        copy->add_access(to, access_mode::overwrite);
+      } else {
+        copy = &tasks.add_copy(from, to);
+      }
+      copy->carries_spoil = true;
+    });
+    is_on_device_.assign(missing, true);
+    is_lent_.assign(missing, true);
+  }
+}
+
+void borrow_state::download(chain& tasks, const region& data) {
+  for (const byte_range part : parts_where(is_stale_on_host_, range_of(data), true)) {
+    tasks.add_copy(part_of(mirror_.get(), part), part_of(&lent_, part)).carries_spoil = true;
+  }
+  is_stale_on_host_.assign(range_of(data), false);
+}
+
+region borrow_state::prepare(chain& tasks, const region& data, access_mode mode, side where) {
+  if (recorder* recording = this_thread().recording) {
+    recording->note_borrow(data, mode);
+    return is_mirrored() ? part_of(mirror_.get(), range_of(data)) : data;
+  }
+  ++uses_;
+  if (const auto& watch = lent_.owner->diagnostics) watch->on_borrow_use(data, tasks.at());
+  if (!is_mirrored()) return data;
+  if (mode != access_mode::overwrite) where == side::device ? upload(tasks, data) : download(tasks, data);
+  return where == side::device ? part_of(mirror_.get(), range_of(data)) : data;
+}
+
+void borrow_state::record(const region& data, access_mode mode, side where, access* made) {
+  if (is_recording()) return;
+  const bool is_managed = lent_.kind == memory_kind::managed;
+  if (is_managed && where == side::device && made != nullptr) made->prefetches = !is_on_device(data);
+  if (is_managed || (is_mirrored() && mode != access_mode::read)) note_write(range_of(data), where);
+}
+
+void borrow_state::hand_back(const site& at, const region& data, waiter& sleeper) {
+  std::unique_lock lock(mutex_);
+  if (is_expired_) reject_expired(at, lent_);
+  if (data.bytes != 0) hand_back_locked(lock, at, data, sleeper);
+}
+
+void borrow_state::hand_back_locked(std::unique_lock<std::mutex>& lock, const site& at, const region& data,
+                                    waiter& sleeper) {
+  const must_allocate throughout;
+  core& owner = *lent_.owner;
+  chain tasks(owner, at);
+  // A small result comes through pinned memory and this thread moves it, which spares a worker.
+  // A task's body leaves that to a worker: its wait may be refused, and the result must not be lost.
+  const ranges parts =
+      lent_.kind == memory_kind::pageable ? parts_where(is_stale_on_host_, range_of(data), true) : ranges{};
+  const bool is_mine = !parts.empty() && this_thread().running == nullptr;
+  const index_t start = is_mine ? parts.begin()->begin : 0;
+  const staging_block pinned(owner.pools, is_mine ? (parts.end() - 1)->end - start : 0);
+  if (pinned) {
+    for (const byte_range part : parts) {
+      const region from = part_of(mirror_.get(), part);
+      task& copy = tasks.add_device_copy(pinned.data() + (part.begin - start), address_of(from), from.bytes);
+      copy.add_access(from, access_mode::read);
+      copy.add_access(part_of(&lent_, part), access_mode::overwrite);
+      copy.carries_spoil = true;
+    }
+  } else if (is_mirrored()) {
+    download(tasks, data);
+  }
+
+  task& last = tasks.add(pinned ? operations::submitters_copy : operations::signal, 2);
+  last.add_access(data, pinned ? access_mode::update : access_mode::read)->only_observes = !pinned;
+  if (mirror_.get() != nullptr) {
+    access& readers = *last.add_access(part_of(mirror_.get(), range_of(data)), access_mode::read);
+    readers.only_observes = readers.ignores_spoil = true;
+  }
+  tasks.wake_at_end(sleeper);
+  if (lent_.kind != memory_kind::device) note_write(range_of(data), side::host);
+  const std::uint64_t uses = ++uses_;
+  hooks* watch = owner.diagnostics.get();
+  if (watch != nullptr) watch->begin_return(data);
+  const bool is_still_there = writable_ || !is_expired_;
+  tasks.post();
+  lock.unlock();
+
+  timed_wait(owner, at, sleeper);
+  if (pinned) {
+    if (watch != nullptr) watch->begin_write(data, at);
+    unstage(data, parts, pinned.data(), sleeper.failure.empty());
+    if (watch != nullptr) watch->end_write(data);
+    owner.queue.post({queue_entry::kind::finished, &last});
+  }
+  if (watch != nullptr && !sleeper.was_refused) watch->end_return(data, at, is_still_there);
+
+  lock.lock();
+  if (sleeper.was_refused || uses_ != uses) return;  // There may be pending tasks
+  is_lent_.assign(range_of(data), false);
+  if (data.bytes == lent_.bytes) uses_when_returned_ = uses;
+}
+
+void borrow_state::unstage(const region& data, const ranges& parts, const char* staged, bool is_sound) const {
+  const auto move = [&, start = parts.begin()->begin](byte_range part) {
+    std::memcpy(lent_.address + part.begin, staged + (part.begin - start),
+                static_cast<std::size_t>(part.end - part.begin));
+  };
+  for (const byte_range part : parts) {
+    if (is_sound) {
+      move(part);
+    } else {
+      for (const byte_range sound : lent_.owner->failures.sound_parts(part_of(data.memory, part))) move(sound);
+    }
+  }
+}
+
+void borrow_state::end() noexcept {
+  std::unique_lock lock(mutex_);
+  is_expired_ = true;
+  if (uses_ != uses_when_returned_) {
+    waiter sleeper;
+    sleeper.throws = false;
+    sleeper.loses_data = "a borrow ended with tasks pending";
+    const int unwinding = std::uncaught_exceptions() > 0 ? 1 : 0;
+    this_process.waits_while_unwinding += unwinding;
+    hand_back_locked(lock, {ending_a_borrow, made_}, part_of(&lent_, {.begin = 0, .end = lent_.bytes}), sleeper);
+    this_process.waits_while_unwinding -= unwinding;
+  }
+  mirror_ = {};
+  if (lent_.bytes != 0) borrows().remove(lent_.address, lent_.bytes, writable_);
+}
+
+void borrow_lock::lock(const site& at, std::span<const use> uses) {
+  for (const use& each : uses) {
+    if (borrow_state* borrow = borrow_of(each.data)) held_.push_back(borrow);
+  }
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order serves that all threads share
+  std::sort(held_.begin(), held_.end(), std::less<>());
+  held_.erase_from(std::unique(held_.begin(), held_.end()));
+  unfailing_.emplace();
+  for (borrow_state* each : held_) each->mutex_.lock();
+  for (borrow_state* each : held_) {
+    if (!each->is_expired_) continue;
+    unlock();
+    reject_expired(at, each->lent_);
+  }
+}
+
+void borrow_lock::unlock() {
+  for (borrow_state* each : held_) each->mutex_.unlock();
+  held_.clear();
+  unfailing_.reset();
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "schedule/pattern.hpp"
+#include "task/byte_kernels.hpp"
+#include "task/task.hpp"
+
+namespace sluice::detail {
+
+enum class memory_kind : std::uint8_t { device, pinned, pageable, managed };
+
+inline bool is_on_host(memory_kind kind) { return kind == memory_kind::pinned || kind == memory_kind::pageable; }
+
+/// What a back end tells the runtime. It may call these on any thread.
+class backend_listener {
+ public:
+  /// Asked of each task, in the order of the plan, before it runs. A refused task is left out.
+  virtual bool admit(task& next) = 0;
+  virtual void fail(task& failed, std::string_view cause) = 0;
+  /// A lane has passed an event. A back end that is polled need not say so.
+  virtual void lane_moved() = 0;
+
+ protected:
+  ~backend_listener() = default;
+};
+
+/// A moment on a lane.
+class lane_stamp {
+ public:
+  virtual ~lane_stamp() = default;
+  /// When the lane got there. Call it once, after the lane has passed a later event.
+  virtual clock::time_point take() = 0;
+};
+
+struct backend_traits {
+  sluice::device device = sluice::device::cpu;
+  index_t capacity = 0;
+  bool shares_host_memory = false;
+  bool is_polled = false;
+  index_t processors = 1;
+  index_t chip_bytes = 0;    ///< What a processor can keep close: a block's shared memory, or part of a core's cache
+  index_t full_threads = 0;  ///< A kernel of so many threads leaves no room for another
+  const kernel_code* copy_kernel = nullptr;
+  const kernel_code* fill_kernel = nullptr;
+};
+
+/// Memory, lanes and launches: all that differs between devices. Calls report failure by throwing.
+class backend {
+ public:
+  virtual ~backend() = default;
+
+  [[nodiscard]] virtual backend_traits traits() const = 0;
+  /// The listener is called between these two only. Nothing is queued at `stop`.
+  virtual void start(backend_listener& listener) = 0;
+  virtual void stop() noexcept = 0;
+
+  // For any thread.
+
+  /// Device or pinned memory, ready for use on any lane; null if there is none.
+  virtual void* allocate(memory_kind kind, index_t bytes) = 0;
+  virtual void free(memory_kind kind, void* address, index_t bytes) noexcept = 0;
+  /// Gives what `free` was given back to the system.
+  virtual void trim() noexcept = 0;
+  /// Whether memory from `allocate` still exists: a device can be reset behind the runtime's back.
+  [[nodiscard]] virtual bool is_intact() const noexcept = 0;
+  /// What the caller's memory is to this device. Throws if the device cannot use it.
+  virtual memory_kind classify(const void* address, index_t bytes) = 0;
+  /// Copies between any two kinds of memory, on no lane, and returns when that is done.
+  virtual void copy_now(const copy_arguments& copy, memory_kind to, memory_kind from) = 0;
+  /// Lets another library use the device's memory from this thread, which is one of Sluice's.
+  virtual void adopt_thread() = 0;
+  /// Queues any task but a loop on the lane that it was lent. A stream task's body is called with that lane's stream.
+  virtual void call_on_lane(task& call) = 0;
+  /// Calls the body with `stream` ordered after the lane, and then the lane after `stream`.
+  virtual void call_beside_lane(task& call, stream_handle stream) = 0;
+  /// Queues a whole loop on the lane that it was lent, or else queues nothing and says why.
+  virtual std::optional<std::string> try_queue_loop(task& loop) = 0;
+  /// For the counters of a loop that is driven from the host. The read returns when all before it has ended.
+  virtual void read_on_lane(schedule::lane_index lane, const copy_arguments& copy) = 0;
+  virtual void fill_on_lane(schedule::lane_index lane, const fill_arguments& fill) = 0;
+
+  /// Returns when all that is queued on a lent lane has ended. If it throws, the device is lost.
+  virtual void await_lane(schedule::lane_index lane) = 0;
+  /// For whichever thread may queue on the lane.
+  virtual std::shared_ptr<lane_stamp> stamp(schedule::lane_index lane) = 0;
+
+  /// Lets one of the program's threads make the dispatcher's calls within `work`, and leaves the thread as it was. If
+  /// it cannot use the device, `work` is not called.
+  virtual void dispatch_here(const std::function<void()>& work) noexcept = 0;
+
+  // For the dispatcher. If one of these throws, the device is lost.
+
+  /// Queues independent tasks of the same code as one step. Their failures go to the listener.
+  virtual void run(schedule::lane_index lane, std::span<task* const> tasks) = 0;
+  /// Queues the members of a pattern, but for null ones, as one step. Says whether it could make
+  /// use of the pattern.
+  virtual bool replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks) = 0;
+  virtual void record_event(schedule::lane_index lane, schedule::position at) = 0;
+  virtual void wait(schedule::lane_index lane, schedule::lane_index other, schedule::position event) = 0;
+  /// The last event that the lane has passed.
+  virtual schedule::position reached(schedule::lane_index lane) = 0;
+  /// Returns when no queued step touches memory any more.
+  virtual void settle() noexcept = 0;
+  /// Code is about to be unloaded, and other kernels may then come to have its addresses.
+  virtual void forget_kernels() noexcept = 0;
+  /// Fills in the streams, events and graphs.
+  virtual void count(runtime_stats& stats) const = 0;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,19 @@
+// Which tasks count as small.
+#pragma once
+
+#include "base/tuning.hpp"
+
+namespace sluice::detail::tuning {
+
+/// Tasks up to these sizes take about as long as a launch, and may share one.
+inline constexpr index_t shareable_items = index_t{1} << 16;
+inline constexpr index_t shareable_bytes = 256 * kib;
+
+/// In a graph, kernels up to this size read their arguments from a table, which costs the host least.
+inline constexpr index_t mergeable_threads = index_t{1} << 20;
+
+/// For guessing a kernel's time from its size.
+inline constexpr index_t threads_a_microsecond = 8192;
+inline constexpr index_t bytes_a_microsecond = 2 * mib;
+
+}  // namespace sluice::detail::tuning

@@ -1,0 +1,20 @@
+# scripts/check-layers passes this tree, and finds a fault of each kind in a made-up one.
+set(check ${PROJECT_SOURCE_DIR}/scripts/check-layers)
+sluice_expect(layers/hold 0 "one direction" COMMAND ${check})
+
+function(sluice_layer_fault name file header pattern)
+  set(root ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  file(WRITE ${root}/src/base/sound.hpp "")
+  file(WRITE ${root}/${file} "#include ${header}\n")
+  sluice_expect(layers/refuse_${name} 1 "^${file}:.*${pattern}" COMMAND ${check} ${root})
+endfunction()
+
+sluice_layer_fault(a_later_layer src/engine/a.cpp [["diagnose/b.hpp"]] "diagnose/ comes after engine/")
+sluice_layer_fault(a_way_round src/engine/a.cpp [["engine/../api/b.hpp"]] "name it from src/")
+sluice_layer_fault(a_feature_in_the_engine src/features/new/a.cpp [["engine/core.hpp"]] "may include only")
+sluice_layer_fault(a_feature_in_another src/features/new/a.cpp [["features/fft/plan.hpp"]] "may include only")
+sluice_layer_fault(diagnostics_in_the_engine src/diagnose/a.cpp [["engine/core.hpp"]] "may include only")
+sluice_layer_fault(cuda_in_the_engine src/engine/a.cpp <cuda_runtime.h> "know CUDA")
+sluice_layer_fault(threads_in_the_scheduler src/schedule/a.cpp <thread> "knows no threads")
+sluice_layer_fault(a_file_in_no_layer src/misc/a.cpp <vector> "in no layer")
+sluice_layer_fault(sources_in_a_public_header include/sluice/a.hpp [["base/sound.hpp"]] "public header")
