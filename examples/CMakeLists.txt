@@ -1,9 +1,29 @@
-add_library(example_common STATIC
-  common/cell.cpp common/layout.cpp common/line_chart.cpp common/rows.cpp common/svg.cpp common/table.cpp)
-target_include_directories(example_common PUBLIC .)
-sluice_warnings(example_common)
+set(demo "")
+include(single_files.cmake)
+
+# Makes the target `sluice_NAME` for a C library, or stops with the package that has it.
+function(sluice_require_library name package)
+  find_path(SLUICE_${name}_INCLUDE_DIR ${name}.h)
+  find_library(SLUICE_${name}_LIBRARY ${name})
+  if(NOT SLUICE_${name}_INCLUDE_DIR OR NOT SLUICE_${name}_LIBRARY)
+    message(FATAL_ERROR "The examples need lib${name}. On Debian and Ubuntu: apt-get install ${package}. "
+                        "To build without them, turn SLUICE_BUILD_EXAMPLES and SLUICE_BUILD_TESTS off.")
+  endif()
+  add_library(sluice_${name} INTERFACE)
+  target_include_directories(sluice_${name} SYSTEM INTERFACE ${SLUICE_${name}_INCLUDE_DIR})
+  target_link_libraries(sluice_${name} INTERFACE ${SLUICE_${name}_LIBRARY})
+endfunction()
 
 find_package(CLI11 REQUIRED)
+sluice_require_library(csv libcsv-dev)
+
+add_library(example_common STATIC
+  common/files.cpp common/line_chart.cpp common/svg.cpp
+  table/cell.cpp table/column_reader.cpp table/layout.cpp table/lines.cpp table/rows.cpp table/selection.cpp
+  table/separator.cpp table/table.cpp)
+target_include_directories(example_common PUBLIC .)
+target_link_libraries(example_common PUBLIC sluice_csv)
+sluice_warnings(example_common)
 
 # A library, so that the tests can run the same jobs.
 add_library(correlate_jobs STATIC correlate/prices.cpp correlate/study.cpp)
@@ -54,32 +74,25 @@ add_executable(cavity cavity/main.cpp cavity/options.cpp)
 target_link_libraries(cavity PRIVATE cavity_job CLI11::CLI11)
 sluice_warnings(cavity)
 
-set(filter_demo "")
 if(TARGET sluice::fft)
+  sluice_require_library(sndfile libsndfile1-dev)
   # All but the flags, so that the tests can run the same passes.
   add_library(filter_passes STATIC
-    filter/binary.cpp filter/design.cpp filter/files.cpp filter/input.cpp filter/made_up.cpp filter/picture.cpp
-    filter/recording.cpp filter/report.cpp filter/spectrum.cpp filter/text.cpp filter/wav.cpp)
+    filter/binary.cpp filter/design.cpp filter/input.cpp filter/made_up.cpp filter/picture.cpp
+    filter/recording.cpp filter/report.cpp filter/spectrum.cpp filter/staged_file.cpp filter/text.cpp filter/wav.cpp)
   sluice_portable_sources(filter_passes filter/passes.cpp)
-  target_link_libraries(filter_passes PUBLIC example_common sluice::sluice PRIVATE sluice::fft)
+  target_link_libraries(filter_passes PUBLIC example_common sluice::sluice PRIVATE sluice::fft sluice_sndfile)
   sluice_warnings(filter_passes)
 
   add_executable(filter filter/main.cpp filter/options.cpp)
   target_link_libraries(filter PRIVATE filter_passes CLI11::CLI11)
   sluice_warnings(filter)
-
-  # The demo must also run where there is no GPU.
-  if(SLUICE_FFTW)
-    set(filter_demo COMMAND ${CMAKE_COMMAND} -E echo COMMAND filter --picture ${PROJECT_BINARY_DIR}/filter.svg)
-  endif()
 endif()
 
-add_custom_target(demo
-  COMMAND correlate
-  COMMAND ${CMAKE_COMMAND} -E echo
-  COMMAND mixture --points 1000000 --picture ${PROJECT_BINARY_DIR}/mixture.svg
-  COMMAND ${CMAKE_COMMAND} -E echo
-  COMMAND cavity --reynolds 400 --grid 65 --snapshot-every 500 --picture ${PROJECT_BINARY_DIR}/cavity.svg
-  ${filter_demo}
-  COMMENT "Running the examples on made-up data" USES_TERMINAL VERBATIM)
-add_dependencies(demo cavity correlate mixture)
+sluice_demo_step(correlate correlate)
+sluice_demo_step(mixture mixture --points 1000000 --picture ${PROJECT_BINARY_DIR}/mixture.svg)
+sluice_demo_step(cavity cavity --reynolds 400 --grid 65 --snapshot-every 500 --picture ${PROJECT_BINARY_DIR}/cavity.svg)
+if(SLUICE_FFTW)
+  sluice_demo_step(filter filter --picture ${PROJECT_BINARY_DIR}/filter.svg)
+endif()
+add_custom_target(demo ${demo} COMMENT "Running the examples on made-up data" USES_TERMINAL VERBATIM)

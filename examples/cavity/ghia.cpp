@@ -8,11 +8,9 @@
 namespace cavity {
 namespace {
 
-reference to_reference(const example::table& table, component which, double reynolds) {
-  std::ostringstream name;
-  name << name_of(which) << "_re" << std::setprecision(15) << reynolds;
-  const example::column& places = table.at(which == component::u ? "y" : "x");
-  const example::column& speeds = table.at(name.str());
+reference to_reference(const example::table& table, component which, const std::vector<std::string>& names) {
+  const example::column& places = table.at(names.front());
+  const example::column& speeds = table.at(names.back());
   reference read{.which = which, .samples = {}};
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const sample next{.place = places.values[row], .speed = speeds.values[row]};
@@ -32,9 +30,12 @@ double on_centre_line(const velocity& flow, component which, double place) {
 }
 
 reference read_reference(const std::string& path, component which, double reynolds, example::table_format format) {
-  const example::table table = example::read_table(path, format);
+  std::ostringstream speed;
+  speed << name_of(which) << "_re" << std::setprecision(15) << reynolds;
+  const std::vector<std::string> names{which == component::u ? "y" : "x", speed.str()};
+  const example::table table = example::read_table(path, format, names);
   try {
-    return to_reference(table, which, reynolds);
+    return to_reference(table, which, names);
   } catch (const example::table_error& failure) {
     throw example::table_error(path + ": " + failure.what());
   }

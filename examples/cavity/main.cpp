@@ -7,7 +7,8 @@
 #include "cavity/options.hpp"
 #include "cavity/picture.hpp"
 #include "cavity/report.hpp"
-#include "common/svg.hpp"
+#include "common/errors.hpp"
+#include "common/files.hpp"
 
 namespace cavity {
 namespace {
@@ -30,22 +31,19 @@ void solve_and_report(const options& chosen, const std::vector<reference>& refer
   std::cout << "Picture: " << chosen.picture << '\n';
 }
 
+void run(const options& chosen) {
+  const double reynolds = chosen.flow.reynolds;
+  std::vector<reference> references;
+  if (chosen.ghia_u) references.push_back(read_reference(*chosen.ghia_u, component::u, reynolds, chosen.format));
+  if (chosen.ghia_v) references.push_back(read_reference(*chosen.ghia_v, component::v, reynolds, chosen.format));
+  take_part([&](const part& mine) { solve_and_report(chosen, references, mine); });
+}
+
 }  // namespace
 }  // namespace cavity
 
 int main(int argc, char** argv) {
-  using namespace cavity;
-  try {
-    const std::optional<options> chosen = parse_options(argc, argv);
-    if (!chosen) return 0;
-    const double reynolds = chosen->flow.reynolds;
-    std::vector<reference> references;
-    if (chosen->ghia_u) references.push_back(read_reference(*chosen->ghia_u, component::u, reynolds, chosen->format));
-    if (chosen->ghia_v) references.push_back(read_reference(*chosen->ghia_v, component::v, reynolds, chosen->format));
-    take_part([&](const part& mine) { solve_and_report(*chosen, references, mine); });
-    return 0;
-  } catch (const std::exception& failure) {
-    std::cerr << "cavity: " + std::string(failure.what()) + '\n';  // One write, as other ranks may write too
-    return 1;
-  }
+  return example::exit_status_of("cavity", [&] {
+    if (const std::optional<cavity::options> chosen = cavity::parse_options(argc, argv)) cavity::run(*chosen);
+  });
 }

@@ -1,22 +1,10 @@
 #include "cavity/options.hpp"
 
 #include <CLI/CLI.hpp>
-#include <filesystem>
 
 #include "common/flags.hpp"
 
 namespace cavity {
-namespace {
-
-/// Unlike CLI11's range check, this refuses NaN.
-void check_between(const char* flag, double value, double low, double high) {
-  if (value >= low && value <= high) return;
-  std::ostringstream text;
-  text << flag << ": " << value << " is not between " << low << " and " << high;
-  throw std::invalid_argument(text.str());
-}
-
-}  // namespace
 
 std::optional<options> parse_options(int argc, const char* const* argv) {
   constexpr int smallest_grid = 5;  // A row for each subdomain, and the walls
@@ -26,14 +14,11 @@ std::optional<options> parse_options(int argc, const char* const* argv) {
   problem& flow = chosen.flow;
 
   CLI::App app("Finds the steady flow in a square cavity whose lid slides, and draws it.", "cavity");
-  const auto add_count = [&app](const char* flag, index_t& count, int least, int most, const char* help) {
-    app.add_option(flag, count, help)->check(CLI::Range(least, most))->capture_default_str();
-  };
   app.add_option("--reynolds", flow.reynolds, "The Reynolds number")->capture_default_str();
-  add_count("--grid", flow.grid, smallest_grid, largest_grid, "Points along a side, with the walls");
+  example::add_count(app, "--grid", flow.grid, smallest_grid, largest_grid, "Points along a side, with the walls");
   app.add_option("--time-step", flow.time_step, "By default it follows from the Reynolds number and the grid");
-  add_count("--max-steps", flow.most_steps, 1, most_steps, "When to stop without a steady flow");
-  add_count("--snapshot-every", flow.snapshot_every, 1, most_steps, "Steps between snapshots");
+  example::add_count(app, "--max-steps", flow.most_steps, 1, most_steps, "When to stop without a steady flow");
+  example::add_count(app, "--snapshot-every", flow.snapshot_every, 1, most_steps, "Steps between snapshots");
   app.add_option("--tolerance", flow.tolerance, "Stop once the stream function changes less per unit of time")
       ->capture_default_str();
   app.add_flag("--on-chip", flow.on_chip, "Run the inner solve's sweeps through iterate");
@@ -43,14 +28,11 @@ std::optional<options> parse_options(int argc, const char* const* argv) {
   example::add_table_flags(app, chosen.format);
   if (!example::parse_flags(app, argc, argv)) return std::nullopt;
 
-  check_between("--reynolds", flow.reynolds, 1e-3, 1e5);
-  check_between("--tolerance", flow.tolerance, 0, 1);
-  if (flow.time_step) check_between("--time-step", *flow.time_step, 1e-12, 1);
-  for (const std::optional<std::string>& table : {chosen.ghia_u, chosen.ghia_v}) {
-    if (std::error_code absent; table && std::filesystem::equivalent(*table, chosen.picture, absent)) {
-      throw std::invalid_argument("--picture would overwrite the table " + *table);
-    }
-  }
+  example::check_between("--reynolds", flow.reynolds, 1e-3, 1e5);
+  example::check_between("--tolerance", flow.tolerance, 0, 1);
+  example::check_between("--time-step", flow.time_step, 1e-12, 1);
+  example::check_apart("--picture", chosen.picture, "table", chosen.ghia_u);
+  example::check_apart("--picture", chosen.picture, "table", chosen.ghia_v);
   return chosen;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cavity/flow.hpp"
-#include "common/table.hpp"
+#include "table/table.hpp"
 
 namespace cavity {
 

@@ -1,4 +1,5 @@
-// The solver for MPI ranks, each of which holds some rows. Every cell gets the arithmetic of solver.cpp.
+// The solver for MPI ranks, each of which holds some rows. Every cell gets the arithmetic of solver.cpp,
+// so the answer is the same, unless the order of the residual's sum tips a test.
 #include <sluice/algorithm/reduce.hpp>
 #include <sluice/mpi.hpp>
 #include <stdexcept>

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iomanip>
 
+#include "common/device_name.hpp"
+
 namespace cavity {
 namespace {
 
@@ -43,7 +45,7 @@ void print_result(std::ostream& out, const snapshot& last, const std::vector<ref
 }
 
 void print_speed(std::ostream& out, sluice::device device, int ranks, const snapshot& last, double seconds) {
-  out << "\nDevice: " << (device.is_cuda() ? "cuda:" + std::to_string(device.ordinal()) : "cpu");
+  out << "\nDevice: " << example::device_name(device);
   out << (ranks > 1 ? ", for the first of " + std::to_string(ranks) + " ranks\n" : "\n");
   out << last.step << " steps and " << last.sweeps << " sweeps in " << std::fixed << std::setprecision(3) << seconds
       << " s\n";

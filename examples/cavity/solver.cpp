@@ -1,3 +1,5 @@
+// A step moves the vorticity explicitly, in slices of rows that may run side by side, and then solves Poisson's
+// equation for the stream function from the last step's answer. The differences are of second order.
 #include "cavity/solver.hpp"
 
 #include <sluice/algorithm/reduce.hpp>

@@ -3,11 +3,23 @@
 
 #include <CLI/CLI.hpp>
 #include <map>
-#include <stdexcept>
 
-#include "common/table.hpp"
+#include "common/errors.hpp"
+#include "common/files.hpp"
+#include "table/table.hpp"
 
 namespace example {
+
+template <class Count>
+CLI::Option* add_count(CLI::App& app, const char* flag, Count& count, int least, int most, const char* help) {
+  return app.add_option(flag, count, help)->check(CLI::Range(least, most))->capture_default_str();
+}
+
+/// A flag whose values stand between commas.
+template <class T>
+CLI::Option* add_list(CLI::App& app, const char* flag, std::vector<T>& values, const char* help) {
+  return app.add_option(flag, values, help)->delimiter(',')->allow_extra_args(false);
+}
 
 /// Adds `--separator` and `--decimal`, which the table reader's messages name.
 /// `format` must outlive the parsing.
@@ -32,9 +44,20 @@ inline void add_table_flags(CLI::App& app, table_format& format) {
     app.exit(request);
     return false;
   } catch (const CLI::ParseError& failure) {
-    throw std::invalid_argument(std::string(failure.what()) + " (--help lists the flags)");
+    refuse(failure.what(), " (--help lists the flags)");
   }
   return true;
+}
+
+/// Unlike CLI11's range check, this refuses NaN.
+inline void check_between(const char* flag, std::optional<double> value, double low, double high) {
+  if (!value || (*value >= low && *value <= high)) return;
+  refuse(flag, ": ", *value, " is not between ", low, " and ", high);
+}
+
+inline void check_apart(const char* flag, const std::optional<std::string>& written, const char* role,
+                        const std::optional<std::string>& kept) {
+  if (written && kept && is_same_file(*written, *kept)) refuse(flag, " would overwrite the ", role, " ", *kept);
 }
 
 }  // namespace example

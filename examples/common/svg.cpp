@@ -1,12 +1,12 @@
 #include "common/svg.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cmath>
-#include <fstream>
 #include <iomanip>
-#include <system_error>
+#include <memory>
 
 namespace example {
 namespace {
@@ -18,20 +18,15 @@ constexpr double legend_step = 20;
 constexpr double letter_width = 7.5;
 
 /// The length of the UTF-8 character that starts `text`, or 0 if it is faulty or XML forbids it.
-std::size_t character_length(std::string_view text) {
-  const unsigned lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return lead >= ' ' || lead == '\t' ? 1 : 0;
-  const std::size_t length = lead >= 0xf0 ? 4 : (lead >= 0xe0 ? 3 : 2);
-  if (lead < 0xc0 || lead >= 0xf8 || text.size() < length) return 0;
-  unsigned code = lead & (0x7fU >> length);
-  for (const char each : text.substr(1, length - 1)) {
-    const unsigned byte = static_cast<unsigned char>(each);
-    if ((byte & 0xc0U) != 0x80) return 0;
-    code = (code << 6U) | (byte & 0x3fU);
-  }
-  constexpr std::array least{0x80U, 0x800U, 0x10000U};
-  const bool is_forbidden = (code >= 0xd800 && code < 0xe000) || code == 0xfffe || code == 0xffff || code > 0x10ffff;
-  return code < least[length - 2] || is_forbidden ? 0 : length;
+std::size_t character_length(iconv_t decoder, std::string_view text) {
+  wchar_t code = 0;
+  char* in = const_cast<char*>(text.data());  // iconv only reads it
+  char* out = reinterpret_cast<char*>(&code);
+  std::size_t unread = text.size();
+  std::size_t room = sizeof code;
+  iconv(decoder, &in, &unread, &out, &room);
+  const bool is_allowed = code == '\t' || (code >= ' ' && code < 0xfffe) || (code > 0xffff && code <= 0x10ffff);
+  return is_allowed ? text.size() - unread : 0;
 }
 
 struct tick {
@@ -83,9 +78,10 @@ std::string colour_of(std::size_t series) {
 }
 
 std::string escaped(std::string_view text) {
+  const std::unique_ptr<void, int (*)(iconv_t)> decoder(iconv_open("WCHAR_T", "UTF-8"), iconv_close);
   std::string safe;
   while (!text.empty()) {
-    const std::size_t length = character_length(text);
+    const std::size_t length = character_length(decoder.get(), text);
     if (length == 0) {
       safe += "&#xfffd;";
     } else if (std::string_view("<>&'\"").find(text.front()) != std::string_view::npos) {
@@ -194,13 +190,6 @@ std::string side_by_side(const chart& first, const chart& second, std::string_vi
   page << first.finish() << "<g transform='translate(" << first.width() << ")'>\n" << second.finish() << "</g>\n";
   page << "<text x='" << left << "' y='" << height + 12 << "' fill='#555'>" << escaped(caption) << "</text>\n</svg>\n";
   return page.str();
-}
-
-void save(const std::string& path, const std::string& text) {
-  std::ofstream file(path);
-  file << text;
-  file.close();
-  if (!file) throw std::system_error(errno, std::generic_category(), "cannot write " + path);
 }
 
 }  // namespace example

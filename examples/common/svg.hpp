@@ -71,7 +71,4 @@ class chart {
 /// One picture of two charts, above a caption if there is one.
 [[nodiscard]] std::string side_by_side(const chart& first, const chart& second, std::string_view caption = {});
 
-/// Throws if the file cannot be written.
-void save(const std::string& path, const std::string& text);
-
 }  // namespace example

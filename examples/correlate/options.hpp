@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/table.hpp"
+#include "table/table.hpp"
 
 namespace correlate {
 

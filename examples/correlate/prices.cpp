@@ -1,29 +1,15 @@
 #include "correlate/prices.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <random>
 #include <set>
-#include <sstream>
+
+#include "common/errors.hpp"
 
 namespace correlate {
 namespace {
 
-template <class... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
-  std::ostringstream message;
-  (message << ... << parts);
-  throw std::invalid_argument(message.str());
-}
-
-void keep_columns(example::table& prices, const std::vector<std::string>& names) {
-  std::vector<example::column> kept;
-  for (const std::string& name : names) {
-    if (std::ranges::count(names, name) > 1) refuse("--columns names '", name, "' twice");
-    kept.push_back(prices.at(name));
-  }
-  prices.columns = std::move(kept);
-}
+using example::refuse;
 
 void check(const example::table& prices, const std::string& source) {
   if (prices.columns.size() < 2) {
@@ -65,9 +51,9 @@ example::table make_prices(std::size_t columns, std::size_t rows) {
 example::table load_prices(const options& chosen) {
   constexpr std::size_t made_columns = 5;
   constexpr std::size_t made_rows = 1000;
-  example::table prices =
-      chosen.file ? example::read_table(*chosen.file, chosen.format) : make_prices(made_columns, made_rows);
-  if (!chosen.columns.empty()) keep_columns(prices, chosen.columns);
+  example::table prices = chosen.file ? example::read_table(*chosen.file, chosen.format, chosen.columns)
+                                      : make_prices(made_columns, made_rows);
+  prices.keep(chosen.columns);
   check(prices, chosen.file.value_or("made-up prices"));
   return prices;
 }

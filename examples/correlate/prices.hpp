@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "common/table.hpp"
 #include "correlate/options.hpp"
+#include "table/table.hpp"
 
 namespace correlate {
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iomanip>
 
+#include "common/device_name.hpp"
+
 namespace correlate {
 namespace {
 
@@ -68,9 +70,8 @@ void print_rolling(std::ostream& out, const std::vector<index_t>& windows, const
 }
 
 void print_speed(std::ostream& out, const sluice::runtime& rt, int threads, const study& done) {
-  const sluice::device device = rt.device();
   const sluice::runtime_stats stats = rt.stats();
-  out << "\nDevice: " << (device.is_cuda() ? "cuda:" + std::to_string(device.ordinal()) : "cpu") << '\n'
+  out << "\nDevice: " << example::device_name(rt.device()) << '\n'
       << done.jobs << " jobs on " << threads << " threads in " << std::fixed << std::setprecision(3) << done.seconds
       << " s: " << std::llround(static_cast<double>(done.jobs) / done.seconds) << " jobs a second\n"
       << stats.tasks << " tasks in " << stats.launches << " launches; " << stats.coalesced_tasks

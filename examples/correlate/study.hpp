@@ -3,8 +3,8 @@
 
 #include <limits>
 
-#include "common/table.hpp"
 #include "correlate/moments.hpp"
+#include "table/table.hpp"
 
 namespace correlate {
 

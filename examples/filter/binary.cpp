@@ -1,155 +1,149 @@
 #include "filter/binary.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <filesystem>
 #include <limits>
+#include <sndfile.hh>
+#include <vector>
 
-#include "filter/files.hpp"
+#include "common/files.hpp"
 
 namespace filter {
 namespace {
 
 constexpr index_t bytes_per_read = index_t{1} << 20;
 
-double full_scale(index_t bits) { return static_cast<double>(index_t{1} << (bits - 1)); }
+/// One channel of a file.
+struct track {
+  std::string path;
+  frame_layout layout;
+  index_t index;
 
-double decode(const char* at, const frame_layout& layout) {
-  const std::uint64_t bits = little_endian({at, static_cast<std::size_t>(layout.sample_bytes)});
-  if (layout.is_float) {
-    return layout.sample_bytes == 8 ? std::bit_cast<double>(bits)
-                                    : std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+  /// libsndfile sees the frames as one long channel without a header, so any number of channels will do.
+  [[nodiscard]] int format() const {
+    return SF_FORMAT_RAW | layout.encoding | (layout.is_big_endian ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE);
   }
-  const double share = static_cast<double>(bits) / full_scale(8 * layout.sample_bytes);
-  if (layout.sample_bytes == 1) return share - 1;
-  return share < 1 ? share : share - 2;
-}
+};
 
-/// Returns whether the value was clipped.
-bool encode(double value, char* at, const frame_layout& layout) {
-  auto bits = std::bit_cast<std::uint64_t>(value);
-  double held = value;
-  if (!layout.is_float) {
-    const double scale = full_scale(8 * layout.sample_bytes - layout.unused_bits);
-    value = std::round(value * scale);
-    held = std::clamp(value, -scale, scale - 1);
-    bits = static_cast<std::uint64_t>(std::llround(layout.sample_bytes == 1 ? held + scale : held))
-           << layout.unused_bits;
-  } else if (layout.sample_bytes == 4) {
-    constexpr double largest = std::numeric_limits<float>::max();
-    held = std::clamp(value, -largest, largest);
-    bits = std::bit_cast<std::uint32_t>(static_cast<float>(held));
-  }
-  for (index_t i = 0; i < layout.sample_bytes; ++i) at[i] = static_cast<char>(bits >> (8 * i));
-  return held != value;
-}
-
-/// Holds a run of frames at a time.
 class frame_reader {
  public:
-  frame_reader(const std::string& path, const frame_layout& layout, index_t index)
-      : path_(path), file_(open_bytes(path)), layout_(layout), index_(index) {}
-
-  /// Loads up to `most` frames, and returns how many.
-  index_t load(index_t most) {
-    first_ += count_;
-    count_ = std::min({most, layout_.frames - first_, 1 + bytes_per_read / layout_.frame_bytes()});
-    load_bytes(offset_of(first_), count_ * layout_.frame_bytes());
-    return count_;
+  explicit frame_reader(const track& from)
+      : from_(from), file_(std::filesystem::absolute(from.path).c_str(), SFM_READ, from.format(), 1, 1) {
+    if (file_.error() != SF_ERR_NO_ERROR) refuse(from.path, ": ", file_.strError());
+    sf_count_t offset = from.layout.offset;
+    file_.command(SFC_SET_RAW_START_OFFSET, &offset, sizeof offset);
+    file_.seek(0, SEEK_SET);
   }
 
-  index_t read(std::span<double> samples) {
-    load(std::ssize(samples));
-    for (index_t i = 0; i < count_; ++i) {
-      const double value = decode(sample(i), layout_);
+  index_t operator()(std::span<double> samples) {
+    const frame_layout& layout = from_.layout;
+    const index_t count =
+        std::min({std::ssize(samples), layout.frames - done_, 1 + bytes_per_read / layout.frame_bytes()});
+    frames_.resize(static_cast<std::size_t>(count * layout.channels));
+    if (file_.read(frames_.data(), std::ssize(frames_)) != std::ssize(frames_)) refuse_changed(from_.path);
+    for (index_t i = 0; i < count; ++i, ++done_) {
+      const double value = frames_[static_cast<std::size_t>(i * layout.channels + from_.index)];
       if (!is_sample(value)) {
-        refuse(path_, ": sample ", first_ + i + 1, ", at byte ", offset_of(first_ + i) + index_ * layout_.sample_bytes,
-               ", is ", value, ", not ", sample_rule);
+        const index_t byte = layout.offset + (done_ * layout.channels + from_.index) * layout.sample_bytes;
+        refuse(from_.path, ": sample ", done_ + 1, ", at byte ", byte, ", is ", value, ", not ", sample_rule);
       }
       samples[static_cast<std::size_t>(i)] = value;
     }
-    return count_;
+    return count;
   }
-
-  void copy_bytes(index_t first, index_t last, std::ostream& out) {
-    for (; first < last; first += bytes_per_read) {
-      load_bytes(first, std::min(bytes_per_read, last - first));
-      out << bytes_;
-    }
-  }
-
-  [[nodiscard]] index_t offset_of(index_t frame) const { return layout_.offset + frame * layout_.frame_bytes(); }
-  [[nodiscard]] char* sample(index_t i) {
-    return bytes_.data() + (i * layout_.channels + index_) * layout_.sample_bytes;
-  }
-  [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
  private:
-  void load_bytes(index_t offset, index_t count) {
-    bytes_.resize(static_cast<std::size_t>(count));
-    if (!file_.seekg(offset).read(bytes_.data(), count)) {
-      refuse(path_, ": byte ", offset + file_.gcount(), ": the file cannot be read beyond here");
-    }
-  }
-
-  std::string path_;
-  std::ifstream file_;
-  frame_layout layout_;
-  index_t index_;  ///< Of the channel
-  index_t first_ = 0;
-  index_t count_ = 0;
-  std::string bytes_;
+  track from_;
+  SndfileHandle file_;
+  index_t done_ = 0;
+  std::vector<double> frames_;
 };
 
+/// Writes by appending to `bytes`.
+SndfileHandle open_encoder(int format, std::string& bytes) {
+  const auto zero = [](auto...) -> sf_count_t { return 0; };
+  const auto append = [](const void* from, sf_count_t count, void* to) {
+    static_cast<std::string*>(to)->append(static_cast<const char*>(from), static_cast<std::size_t>(count));
+    return count;
+  };
+  SF_VIRTUAL_IO calls{.get_filelen = zero, .seek = zero, .read = zero, .write = append, .tell = zero};
+  SndfileHandle encoder(calls, &bytes, SFM_WRITE, format, 1, 1);
+  encoder.command(SFC_SET_CLIPPING, nullptr, SF_TRUE);  // Without it, full scale is one less than in reading
+  return encoder;
+}
+
+/// Puts the new samples into a copy of the file's own bytes, so that all else stays as it was.
 class frame_rewriter final : public rewriter {
  public:
-  frame_rewriter(const std::string& path, const frame_layout& layout, index_t index, std::ostream& out)
-      : old_(path, layout, index), layout_(layout), size_(size_of(path)), out_(out) {
-    old_.copy_bytes(0, layout.offset, out_);
+  frame_rewriter(const track& of, std::ostream& out)
+      : of_(of), old_(example::open_bytes(of.path)), out_(out), encoder_(open_encoder(of.format(), encoded_)) {
+    for (index_t left = of.layout.offset; left > 0; left -= bytes_per_read)
+      out_ << take(std::min(left, bytes_per_read));
   }
 
   void write(std::span<const double> samples) override {
-    while (const index_t count = old_.load(std::ssize(samples))) {
-      for (index_t i = 0; i < count; ++i) {
-        if (encode(samples[static_cast<std::size_t>(i)], old_.sample(i), layout_)) ++clipped_;
-      }
-      out_ << old_.bytes();
-      samples = samples.subspan(static_cast<std::size_t>(count));
+    const auto size = static_cast<std::size_t>(of_.layout.sample_bytes);
+    const index_t frame = of_.layout.frame_bytes();
+    while (!samples.empty()) {
+      std::vector<double> run(std::min(samples.size(), static_cast<std::size_t>(1 + bytes_per_read / frame)));
+      for (std::size_t i = 0; i < run.size(); ++i) run[i] = representable(samples[i]);
+      encoded_.clear();
+      if (encoder_.write(run.data(), std::ssize(run)) != std::ssize(run)) refuse(of_.path, ": ", encoder_.strError());
+      std::string frames = take(std::ssize(run) * frame);
+      char* const first = frames.data() + of_.index * of_.layout.sample_bytes;
+      for (std::size_t i = 0; i < run.size(); ++i)
+        encoded_.copy(first + static_cast<index_t>(i) * frame, size, i * size);
+      out_ << frames;
+      samples = samples.subspan(run.size());
     }
   }
 
   index_t finish() override {
-    old_.copy_bytes(old_.offset_of(layout_.frames), size_, out_);
+    if (old_.peek() != std::char_traits<char>::eof()) out_ << old_.rdbuf();
+    if (old_.peek() != std::char_traits<char>::eof()) out_.setstate(std::ios::badbit);  // A partial copy sets no flag
     return clipped_;
   }
 
  private:
-  frame_reader old_;
-  frame_layout layout_;
-  index_t size_;
+  /// libsndfile neither counts what it clips nor knows of unused bits.
+  double representable(double value) {
+    double high = of_.layout.sample_bytes == 4 ? std::numeric_limits<float>::max() : HUGE_VAL;
+    double low = -high;
+    if (of_.layout.precision != 0) {
+      const auto steps = static_cast<double>(index_t{1} << (of_.layout.precision - 1));
+      value = std::round(value * steps) / steps;
+      low = -1;
+      high = 1 - 1 / steps;
+    }
+    if (value < low || value > high) ++clipped_;
+    return std::clamp(value, low, high);
+  }
+
+  std::string take(index_t count) {
+    std::string bytes(static_cast<std::size_t>(count), '\0');
+    if (!old_.read(bytes.data(), count)) refuse_changed(of_.path);
+    return bytes;
+  }
+
+  track of_;
+  std::ifstream old_;
   std::ostream& out_;
+  std::string encoded_;
+  SndfileHandle encoder_;
   index_t clipped_ = 0;
 };
 
 }  // namespace
 
-std::uint64_t little_endian(std::string_view bytes) {
-  std::uint64_t value = 0;
-  for (std::size_t i = 0; i < bytes.size(); ++i)
-    value |= std::uint64_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
-  return value;
-}
-
 channel binary_channel(const std::string& path, double rate, const frame_layout& layout, index_t number) {
   if (number == 0 && layout.channels > 1) refuse(path, ": there are ", layout.channels, " channels; pass --channel");
   if (number > layout.channels) refuse(path, ": there is no channel ", number, ", as the last is ", layout.channels);
-  const index_t index = std::max<index_t>(number, 1) - 1;
-  channel opened{.name = path, .rate = rate, .open = {}, .rewrite = {}};
-  opened.open = [=] {
-    return std::bind_front(&frame_reader::read, std::make_shared<frame_reader>(path, layout, index));
-  };
-  opened.rewrite = [=](std::ostream& out) { return std::make_unique<frame_rewriter>(path, layout, index, out); };
-  return opened;
+  const track chosen{.path = path, .layout = layout, .index = std::max<index_t>(number, 1) - 1};
+  return {.name = path,
+          .rate = rate,
+          .open = [=] { return frame_reader(chosen); },
+          .rewrite = [=](std::ostream& out) { return std::make_unique<frame_rewriter>(chosen, out); }};
 }
 
 }  // namespace filter

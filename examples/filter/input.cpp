@@ -2,14 +2,22 @@
 
 #include <filesystem>
 
-#include "common/cell.hpp"
 #include "filter/binary.hpp"
-#include "filter/files.hpp"
 #include "filter/text.hpp"
 #include "filter/wav.hpp"
+#include "table/cell.hpp"
 
 namespace filter {
 namespace {
+
+/// In bytes. Throws unless it is a regular file, as a pipe cannot be read twice.
+index_t size_of(const std::string& path) {
+  std::error_code failure;
+  const std::filesystem::file_status status = std::filesystem::status(path, failure);
+  if (failure) refuse(path, ": ", failure.message());
+  if (!std::filesystem::is_regular_file(status)) refuse(path, ": this is a folder, a pipe or a device, not a file");
+  return static_cast<index_t>(std::filesystem::file_size(path));
+}
 
 file_kind kind_of(const std::string& path) {
   const std::string extension = example::detail::lower_case(std::filesystem::path(path).extension().string());

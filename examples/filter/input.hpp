@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "common/table.hpp"
 #include "filter/samples.hpp"
+#include "table/table.hpp"
 
 namespace filter {
 

@@ -2,13 +2,14 @@
 #include <chrono>
 #include <iostream>
 
-#include "common/svg.hpp"
-#include "filter/files.hpp"
+#include "common/errors.hpp"
+#include "common/files.hpp"
 #include "filter/made_up.hpp"
 #include "filter/options.hpp"
 #include "filter/passes.hpp"
 #include "filter/picture.hpp"
 #include "filter/report.hpp"
+#include "filter/staged_file.hpp"
 
 namespace filter {
 namespace {
@@ -63,11 +64,7 @@ void run(const options& chosen) {
 }  // namespace filter
 
 int main(int argc, char** argv) {
-  try {
+  return example::exit_status_of("filter", [&] {
     if (const std::optional<filter::options> chosen = filter::parse_options(argc, argv)) filter::run(*chosen);
-    return 0;
-  } catch (const std::exception& failure) {
-    std::cerr << "filter: " << failure.what() << '\n';
-    return 1;
-  }
+  });
 }

@@ -10,7 +10,7 @@ source recording::open(index_t unit) const {
   return [read = samples.open(), name = samples.name, length = extent.length, padded,
           done = index_t{0}](std::span<double> into) mutable {
     index_t count = read(into);
-    if (count == 0 ? done < length : done + count > length) refuse(name, ": the file has changed since it was read");
+    if (count == 0 ? done < length : done + count > length) refuse_changed(name);
     if (count == 0) {
       count = std::min(std::ssize(into), padded - done);
       std::fill_n(into.begin(), count, 0.0);

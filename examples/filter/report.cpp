@@ -5,6 +5,8 @@
 #include <iomanip>
 #include <iostream>
 
+#include "common/device_name.hpp"
+
 namespace filter {
 namespace {
 
@@ -43,7 +45,7 @@ void print_cut(std::ostream& out, const spectrum& before, const spectrum& after,
 }
 
 void print_speed(std::ostream& out, sluice::device device, double seconds) {
-  out << "\nDevice: " << (device.is_cuda() ? "cuda:" + std::to_string(device.ordinal()) : "cpu") << '\n';
+  out << "\nDevice: " << example::device_name(device) << '\n';
   out << "All passes in " << with_decimals(seconds, 3) << " s\n";
 }
 

@@ -5,12 +5,13 @@
 #include <memory>
 #include <sluice/config.hpp>
 #include <span>
-#include <sstream>
-#include <stdexcept>
 #include <string>
+
+#include "common/errors.hpp"
 
 namespace filter {
 
+using example::refuse;
 using sluice::index_t;
 
 /// The limit keeps powers from overflowing.
@@ -42,12 +43,8 @@ struct channel {
   index_t heading_line = 0;
 };
 
-template <class... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
-  std::ostringstream text;
-  text.precision(10);
-  (text << ... << parts);
-  throw std::runtime_error(text.str());
+[[noreturn]] inline void refuse_changed(const std::string& name) {
+  refuse(name, ": the file has changed since it was read");
 }
 
 }  // namespace filter

@@ -1,8 +1,8 @@
-// Samples in a column of text. Unlike the table reader, this holds one line at a time.
+// Samples in a column of a table.
 #pragma once
 
-#include "common/table.hpp"
 #include "filter/samples.hpp"
+#include "table/table.hpp"
 
 namespace filter {
 

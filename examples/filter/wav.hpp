@@ -1,4 +1,5 @@
-// Finds the samples in a WAV file.
+// Finds the samples in a WAV file. libsndfile's own search will not do: it takes a file that is cut short for a whole
+// one, refuses RF64 with a chunk of odd length, and fails or loses samples at a faulty chunk that is of no use here.
 #pragma once
 
 #include "filter/binary.hpp"

@@ -8,15 +8,6 @@
 namespace mixture {
 namespace {
 
-std::vector<example::column> pick_columns(const example::table& all, const std::vector<std::string>& names) {
-  std::vector<example::column> kept;
-  for (const std::string& name : names) {
-    if (std::ranges::count(names, name) > 1) throw std::invalid_argument("--columns names '" + name + "' twice");
-    kept.push_back(all.at(name));
-  }
-  return kept;
-}
-
 void append_scaled(points& data, const example::column& next) {
   // Outside these bounds a covariance in the column's own units could overflow or vanish.
   constexpr double least_scale = 1e-140;
@@ -91,11 +82,11 @@ points scale_columns(const std::vector<example::column>& columns) {
 input load_input(const options& chosen) {
   example::table table;
   if (chosen.file) {
-    table = example::read_table(*chosen.file, chosen.format);
+    table = example::read_table(*chosen.file, chosen.format, chosen.columns);
   } else {
     table.columns = make_clouds(chosen.components, chosen.dimensions, chosen.points);
   }
-  if (!chosen.columns.empty()) table.columns = pick_columns(table, chosen.columns);
+  table.keep(chosen.columns);
 
   input loaded{.source = chosen.file.value_or("Made-up points"), .names = {}, .labels = table.labels, .data = {}};
   for (const example::column& each : table.columns) loaded.names.push_back(each.name);

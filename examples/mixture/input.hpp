@@ -1,9 +1,9 @@
 // The points: read or made up, checked and scaled.
 #pragma once
 
-#include "common/table.hpp"
 #include "mixture/model.hpp"
 #include "mixture/options.hpp"
+#include "table/table.hpp"
 
 namespace mixture {
 

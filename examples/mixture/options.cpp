@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <cmath>
-#include <filesystem>
 
 #include "common/flags.hpp"
 
@@ -17,7 +16,7 @@ std::optional<options> parse_options(int argc, const char* const* argv) {
 
   CLI::App app("Fits a mixture of Gaussians with full covariances to the rows of a table, and draws it.", "mixture");
   const auto add_count = [&app](const char* flag, auto& count, int most, const char* help) {
-    return app.add_option(flag, count, help)->check(CLI::Range(1, most))->capture_default_str();
+    return example::add_count(app, flag, count, 1, most, help);
   };
   CLI::Option* file =
       app.add_option("file", chosen.file, "A table with a row for each point; without it, they are made up");
@@ -26,10 +25,8 @@ std::optional<options> parse_options(int argc, const char* const* argv) {
           ->default_str("");
   add_count("--points", chosen.points, most_points, "Points to make up")->excludes(file);
   add_count("--dimensions", chosen.dimensions, static_cast<int>(most_columns), "Columns to make up")->excludes(file);
-  app.add_option("--columns", chosen.columns,
-                 "The columns to use, of which two are drawn; by default all that hold numbers")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  example::add_list(app, "--columns", chosen.columns,
+                    "The columns to use, of which two are drawn; by default all that hold numbers");
   add_count("--max-iterations", chosen.rule.most_iterations, most_iterations, "When to stop without convergence");
   add_count("--check-every", chosen.rule.check_every, most_iterations, "Iterations between tests of convergence");
   app.add_option("--tolerance", chosen.rule.tolerance, "Stop once log-likelihood per point changes less between tests")
@@ -42,9 +39,7 @@ std::optional<options> parse_options(int argc, const char* const* argv) {
   if (!std::isfinite(chosen.rule.tolerance) || chosen.rule.tolerance < 0) {
     throw std::invalid_argument("--tolerance must be a finite number, 0 or more");
   }
-  if (std::error_code absent; chosen.file && std::filesystem::equivalent(*chosen.file, chosen.picture, absent)) {
-    throw std::invalid_argument("--picture would overwrite the table " + *chosen.file);
-  }
+  example::check_apart("--picture", chosen.picture, "table", chosen.file);
   if (!chosen.file && components->count() == 0) chosen.components = made_up_components;
   return chosen;
 }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/table.hpp"
 #include "mixture/model.hpp"
+#include "table/table.hpp"
 
 namespace mixture {
 

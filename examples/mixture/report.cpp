@@ -5,6 +5,8 @@
 #include <iomanip>
 #include <sstream>
 
+#include "common/device_name.hpp"
+
 namespace mixture {
 namespace {
 
@@ -80,7 +82,7 @@ void print_fit(std::ostream& out, const input& table, const fit& scaled) {
 }
 
 void print_speed(std::ostream& out, sluice::device device, const fit& done) {
-  out << "\nDevice: " << (device.is_cuda() ? "cuda:" + std::to_string(device.ordinal()) : "cpu") << '\n';
+  out << "\nDevice: " << example::device_name(device) << '\n';
   print_time(out, "Sluice", done);
 }
 

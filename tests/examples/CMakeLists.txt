@@ -10,6 +10,39 @@ set_source_files_properties(cavity_test.cpp PROPERTIES COMPILE_DEFINITIONS IS_FU
 sluice_warnings(example_tests)
 gtest_discover_tests(example_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
+# A single file must print what the pattern says, on the default device or, given RANKS, on so many ranks.
+function(single_file_prints name pattern)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "RANKS" "")
+  get_property(command GLOBAL PROPERTY sluice_command_${name})
+  if(NOT command)
+    sluice_expect(single_file.${name} 0 "" COMMAND sh -c "echo skipped: this build lacks what it needs && exit 77")
+  elseif(arg_RANKS)
+    sluice_expect_ranks(single_file.${name} ${arg_RANKS} 0 "${pattern}" COMMAND ${command})
+  else()
+    sluice_expect(single_file.${name} 0 "${pattern}" COMMAND ${command})
+    set_tests_properties(single_file.${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: .* needs a GPU")
+  endif()
+endfunction()
+single_file_prints(01_for_each "3 6 9 12 of which 3 are above 5$")
+single_file_prints(02_kernel "y runs from 7.5 to 7.5$")
+single_file_prints(03_library_call "the dot product is 32$")
+single_file_prints(04_overlap "the parts hold 1 4 9 16$")
+single_file_prints(05_host_tasks "step 1: 3.step 2: 9.step 3: 27$")
+single_file_prints(06_borrow "squared: 1 4 9.and again: 25 16 81$")
+single_file_prints(07_algorithms "500 odd squares add up to 166666500$")
+# After n steps of this diffusion, the middle has C(2n, n) / 4^n of the heat. So also in 14_mpi_halos.
+single_file_prints(08_replay "the middle is at 0.7979 degrees.[0-9]+ of [0-9]+ tasks were replayed$")
+single_file_prints(09_repeat_until "1.414214 3.000000 1000.000000 after 14 steps$")
+single_file_prints(10_iterate "the centre is at 25.00 degrees$")
+single_file_prints(11_threads "64 threads counted 208000.[0-9]+ tasks shared a launch$")
+single_file_prints(12_pipeline "1000000 means, from 1 to 2999998$")
+single_file_prints(13_fft "both tones is 3.000.*low tone is 2.000$")
+single_file_prints(14_mpi_halos "on 2 ranks, the middle is at 7.9589 degrees" RANKS 2)
+# Two runtimes print these, in either order.
+set(found "The check found: .*15_diagnostics.cpp:[0-9]+ reads memory that no task has written")
+set(loss "A wait inside a loop: to_vector .count.")
+single_file_prints(15_diagnostics "${found}.*${loss}|${loss}.*${found}")
+
 set(correlate $<TARGET_FILE:correlate>)
 set(tables ${CMAKE_CURRENT_SOURCE_DIR}/tables)
 
@@ -24,12 +57,15 @@ sluice_expect(correlate.chosen_columns 0 "Mirror +1.000000 +-1.000000.Up .* 2 +2
   COMMAND ${correlate} --threads 4 --columns Mirror,Up --windows 2,3 ${tables}/known.csv)
 sluice_expect(correlate.chosen_format 0 "A +1.000000 +1.000000"
   COMMAND ${correlate} --threads 4 --separator semicolon --decimal comma ${tables}/ambiguous.csv)
+sluice_expect(correlate.gaps_in_other_columns 0 "5 rows.*A +1.000000 +-1.000000"
+  COMMAND ${correlate} --threads 4 --columns A,B ${tables}/gaps.csv)
 sluice_expect(correlate.help 0 "--jobs-per-thread" COMMAND ${correlate} --help)
 
 function(correlate_refuses name pattern)
   sluice_expect(correlate.refuses_${name} 1 "^correlate: .*${pattern}" COMMAND ${correlate} ${ARGN})
 endfunction()
 correlate_refuses(zero_price "zero_price.csv: line 3: B is 0" ${tables}/zero_price.csv)
+correlate_refuses(gap "gaps.csv: line 2: C has no value" --columns A,C ${tables}/gaps.csv)
 correlate_refuses(two_rows "needs 3 rows of prices, found 2" ${tables}/two_rows.csv)
 correlate_refuses(one_column "needs 2 columns" --columns Up ${tables}/known.csv)
 correlate_refuses(unknown_column "named 'Down'" --columns Up,Down ${tables}/known.csv)
@@ -54,6 +90,8 @@ sluice_expect(mixture.made_up_points 0 "5000 rows of 3 columns.*Component 4.*Dev
   COMMAND ${mixture} --points 5000 --dimensions 3 --picture made_up.svg)
 sluice_expect(mixture.one_column 0 "3 rows of 1 column.*A +2.333333 +1.555556"
   COMMAND ${mixture} --columns A --components 1 --picture one_column.svg ${tables}/constant.csv)
+sluice_expect(mixture.gaps_in_other_columns 0 "5 rows of 2 columns.*A +4.000000 +6.000000 .*B +3.320000 "
+  COMMAND ${mixture} --columns A,B --components 1 --picture gaps.svg ${tables}/gaps.csv)
 sluice_expect(mixture.degenerate 0 "Degenerate"
   COMMAND ${mixture} --columns A --components 3 --picture degenerate.svg ${tables}/constant.csv)
 sluice_expect(mixture.stops_early 0 "after 13 iterations, not converged"
@@ -66,6 +104,7 @@ function(mixture_refuses name pattern)
 endfunction()
 mixture_refuses(constant_column "constant.csv: 'B' never changes" ${tables}/constant.csv)
 mixture_refuses(too_few_rows "4 components need as many different rows, found 3" --columns A --components 4 ${tables}/constant.csv)
+mixture_refuses(gap "gaps.csv: line 2: C has no value" --columns A,C ${tables}/gaps.csv)
 mixture_refuses(one_row "needs 2 rows, found 1" --points 1)
 mixture_refuses(repeated_column "'A' twice" --columns A,A ${tables}/constant.csv)
 mixture_refuses(absent_file "absent.csv: No such file" ${tables}/absent.csv)
@@ -84,6 +123,8 @@ sluice_expect(cavity.own_lines 0 "Re 100 on 9 x 9 .*change. +50 .* 100 .*Steady 
   COMMAND ${cavity} --grid 9 --snapshot-every 50 --picture own_lines.svg)
 sluice_expect(cavity.known_differences 0 "Ghia and Shin.*u 0.2500 at y = 1.0000.*v 0.1250 at x = 1.0000"
   COMMAND ${cavity} --grid 8 --max-steps 5 --ghia-u ${tables}/walls.csv --ghia-v ${tables}/walls.csv --picture walls.svg)
+sluice_expect(cavity.gaps_in_other_columns 0 "u 0.2500 at y = 1.0000"
+  COMMAND ${cavity} --grid 8 --max-steps 5 --ghia-u ${tables}/walls_with_gaps.csv --picture walls_with_gaps.svg)
 sluice_expect(cavity.stops_early 0 "Not steady after 13 steps" COMMAND ${cavity} --grid 9 --max-steps 13 --picture unsteady.svg)
 sluice_expect(cavity.help 0 "--ghia-u" COMMAND ${cavity} --help)
 
@@ -100,6 +141,7 @@ cavity_refuses(no_snapshots "--snapshot-every" --snapshot-every 0)
 cavity_refuses(bad_tolerance "--tolerance: inf is not between" --tolerance inf)
 cavity_refuses(absent_table "absent.csv: No such file" --ghia-v ${tables}/absent.csv)
 cavity_refuses(other_reynolds "walls.csv: .*'u_re400'.*'u_re100'" --reynolds 400 --ghia-u ${tables}/walls.csv)
+cavity_refuses(gap "gaps.csv: line 2: u_re400 has no value" --reynolds 400 --ghia-u ${tables}/walls_with_gaps.csv)
 cavity_refuses(swapped_tables "outside.csv: .*named 'x'" --ghia-v ${tables}/outside.csv)
 cavity_refuses(place_outside "outside.csv: line 3: y is not between 0 and 1" --ghia-u ${tables}/outside.csv)
 cavity_refuses(other_units "walls.csv: line 3: u_re50 is faster than the lid" --reynolds 50 --ghia-u ${tables}/walls.csv)

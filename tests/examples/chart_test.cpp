@@ -19,6 +19,9 @@ TEST(chart, keeps_text_as_text) {
   EXPECT_EQ(count(picture, ">&#60;b&#62;</text>"), 9);
   EXPECT_EQ(count(picture, "<b>"), 0);
   EXPECT_EQ(escaped("µ€𝑥"), "µ€𝑥");
+  EXPECT_EQ(escaped("\xed\xa0\x80"), "&#xfffd;&#xfffd;&#xfffd;");  // A surrogate
+  EXPECT_EQ(escaped("\xef\xbf\xbf"), "&#xfffd;&#xfffd;&#xfffd;");  // U+FFFF, which XML forbids
+  EXPECT_EQ(escaped("\xc0\xbc"), "&#xfffd;&#xfffd;");              // An overlong '<'
   EXPECT_EQ(escaped("\x01 \xb5m \xe2\x82"), "&#xfffd; &#xfffd;m &#xfffd;&#xfffd;");
 }
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
-#include "filter/files.hpp"
 #include "filter/input.hpp"
+#include "filter/staged_file.hpp"
 
 namespace filter {
 namespace {
@@ -81,8 +81,8 @@ void expect_refusal(const input& file, const std::string& cause) {
 
 TEST_F(filter_files, reads_text_as_people_save_it) {
   const readings expected{1, -2.5, 300};
-  for (const char* text : {"1\n-2.5\n300", "\xef\xbb\xbf+1\r\n-2.5\r\n3e2\r\n", "1\r-2.5\r300\r",
-                           "# note\nRecord 208\nmV\n  1 # first\n\n\"-2.5\"\n300\n"}) {
+  for (const char* text : {"1\n-2.5\n300", "\xef\xbb\xbf+1\r\n-2.5\r\n3e2\r\n", "1\r-2.5\r300\r", ",,\n1\n-2.5\n300\n",
+                           "Rate: 360 Hz\n1,\n-2.5\n300\n", "# note\nRecord 208\nmV\n  1 # first\n\n\"-2.5\"\n300\n"}) {
     EXPECT_EQ(samples_in(saved("a.txt", text)), expected) << text;
   }
   for (const char* text : {"time,mV\n\"a,b\",1\nc,-2.5\nd,300\n", "0\t1\n1\t-2.5\n2\t300\n", " 0  1\n1 -2.5\n2 300",
@@ -90,11 +90,26 @@ TEST_F(filter_files, reads_text_as_people_save_it) {
     EXPECT_EQ(samples_in(saved("a.csv", text, 2)), expected) << text;
   }
   EXPECT_EQ(samples_in(saved("a.csv", "0;1\n1;-2,5\n2;300\n", 2, ',')), expected);
+  EXPECT_EQ(samples_in(saved("a.csv", "0;1\n1;-2,5\n2;300\n", 2)), expected);
+}
+
+TEST_F(filter_files, reads_a_channel_whatever_the_others_hold) {
+  for (const char* text :
+       {"0,1,\n1,-2.5,7\n2,300,\n", "0,1\n1,-2.5,7\n2,300,7\n", "t,a,b\n0,1\n1,-2.5\n2,300,7\n",
+        ",1,NA\nNA,-2.5,shut\n#N/A,300,7\n", "0,1,a;b\n1,-2.5,7\n2,300,7\n", "\t1\t7\n1\t-2.5\t\n2\t300\t7\n",
+        "5\" disk,1\nb,-2.5\nc,300\n", "0 1 a,b\n1 -2.5 NA\n2 300 7\n"}) {
+    EXPECT_EQ(samples_in(saved("a.csv", text, 2)), (readings{1, -2.5, 300})) << text;
+  }
+  EXPECT_EQ(samples_in(saved("a.csv", "1\t\n2\t\n3\t7\n", 1)), (readings{1, 2, 3}));
+  EXPECT_EQ(samples_in(saved("a.csv", "\t1 7\n\t2 7\n\t3 7\n", 1)), (readings{1, 2, 3}));
+  EXPECT_EQ(samples_in(saved("a.csv", "1\n2,7\n3,7\n", 1)), (readings{1, 2, 3}));
+  EXPECT_EQ(rewritten(saved("a.csv", "0,1\n1,2,\n2,3,x\n", 2), {4, 5, 6}), "0,4\n1,5,\n2,6,x\n");
 }
 
 TEST_F(filter_files, tells_which_lines_it_took_for_headings) {
   EXPECT_EQ(open_channel(saved("a.txt", "# note\nabout 975\n\n981\n")).heading_line, 2);
   EXPECT_EQ(open_channel(saved("a.txt", "# note\n975\n")).heading_line, 0);
+  EXPECT_EQ(open_channel(saved("a.txt", "Prices, 2024\n975\n981\n987\n")).heading_line, 1);
 }
 
 TEST_F(filter_files, names_the_line_of_faulty_text) {
@@ -103,9 +118,17 @@ TEST_F(filter_files, names_the_line_of_faulty_text) {
     expect_refusal(saved("a.txt", "1\r\n\r\n" + fault), "line 3: '" + fault + "' is not a number");
   }
   expect_refusal(saved("a.txt", "1,5\n"), "line 1: there are 2 columns; pass --channel, or --decimal comma");
+  expect_refusal(saved("a.txt", "1\n2\n3,5\n"),
+                 "line 3: expected 1 cell as in the rows above, found 2; for decimal commas");
   expect_refusal(saved("a.txt", "1,5\n", 3), "line 1: there is no column 3");
-  expect_refusal(saved("a.txt", "1,5\n2\n", 1), "line 2: expected 2 cells");
+  expect_refusal(saved("a.txt", "1,5\n2\n", 2), "line 2: column 2 has no value");
+  expect_refusal(saved("a.txt", "0,,7\n1,5,7\n", 2), "line 1: column 2 has no value");
+  expect_refusal(saved("a.txt", "0,1,7\n1,2,5,7\n2,3,7\n", 2), "line 2: expected 3 cells");
+  expect_refusal(saved("a.txt", "0 1 7\n1 7\n", 2), "line 2: expected 3 cells");
   expect_refusal(saved("a.txt", "0;1,234\n", 2), "line 1: '1,234' is not a number");
+  expect_refusal(saved("a.txt", "0,1,\"a\nb\"\n1,2,c\n", 2),
+                 "line 2: column 2 has no value; a quote is not closed on line 1");
+  expect_refusal(saved("a.txt", "1\n" + std::string(1 << 20, '1') + "\n"), "line 2: the line is too long");
   expect_refusal(saved("a.txt", "1\0\n\0"s), "line 1: this is not UTF-8");
   expect_refusal(saved("a.txt", ""), "the file is empty");
 }
@@ -133,6 +156,46 @@ TEST_F(filter_files, reads_and_writes_every_encoding) {
   EXPECT_EQ(rewritten(saved("a.raw", std::string(floats.size(), 'x')), expected), floats);
 }
 
+TEST_F(filter_files, reads_and_writes_big_endian_files) {
+  const auto rifx_of = [](const std::string& format, const std::string& data) {
+    return "RIFX\0\0\0\x32WAVEfmt \0\0\0\x10"s + format + "data\0\0\0\x0c"s + data + "ab";
+  };
+  const std::string stereo = "\0\1\0\2\0\0\x1f\x40\0\0\x7d\0\0\4\0\x10"s;
+  const std::string floats = "\0\3\0\1\0\0\x1f\x40\0\0\x7d\0\0\4\0\x20"s;
+  const readings expected{-1, 0x0102 / 32768.0, 0.5};
+  const std::string integers = rifx_of(stereo, "xx\x80\0xx\1\2xx\x40\0"s);
+  const std::string reals = rifx_of(floats, "\xbf\x80\0\0\x3c\1\0\0\x3f\0\0\0"s);
+  EXPECT_EQ(samples_in(saved("no_extension", integers, 2)), expected);
+  EXPECT_EQ(samples_in(saved("no_extension", reals)), expected);
+  EXPECT_EQ(rewritten(saved("a.wav", rifx_of(stereo, std::string(12, 'x')), 2), expected), integers);
+  EXPECT_EQ(rewritten(saved("a.wav", rifx_of(floats, std::string(12, 'x'))), expected), reals);
+}
+
+TEST_F(filter_files, reads_and_writes_mu_law_and_a_law) {
+  // The ends of each scale and its least positive value, as G.711 gives them in 14 and in 13 bits.
+  const input mu_law = saved("mu.wav", wav_of(format_of(7, 8, 2), "\x7f\x80\x7f\0\x7f\xfe"s), 2);
+  EXPECT_EQ(samples_in(mu_law), (readings{8031 / 8192.0, -8031 / 8192.0, 2 / 8192.0}));
+  // The other channel keeps its negative zeros, which decoding and encoding would change.
+  EXPECT_EQ(rewritten(mu_law, {-3, 3, 0}, 2), wav_of(format_of(7, 8, 2), "\x7f\0\x7f\x80\x7f\xff"s));
+  const input a_law = saved("a.wav", wav_of(format_of(6, 8), "\xaa\x2a\xd5"));
+  EXPECT_EQ(samples_in(a_law), (readings{4032 / 4096.0, -4032 / 4096.0, 1 / 4096.0}));
+  EXPECT_EQ(rewritten(a_law, {-3, 3, 1 / 4096.0}, 2), wav_of(format_of(6, 8), "\x2a\xaa\xd5"));
+}
+
+TEST_F(filter_files, rounds_to_the_bits_that_are_valid) {
+  const std::string format = extensible_format_of(1, 16, 12);
+  EXPECT_EQ(rewritten(saved("a.wav", wav_of(format, "xxxxxx")), {1.6 / 2048, -1.4 / 2048, 1}, 1),
+            wav_of(format, "\x20\0\xf0\xff\xf0\x7f"s));
+}
+
+TEST_F(filter_files, passes_over_chunks_whatever_they_hold) {
+  const std::string others = riff_chunk("PEAK", "old") + riff_chunk("cue ", bytes_of(5, 4));
+  const std::string rest = others + riff_chunk("fmt ", format_of(1, 8)) + riff_chunk("data", "\x80\xc0");
+  for (const char* start : {"RIFF\xff\xff\xff\xffWAVE", "RF64\xff\xff\xff\xffWAVE"}) {
+    EXPECT_EQ(samples_in(saved("a.wav", start + rest)), (readings{0, 0.5}));
+  }
+}
+
 TEST_F(filter_files, finds_the_length_of_piped_and_rf64_files) {
   const std::string rest = riff_chunk("fmt ", format_of(1, 8)) + "data\xff\xff\xff\xff\x80\xc0\x40";
   EXPECT_EQ(samples_in(saved("a.wav", "RIFF\xff\xff\xff\xffWAVE" + rest)), (readings{0, 0.5, -0.5}));
@@ -153,7 +216,8 @@ TEST_F(filter_files, names_the_byte_of_a_faulty_binary_file) {
   for (std::size_t size = 1; size < 62; ++size) expect_refusal(saved("a.wav", whole.substr(0, size)), "byte ");
   expect_refusal(saved("a.wav", whole.substr(0, 60)), "byte 60: the file is cut short, after 4 of 6 bytes");
   expect_refusal(saved("a.wav", wav_of(format_of(1, 16), "aab")), "byte 59: the samples end inside a frame");
-  expect_refusal(saved("a.wav", wav_of(format_of(7, 8), "aa")), "byte 32: encoding 7");
+  expect_refusal(saved("a.wav", wav_of(format_of(2, 8), "aa")), "byte 32: encoding 2");
+  expect_refusal(saved("a.wav", wav_of(format_of(7, 16), "aa")), "byte 32: encoding 7 with 16 bits");
   expect_refusal(saved("a.wav", wav_of(format_of(1, 16, 0), "aa")), "byte 32: a frame of 0 bytes");
   expect_refusal(saved("a.wav", wav_of(format_of(1, 8, 2), "aa")), "there are 2 channels");
   expect_refusal(saved("a.wav", whole, 2), "there is no channel 2");

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "common/table.hpp"
+#include "table/table.hpp"
 
 /// Tests on the published tables in the folder that SLUICE_TEST_DATA names. Skipped without it.
 class public_data : public testing::Test {

@@ -1,16 +1,21 @@
-#include "common/table.hpp"
+#include "table/table.hpp"
 
 #include <numeric>
+#include <sstream>
 
 #include "public_data.hpp"
 
 namespace {
 
-using example::parse_table;
 using example::table;
 using example::table_format;
 using numbers = std::vector<std::vector<double>>;
 using words = std::vector<std::string>;
+
+table parse_table(std::string_view text, table_format format = {}, const words& wanted = {}) {
+  std::istringstream stream{std::string(text)};
+  return example::parse_table(stream, format, wanted);
+}
 
 numbers values_of(const table& read) {
   numbers all;
@@ -28,7 +33,7 @@ template <class F>
 testing::AssertionResult fails_with(F attempt, std::string_view expected) {
   try {
     attempt();
-  } catch (const example::table_error& failure) {
+  } catch (const std::runtime_error& failure) {
     if (std::string_view(failure.what()).find(expected) != std::string_view::npos) return testing::AssertionSuccess();
     return testing::AssertionFailure() << "the message is: " << failure.what();
   }
@@ -72,7 +77,25 @@ TEST(table, reads_the_same_however_it_was_saved) {
     EXPECT_NO_THROW(read = parse_table(text));
     EXPECT_EQ(names_of(read), (words{"a", "b"}));
     EXPECT_EQ(values_of(read), (numbers{{1234.5, 0.25}, {-2, 30}}));
+    EXPECT_EQ(values_of(parse_table(text, {}, {"a", "b"})), values_of(read));
+    EXPECT_EQ(values_of(parse_table(text, {}, {"b"})), (numbers{{-2, 30}}));
   }
+}
+
+TEST(table, keeps_a_stray_quote_within_its_cell) {
+  const table read = parse_table("\"DAX\" close,5\" disk,\"a, \"\"b\"\"\" ,who\n1.5,2,3,\"Bo\" Roe\n");
+  EXPECT_EQ(names_of(read), (words{"DAX close", "5\" disk", "a, \"b\""}));
+  EXPECT_EQ(values_of(read), (numbers{{1.5}, {2}, {3}}));
+}
+
+TEST(table, joins_the_lines_of_a_quoted_cell) {
+  const table read = parse_table("\"Price\r\n(EUR)\",note,b\r\n1.5,\"one,\n\n\"\"2\"\"\",2\r\n3,x,4\r\n5,y,6\r\n");
+  EXPECT_EQ(names_of(read), (words{"Price (EUR)", "b"}));
+  EXPECT_EQ(values_of(read), (numbers{{1.5, 3, 5}, {2, 4, 6}}));
+  EXPECT_EQ(read.lines, (std::vector<std::size_t>{3, 6, 7}));
+  // The quote of a later cell must not close it, which would lose the rows between.
+  EXPECT_TRUE(refused("who,a\nAl,1\n\"Bo,2\nCy,3\n\"Di\",4\n", "line 3: a quote is not closed"));
+  EXPECT_TRUE(refused("who,a\nAl,1\n\"Bo,2\ndisk 5\",3\n", "line 3: a quote is not closed"));
 }
 
 TEST(table, needs_no_header) {
@@ -151,6 +174,63 @@ TEST(table, names_the_line_of_a_faulty_row) {
   EXPECT_TRUE(refused("a,b\n1.5,2\n\"3.5,4\n", "line 3: a quote is not closed"));
   EXPECT_TRUE(refused("day,a\nMon,1\nTotal,1\n", "line 3: 'Total' looks like a summary"));
   EXPECT_TRUE(refused("a|b\n1|2\n", "line 2: no cell here or below is a plain number"));
+}
+
+TEST(table, reads_the_wanted_columns_whatever_the_others_hold) {
+  for (const char* text : {
+           "a,b,c\n1.5,2,\n3,4,7\n5,6,8\n",
+           "a,b,c\n1.5,2\n3,4\n5,6,8\n",
+           "a,b,c\n1.5,2,NA\n3,4,closed\n5,6,8\n",
+           "c,a,b\n,1.5,2\n7,3,4\n#N/A,5,6\n",
+           "a,c,b\n1.5,closed,2\n3,5%,4\n5,8,6\n",
+           "a,b,2024\n1.5,2,7\n3,4,\n5,6,8\n",
+           "a,b,c,c\n1.5,2,7,7\n3,4,7,\n5,6,8,8\n",
+           "a,b,c\n1.5,2,x; 1\n3,4,y; 2\n5,6,z; 3\n",
+           "a;b;c\n1,5;2;0.5\n3;4;\n5;6;0,5\n",
+           "a\tc\tb\td\n1.5\t\t2\n3\t\t4\n5\t7\t6\t8\n",
+           "a b c\n1.5 2 NA\n3 4 shut\n5 6 8\n",
+           "day,a,b,\nMon,1.5,2,late\nTue,3,4,late\nWed,5,6,\n",
+           "Prices of a and b\na b c\n1.5 2 -\n3 4 7\n5 6 8\n",
+           "\"a\" \"b\" \"c\"\n\"1\" 1.5 2 NA\n\"2\" 3 4 7\n\"3\" 5 6 8\n",
+       }) {
+    SCOPED_TRACE(text);
+    table read;
+    EXPECT_NO_THROW(read = parse_table(text, {}, {"b", "a"}));
+    EXPECT_EQ(names_of(read), (words{"a", "b"}));
+    EXPECT_EQ(values_of(read), (numbers{{1.5, 3, 5}, {2, 4, 6}}));
+  }
+}
+
+TEST(table, reads_columns_wanted_by_their_place) {
+  for (const char* text : {",1.5,2\n7,3,4\n8,5,6\n", "NA,1.5,2\n2024-01-02,3,4\n2024-01-03,5,6\n",
+                           "7,1.5,2\n7,3,4,1\n8,5,6,1\n", "7,1.5,2,\n7,3,4,\n8,5,6,late\n"}) {
+    EXPECT_EQ(values_of(parse_table(text, {}, {"column 2", "column 3"})), (numbers{{1.5, 3, 5}, {2, 4, 6}})) << text;
+  }
+}
+
+TEST(table, asks_other_columns_for_the_decimal_mark_only_if_they_hold_no_text) {
+  EXPECT_EQ(values_of(parse_table("a;c\n1.234;\n2.500;0,5\n", {}, {"a"})), (numbers{{1234, 2500}}));
+  EXPECT_EQ(values_of(parse_table("a,c\n1.234,\"1,2\"\n2.500,all\n", {}, {"a"})), (numbers{{1.234, 2.5}}));
+  EXPECT_TRUE(fails_with([] { return parse_table("a;c\n1.234;1,2\n2.500;all\n", {}, {"a"}); }, "pass --decimal"));
+}
+
+TEST(table, names_the_line_of_a_fault_in_a_wanted_column) {
+  const auto refused_for = [](const words& wanted, std::string_view text, std::string_view expected) {
+    return fails_with([&] { return parse_table(text, {}, wanted); }, expected);
+  };
+  const words both{"a", "b"};
+  EXPECT_TRUE(refused_for(both, "a,b,c\n1,2,\n3,,7\n", "line 3: b has no value"));
+  EXPECT_TRUE(refused_for(both, "a,b,c\n1\n3,4,7\n", "line 2: b has no value"));
+  EXPECT_TRUE(refused_for(both, "a\tb\tc\n1\t\t7\n3\t4\t7\n", "line 2: b has no value"));
+  EXPECT_TRUE(refused_for(both, "a,b,c\nshut,shut,x\n3,4,7\n", "line 2: a holds 'shut'"));
+  EXPECT_TRUE(refused_for(both, "a,b,c\n1,NA,7\n3,NA,7\n", "line 2: b holds 'NA'"));
+  EXPECT_TRUE(refused_for(both, "a b c\n1 7\n3 4 7\n", "line 2: expected 3 cells"));
+  EXPECT_TRUE(refused_for(both, "a,b,c\n1,2,7\n1,234.5,4,7\n3,4,7\n", "line 3: expected 3 cells"));
+  EXPECT_TRUE(refused_for(both, "a,b\n1.5,2\na,b\n3,4\n", "line 3: a holds 'a'"));
+  EXPECT_TRUE(refused_for(both, "a,b,\n1,2,\n1,234.5,4,\n3,4,\n", "line 3: expected 2 cells"));
+  EXPECT_TRUE(refused_for(both, "a,b,b\n1,2,3\n", "line 1: two columns are named 'b'"));
+  EXPECT_TRUE(refused_for(both, "a,c,d\n1,2,\n3,4,5\n", "named 'b'; there are 'a', 'c', 'd'"));
+  EXPECT_TRUE(refused_for({"column 1"}, "NA,shut\n1.5,2\n3.5,4\n", "line 1: column 1 holds 'NA'"));
 }
 
 TEST(table, says_why_a_file_is_no_table) {

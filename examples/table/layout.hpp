@@ -3,16 +3,16 @@
 
 #include <span>
 
-#include "common/rows.hpp"
+#include "table/selection.hpp"
 
 namespace example::detail {
 
 struct layout {
   std::vector<std::string> names;  ///< One for each column; empty where the header gives none
   bool has_header = false;
-  std::span<const row> data;  ///< At least one of the sheet's rows, each with a cell for every name
+  std::span<const row> data;  ///< At least one of the sheet's rows. With a selection, some may be short.
 };
 
-[[nodiscard]] layout find_layout(const sheet& source);
+[[nodiscard]] layout find_layout(const sheet& source, const selection& wanted);
 
 }  // namespace example::detail

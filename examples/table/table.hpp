@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <istream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -15,6 +16,13 @@ class table_error : public std::runtime_error {
   using std::runtime_error::runtime_error;
   table_error(std::size_t line, const std::string& cause)
       : std::runtime_error("line " + std::to_string(line) + ": " + cause) {}
+};
+
+class not_text : public table_error {
+ public:
+  explicit not_text(std::size_t line)
+      : table_error(line,
+                    "this is not UTF-8 text: it has a NUL byte, as UTF-16 and workbooks do; save it as CSV in UTF-8") {}
 };
 
 /// What the user says about a file that can be read in two ways. 0 leaves it to the reader.
@@ -37,12 +45,18 @@ struct table {
 
   /// Throws a `table_error` that lists the columns if none has this name.
   [[nodiscard]] const column& at(std::string_view name) const;
+
+  /// Keeps the columns that `--columns` names, in its order. No names keep all.
+  void keep(const std::vector<std::string>& names);
 };
 
 /// Returns at least one row and one column, or throws a `table_error` with the line and the cause.
-[[nodiscard]] table parse_table(std::string_view text, table_format format = {});
+/// If any columns are `wanted`, it has just those, in the file's order, and the others may hold anything.
+[[nodiscard]] table parse_table(std::istream& text, table_format format = {},
+                                const std::vector<std::string>& wanted = {});
 
 /// The same for a file, whose path starts the message of any error.
-[[nodiscard]] table read_table(const std::string& path, table_format format = {});
+[[nodiscard]] table read_table(const std::string& path, table_format format = {},
+                               const std::vector<std::string>& wanted = {});
 
 }  // namespace example

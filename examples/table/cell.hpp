@@ -9,6 +9,7 @@ namespace example::detail {
 
 /// Without spaces, tabs and no-break spaces at either end.
 [[nodiscard]] std::string_view trimmed(std::string_view text);
+[[nodiscard]] std::string_view trimmed_front(std::string_view text);
 [[nodiscard]] std::string lower_case(std::string_view text);
 [[nodiscard]] bool has_digit(std::string_view text);
 [[nodiscard]] bool has_letter(std::string_view text);

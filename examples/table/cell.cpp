@@ -1,4 +1,4 @@
-#include "common/cell.hpp"
+#include "table/cell.hpp"
 
 #include <algorithm>
 #include <array>
@@ -57,11 +57,16 @@ std::string take_whole_part(std::string_view& text, char mark) {
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) {
-  const auto take = [&](std::string_view blank) { return take_front(text, blank) || take_back(text, blank); };
-  while (std::ranges::any_of(blanks, take)) {
+std::string_view trimmed_front(std::string_view text) {
+  while (std::ranges::any_of(blanks, [&](std::string_view blank) { return take_front(text, blank); })) {
   }
   return text;
+}
+
+std::string_view trimmed(std::string_view text) {
+  while (std::ranges::any_of(blanks, [&](std::string_view blank) { return take_back(text, blank); })) {
+  }
+  return trimmed_front(text);
 }
 
 std::string lower_case(std::string_view text) {

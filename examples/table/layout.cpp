@@ -1,9 +1,10 @@
-#include "common/layout.hpp"
+#include "table/layout.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "common/cell.hpp"
+#include "table/cell.hpp"
+#include "table/table.hpp"
 
 namespace example::detail {
 namespace {
@@ -27,11 +28,11 @@ struct pattern {
   }
 };
 
-pattern find_pattern(const sheet& source) {
+pattern find_pattern(std::span<const row> rows) {
   std::map<std::size_t, std::vector<const row*>> by_width;
   pattern usual;
   std::size_t most = 0;
-  for (const row& each : source.rows) {
+  for (const row& each : rows) {
     if (!each.has_number()) continue;
     auto& alike = by_width[each.width()];
     alike.push_back(&each);
@@ -42,8 +43,8 @@ pattern find_pattern(const sheet& source) {
   }
   if (most == 0) {
     const auto first =
-        std::ranges::find_if(source.rows, [](const row& each) { return std::ranges::any_of(each.cells, has_digit); });
-    if (first == source.rows.end()) throw table_error("there are no rows of numbers");
+        std::ranges::find_if(rows, [](const row& each) { return std::ranges::any_of(each.cells, has_digit); });
+    if (first == rows.end()) throw table_error("there are no rows of numbers");
     throw table_error(first->line,
                       "no cell here or below is a plain number set off by commas, semicolons, tabs or spaces");
   }
@@ -85,10 +86,11 @@ std::vector<std::string> names_in(const row& heading, std::span<const row> data,
   return names;
 }
 
-void check_rows(const layout& found) {
+/// A row that is too long is always an error, since a stray separator may have moved its cells.
+void check_rows(const layout& found, bool may_be_short) {
   const std::size_t width = found.names.size();
   for (const row& each : found.data) {
-    if (each.width() <= width && each.cells.size() >= width) continue;
+    if (each.width() <= width && (may_be_short || each.cells.size() >= width)) continue;
     throw table_error(each.line, "expected " + std::to_string(width) + " cells as in the " +
                                      (found.has_header ? "header" : "other rows") + ", found " +
                                      std::to_string(each.width()) + ", starting with '" + each.cells.front() + "'");
@@ -100,25 +102,60 @@ void check_rows(const layout& found) {
   }
 }
 
-}  // namespace
+/// The header is the row that has the wanted names, whatever the other columns hold.
+std::optional<layout> layout_by_names(const sheet& source, const selection& wanted) {
+  const std::optional<std::size_t> at = wanted.find_header(source.rows);
+  if (!at) return std::nullopt;
+  const row& header = source.rows[*at];
+  layout found{.names = header.cells, .has_header = true, .data = std::span(source.rows).subspan(*at + 1)};
+  const std::size_t width = find_pattern(found.data).width;
+  // Empty cells at the header's end may stand above notes. Numbers there belong to rows that are too long.
+  const auto overruns = [named = header.width()](const row& each) {
+    return each.cells.size() > named && std::ranges::any_of(std::span(each.cells).subspan(named), is_number);
+  };
+  if (header.cells.size() >= width && std::ranges::none_of(found.data, overruns)) return found;
+  found.names.resize(header.width());
+  if (header.width() + 1 == width && starts_with_row_names(found.data)) {
+    if (header.width() == 1) return std::nullopt;
+    found.names.emplace(found.names.begin());
+  }
+  return found;
+}
 
-layout find_layout(const sheet& source) {
-  const pattern usual = find_pattern(source);
+/// The header is the row of text above what looks like the other rows.
+layout layout_by_pattern(const sheet& source, const selection& wanted) {
   const std::span rows(source.rows);
+  const pattern usual = find_pattern(rows);
+  // A column that is asked for by its place has no name, so a row with a value or a mark like "NA" there is data.
+  const auto fills_places = [&](const row& each) {
+    return !wanted.places().empty() && std::ranges::all_of(wanted.places(), [&](std::size_t c) {
+      return is_number(each.cell(c)) || (!each.cell(c).empty() && is_missing(each.cell(c)));
+    });
+  };
   auto start = std::ranges::find_if(rows, [&](const row& each) { return usual.fits(each); });
   if (start == rows.end()) start = std::ranges::find_if(rows, &row::has_number);
   const auto first_full = start;
-  while (start != rows.begin() && !usual.is_heading(*std::prev(start))) --start;
+  while (start != rows.begin() && (!usual.is_heading(*std::prev(start)) || fills_places(*std::prev(start)))) --start;
 
   layout found{.names = {}, .data = {start, rows.end()}};
   if (start != rows.begin()) found.names = names_in(*std::prev(start), found.data, usual.width, source.separator);
-  if (found.names.empty() && start == first_full && starts_with_numeric_header(found.data)) {
+  if (found.names.empty() && start == first_full && !fills_places(*start) && starts_with_numeric_header(found.data)) {
     found.data = found.data.subspan(1);
     found.names = names_in(*start, found.data, usual.width, source.separator);
   }
   found.has_header = !found.names.empty();
-  if (!found.has_header) found.names.resize(usual.width);
-  check_rows(found);
+  if (!found.has_header)
+    found.names.resize(wanted.is_all() ? usual.width : std::max(usual.width, usual_cell_count(found.data)));
+  return found;
+}
+
+}  // namespace
+
+layout find_layout(const sheet& source, const selection& wanted) {
+  const std::optional<layout> by_names = layout_by_names(source, wanted);
+  layout found = by_names ? *by_names : layout_by_pattern(source, wanted);
+  // Between spaces, a short row does not tell which of its cells is missing.
+  check_rows(found, !wanted.is_all() && source.separator != ' ');
   return found;
 }
 
