@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <stdexcept>
+#include <vector>
 
 namespace bench {
 
@@ -56,6 +57,26 @@ graph capture(cudaStream_t queue, const Work& work) {
   return graph(made);
 }
 
+/// One WHILE node, whose body is what `pass` queues. It runs again until a kernel clears the handle.
+template <std::invocable<cudaGraphConditionalHandle> Pass>
+graph capture_while(cudaStream_t queue, const Pass& pass) {
+  cudaGraph_t made = nullptr;
+  check(cudaGraphCreate(&made, 0));
+  graph whole(made);
+  cudaGraphNodeParams parameters = {};
+  parameters.type = cudaGraphNodeTypeConditional;
+  parameters.conditional.type = cudaGraphCondTypeWhile;
+  parameters.conditional.size = 1;
+  check(cudaGraphConditionalHandleCreate(&parameters.conditional.handle, made, 1, cudaGraphCondAssignDefault));
+  cudaGraphNode_t node = nullptr;
+  check(cudaGraphAddNode(&node, made, nullptr, nullptr, 0, &parameters));
+  check(cudaStreamBeginCaptureToGraph(queue, parameters.conditional.phGraph_out[0], nullptr, nullptr, 0,
+                                      cudaStreamCaptureModeThreadLocal));
+  pass(parameters.conditional.handle);
+  check(cudaStreamEndCapture(queue, nullptr));
+  return whole;
+}
+
 inline executable instantiate(const graph& source) {
   cudaGraphExec_t made = nullptr;
   check(cudaGraphInstantiate(&made, source.get()));
@@ -74,6 +95,13 @@ pinned_array<T> make_pinned_array(std::size_t count) {
   T* made = nullptr;
   check(cudaMallocHost(&made, count * sizeof(T)));
   return pinned_array<T>(made);
+}
+
+template <class T>
+std::vector<T> download(const T* from, std::size_t count) {
+  std::vector<T> host(count);
+  check(cudaMemcpy(host.data(), from, count * sizeof(T), cudaMemcpyDefault));
+  return host;
 }
 
 }  // namespace bench

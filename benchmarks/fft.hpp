@@ -25,7 +25,8 @@ struct host_signals {
 };
 
 /// An iteration is one call of `run`, which waits. After the first, `fetch` must give spectra whose
-/// first bins are the sums of the signals. Reports the bytes that go each way.
+/// first bins are the sums of the signals, and whose last bins were written.
+/// Reports the bytes that go each way.
 void time_transforms(benchmark::State& state, const host_signals& data, index_t length,
                      const std::function<void()>& run, const std::function<void()>& fetch = {});
 

@@ -1,6 +1,4 @@
 // FFTs by hand, and the link on its own.
-#include <cufft.h>
-
 #include <cmath>
 #include <deque>
 #include <random>
@@ -8,46 +6,13 @@
 
 #include "cuda_handles.cuh"
 #include "fft.hpp"
+#include "stream_plan.hpp"
 
 namespace bench {
 namespace {
 
 constexpr index_t signal_points = (index_t{512} << 20) / sizeof(point);
 constexpr auto most_points = static_cast<std::size_t>(signal_points + fft_lengths.back());
-
-void check_fft(cufftResult status) {
-  if (status != CUFFT_SUCCESS) throw std::runtime_error("cuFFT failed with " + std::to_string(status));
-}
-
-class stream_plan {
- public:
-  stream_plan(index_t length, index_t batch) : points_(static_cast<std::size_t>(length * batch)) {
-    check_fft(cufftPlan1d(&plan_, static_cast<int>(length), CUFFT_C2C, static_cast<int>(batch)));
-    check(cudaStreamSynchronize(cudaStreamLegacy));  // The planner leaves copies there
-    check_fft(cufftSetStream(plan_, queue_.get()));
-  }
-  stream_plan(const stream_plan&) = delete;
-  stream_plan& operator=(const stream_plan&) = delete;
-  ~stream_plan() { cufftDestroy(plan_); }
-
-  void on_device(point* in, point* out) const {
-    check_fft(cufftExecC2C(plan_, reinterpret_cast<float2*>(in), reinterpret_cast<float2*>(out), CUFFT_FORWARD));
-  }
-
-  /// A short last call transforms some stale points too.
-  void host_to_host(std::span<const point> in, point* out) {
-    if (!device_) device_ = make_device_array<point>(points_);
-    check(cudaMemcpyAsync(device_.get(), in.data(), in.size_bytes(), cudaMemcpyDefault, queue_.get()));
-    on_device(device_.get(), device_.get());
-    check(cudaMemcpyAsync(out, device_.get(), in.size_bytes(), cudaMemcpyDefault, queue_.get()));
-  }
-
- private:
-  std::size_t points_;
-  stream queue_ = make_stream();
-  cufftHandle plan_ = 0;
-  device_array<point> device_;
-};
 
 std::deque<stream_plan> make_plans(int count, index_t length, index_t batch) {
   std::deque<stream_plan> plans;
@@ -105,7 +70,7 @@ void host_copies(benchmark::State& state, index_t length) {
   state.SetBytesProcessed(state.iterations() * static_cast<index_t>(data.in.size_bytes()));
 }
 
-void on_the_device(benchmark::State& state, index_t length, index_t count, int streams, index_t batch) {
+void on_the_device(benchmark::State& state, index_t length, index_t count, int streams, index_t batch, int rounds) {
   const host_signals all = host_signals::of(length, true);
   const auto points = static_cast<std::size_t>(length * count);
   const host_signals data{all.in.first(points), all.out.first(points)};
@@ -114,7 +79,7 @@ void on_the_device(benchmark::State& state, index_t length, index_t count, int s
   check(cudaMemcpy(in.get(), data.in.data(), data.in.size_bytes(), cudaMemcpyDefault));
   const std::deque<stream_plan> plans = make_plans(streams, length, batch);
   const auto run = [&] {
-    for (int call = 0; call < (batch == 1 ? 1 : calls_per_batch); ++call) {
+    for (int round = 0; round < rounds; ++round) {
       for (index_t k = 0; k < count; k += batch) {
         plans[static_cast<std::size_t>(k % streams)].on_device(in.get() + k * length, out.get() + k * length);
       }
@@ -140,10 +105,14 @@ const registrar ffts_by_hand([] {
   }
   add_fft("fft_pageable/5000/host_copies", [](benchmark::State& state) { host_copies(state, slice_length); });
   add_fft("fft_slices/5000/plan_per_stream",
-          [](benchmark::State& state) { on_the_device(state, slice_length, slice_count, 3, 1); });
+          [](benchmark::State& state) { on_the_device(state, slice_length, slice_count, 3, 1, 1); });
+  add_fft("fft_slices/5000/hand_batched",
+          [](benchmark::State& state) { on_the_device(state, slice_length, slice_count, 1, slice_count, 1); });
   constexpr index_t large_count = signal_points / large_length;
-  add_fft("fft_device/4096/cufft",
-          [](benchmark::State& state) { on_the_device(state, large_length, large_count, 1, large_count); });
+  add_fft("fft_device/4096/cufft", [](benchmark::State& state) {
+    const int rounds = calls_per_batch;
+    on_the_device(state, large_length, large_count, 1, large_count, rounds);
+  });
 });
 
 }  // namespace
@@ -169,7 +138,8 @@ host_signals host_signals::of(index_t length, bool is_pinned) {
 void time_transforms(benchmark::State& state, const host_signals& data, index_t length,
                      const std::function<void()>& run, const std::function<void()>& fetch) {
   const auto each = static_cast<std::size_t>(length);
-  for (std::size_t first = 0; first < data.out.size(); first += each) data.out[first].re = NAN;
+  for (std::size_t first = 0; first < data.out.size(); first += each)
+    data.out[first].re = data.out[first + each - 1].im = NAN;
   run();
   sluice::default_runtime().wait();  // For plans that are still being made
   if (fetch) fetch();
@@ -177,6 +147,7 @@ void time_transforms(benchmark::State& state, const host_signals& data, index_t 
     double sum = 0;
     for (const point& z : data.in.subspan(first, each)) sum += z.re;
     require(std::abs(data.out[first].re - sum) < 0.01, "the first bin of a transform");
+    require(std::isfinite(data.out[first + each - 1].im), "the last bin of a transform");
   }
   while (state.KeepRunning()) run();
   state.SetBytesProcessed(state.iterations() * static_cast<index_t>(data.in.size_bytes()));

@@ -59,7 +59,7 @@ void with_borrow(int /*thread*/, std::vector<float>& host) {
   x.wait();
 }
 
-const registrar jobs([] {
+const registrar sluice_jobs([] {
   for (const int threads : job_threads) {
     for (const auto& [variant, one] : {std::pair{"sluice", &with_buffer}, {"sluice_borrow", &with_borrow}}) {
       add("jobs/" + std::to_string(threads) + "/" + variant, needs::nothing,

@@ -4,20 +4,11 @@
 #include <map>
 #include <random>
 
+#include "dependent_launch.cuh"
 #include "loops.cuh"
 
 namespace bench {
 namespace {
-
-template <bool Early>
-__device__ void await_predecessor() {
-#if __CUDA_ARCH__ >= 900
-  if (Early) {
-    cudaTriggerProgrammaticLaunchCompletion();
-    cudaGridDependencySynchronize();
-  }
-#endif
-}
 
 __device__ int first_item() { return static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); }
 __device__ int item_stride() { return static_cast<int>(gridDim.x * blockDim.x); }
@@ -28,13 +19,13 @@ __device__ void smooth_all(const float* in, float* out, int count, float source)
 
 template <bool Early>
 __global__ void smooth(const float* in, float* out, int count, float source) {
-  await_predecessor<Early>();
+  if (Early) await_predecessor();
   smooth_all(in, out, count, source);
 }
 
 template <bool Early>
 __global__ void smooth_inside(const float* in, float* out, int count, float /*source*/) {
-  await_predecessor<Early>();
+  if (Early) await_predecessor();
   for (int i = first_item(); i < count - 1; i += item_stride()) {
     if (i > 0) out[i] = three_points(in[i - 1], in[i], in[i + 1]);
   }
@@ -43,7 +34,7 @@ __global__ void smooth_inside(const float* in, float* out, int count, float /*so
 // The side is a power of two.
 template <bool Early>
 __global__ void smooth_square(const float* in, float* out, int side, float /*source*/) {
-  await_predecessor<Early>();
+  if (Early) await_predecessor();
   for (int i = side + first_item(); i < side * (side - 1); i += item_stride()) {
     const int column = i & (side - 1);
     if (column > 0 && column < side - 1) out[i] = five_points(in[i], in[i - side], in[i + side], in[i - 1], in[i + 1]);
@@ -105,24 +96,14 @@ class hand_loop {
     check(cudaLaunchKernelEx(&config, kernels.at(static_cast<std::size_t>(kind)), a_, b_, items, work_.steps));
   }
 
-  [[nodiscard]] std::vector<float> result() const {
-    std::vector<float> values(size());
-    check(cudaMemcpy(values.data(), a_, size() * sizeof(float), cudaMemcpyDefault));
-    return values;
-  }
+  [[nodiscard]] std::vector<float> result() const { return download(a_, work_.items); }
 
  private:
-  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(work_.items); }
-
   void launch(cudaStream_t queue, bool early, const float* in, float* out, int count, float source) const {
     smooth_kernel kernel = smoothing(early);
     if (work_.kind == loop_kind::fixed_ends) kernel = early ? smooth_inside<true> : smooth_inside<false>;
     if (work_.kind == loop_kind::five_points) kernel = early ? smooth_square<true> : smooth_square<false>;
-    cudaLaunchAttribute how{};
-    how.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    how.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config{blocks_for(count), 256, 0, queue, &how, early ? 1U : 0U};
-    check(cudaLaunchKernelEx(&config, kernel, in, out, work_.side != 0 ? work_.side : count, source));
+    launch_kernel(queue, early, blocks_for(count), 256, kernel, in, out, work_.side != 0 ? work_.side : count, source);
   }
 
   void order(std::size_t before, std::size_t after) const {
@@ -186,22 +167,10 @@ void as_graph(benchmark::State& state, const loop_case& work, bool early) {
 void as_while_node(benchmark::State& state, const loop_case& work, bool early) {
   hand_loop loop(work);
   const auto left = make_device_array<int>(1);
-  cudaGraph_t made = nullptr;
-  check(cudaGraphCreate(&made, 0));
-  const graph whole(made);
-  cudaGraphNodeParams parameters = {};
-  parameters.type = cudaGraphNodeTypeConditional;
-  parameters.conditional.type = cudaGraphCondTypeWhile;
-  parameters.conditional.size = 1;
-  check(cudaGraphConditionalHandleCreate(&parameters.conditional.handle, made, 1, cudaGraphCondAssignDefault));
-  cudaGraphNode_t node = nullptr;
-  check(cudaGraphAddNode(&node, made, nullptr, nullptr, 0, &parameters));
-  check(cudaStreamBeginCaptureToGraph(loop.first(), parameters.conditional.phGraph_out[0], nullptr, nullptr, 0,
-                                      cudaStreamCaptureModeThreadLocal));
-  loop.step(0, early);
-  count_down<<<1, 1, 0, loop.first()>>>(parameters.conditional.handle, left.get());
-  check(cudaStreamEndCapture(loop.first(), nullptr));
-  const executable until = instantiate(whole);
+  const executable until = instantiate(capture_while(loop.first(), [&](cudaGraphConditionalHandle goes_on) {
+    loop.step(0, early);
+    count_down<<<1, 1, 0, loop.first()>>>(goes_on, left.get());
+  }));
   const auto run = [&] {
     check(cudaMemcpyAsync(left.get(), &work.steps, sizeof(int), cudaMemcpyDefault, loop.first()));
     check(cudaGraphLaunch(until.get(), loop.first()));

@@ -32,13 +32,6 @@ void check_total(float got);
 void check_sorted(const std::vector<float>& got);
 void check_kept(const std::vector<float>& got);
 
-template <class T>
-std::vector<T> download(const T* from, std::size_t count) {
-  std::vector<T> host(count);
-  check(cudaMemcpy(host.data(), from, count * sizeof(T), cudaMemcpyDefault));
-  return host;
-}
-
 /// Times `algorithm(scratch, bytes, stream)`, a call of CUB's, with scratch set aside beforehand.
 void time_cub(benchmark::State& state, const std::function<cudaError_t(void*, std::size_t&, cudaStream_t)>& algorithm);
 
