@@ -3,6 +3,7 @@
 #   make demo    builds and runs the examples
 #   make test    builds everything and runs the tests; CTEST_FLAGS go to ctest
 #   make bench   builds and runs the benchmarks; BENCH_FLAGS go to sluice_bench
+#   make docs    builds the API reference in build/docs
 #
 # PRESET names a preset; by default it is cuda if there is nvcc 13 or later, else cpu.
 # CMAKE_FLAGS go to the configure step.
@@ -12,16 +13,16 @@ PRESET ?= $(if $(NVCC),cuda,cpu)
 BUILD := scripts/build $(PRESET)
 MPI := libopenmpi-dev openmpi-bin
 
-.PHONY: demo test bench clean
+.PHONY: demo test bench docs clean
 .NOTPARALLEL:
 
 demo:
-	@scripts/install-packages g++ cmake libfftw3-dev libcli11-dev
+	@scripts/install-packages g++ cmake libfftw3-dev libcli11-dev libcsv-dev libsndfile1-dev
 	@$(BUILD) -DSLUICE_BUILD_TESTS=OFF -DSLUICE_BUILD_BENCHMARKS=OFF $(CMAKE_FLAGS)
 	@cmake --build --preset $(PRESET) --target demo
 
 test:
-	@scripts/install-packages g++ cmake libfftw3-dev libcli11-dev libgtest-dev libbenchmark-dev python3 $(MPI)
+	@scripts/install-packages g++ cmake libfftw3-dev libcli11-dev libcsv-dev libsndfile1-dev libgtest-dev libbenchmark-dev python3 $(MPI)
 	@$(BUILD) -DSLUICE_MPI=ON $(CMAKE_FLAGS)
 	ctest --preset $(PRESET) $(CTEST_FLAGS)
 
@@ -36,6 +37,14 @@ ifneq ($(NVCC),)
 else
 	@echo "compile/one_task: skipped: it needs nvcc"
 endif
+
+# Doxygen takes no notice when its filter fails, so that is first run alone.
+docs:
+	@scripts/install-packages doxygen python3
+	@find include/sluice -name detail -prune -o -name '*.hpp' -print | xargs -n 1 scripts/doxygen-filter >/dev/null
+	@rm -rf build/docs
+	doxygen docs/Doxyfile
+	@echo "The reference is in build/docs/index.html"
 
 clean:
 	rm -rf build

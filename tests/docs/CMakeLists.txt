@@ -1,27 +1,35 @@
-# Compiles the C++ in the README and in docs/. README.md in this folder gives the convention.
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
-set(extract ${CMAKE_CURRENT_SOURCE_DIR}/extract)
-set(program ${CMAKE_CURRENT_BINARY_DIR}/readme.cpp)
-set(blocks ${CMAKE_CURRENT_BINARY_DIR}/blocks.cpp)
-add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/extracted BYPRODUCTS ${program} ${blocks}
-                   COMMAND ${extract} ${program} ${blocks} ${pages}
-                   COMMAND ${CMAKE_COMMAND} -E touch extracted
-                   DEPENDS ${extract} ${pages} COMMENT "Extracting C++ from the documentation" VERBATIM)
-add_custom_target(docs_extracted DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/extracted)
+# Runs the C++ in the README and in docs/. README.md in this folder gives the convention.
+set(snippets ${CMAKE_CURRENT_SOURCE_DIR}/snippets)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${snippets} ${PROJECT_SOURCE_DIR}/README.md ${pages})
+execute_process(COMMAND ${snippets} extract ${CMAKE_CURRENT_BINARY_DIR} OUTPUT_VARIABLE tests COMMAND_ERROR_IS_FATAL ANY)
 
-sluice_executable(readme ${program})
-add_dependencies(readme docs_extracted)
-sluice_expect(docs/readme 0 "(^|.)the middle is at 2\\.52 degrees$" COMMAND $<TARGET_FILE:readme>)
+sluice_executable(readme ${CMAKE_CURRENT_BINARY_DIR}/readme.cpp)
 
-add_library(docs_blocks OBJECT)
-sluice_portable_sources(docs_blocks ${blocks})
-add_dependencies(docs_blocks docs_extracted)
+add_executable(docs_blocks)
+sluice_portable_sources(docs_blocks ${CMAKE_CURRENT_BINARY_DIR}/blocks.cpp)
 target_link_libraries(docs_blocks PRIVATE sluice::sluice)
-if(SLUICE_MPI)
-  target_link_libraries(docs_blocks PRIVATE sluice::mpi)
-  target_compile_definitions(docs_blocks PRIVATE HAS_MPI)
+# Optimising the blocks would take longer than running them.
+target_compile_options(docs_blocks PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0>)
+
+set(features "")
+if(SLUICE_CUDA)
+  list(APPEND features cuda)
+  target_link_libraries(docs_blocks PRIVATE CUDA::cublas)
 endif()
-# The blocks are never run, and may leave a result unused.
-target_compile_options(docs_blocks PRIVATE
-  "$<$<COMPILE_LANGUAGE:CXX>:-O0;-Wno-return-type>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0,-Wno-return-type;-diag-suppress=177,550,940>")
+if(SLUICE_FFTW)
+  list(APPEND features fftw)
+endif()
+foreach(feature fft mpi)
+  if(TARGET sluice::${feature})
+    list(APPEND features ${feature})
+    string(TOUPPER HAS_${feature} guard)
+    target_compile_definitions(docs_blocks PRIVATE ${guard})
+    target_link_libraries(docs_blocks PRIVATE sluice::${feature})
+  endif()
+endforeach()
+
+foreach(test IN LISTS tests)
+  add_test(NAME ${test} COMMAND ${snippets} run ${test} $<TARGET_FILE:readme> $<TARGET_FILE:docs_blocks> ${features})
+  set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT "MPIRUN=${MPIEXEC_EXECUTABLE}")
+endforeach()
