@@ -22,6 +22,20 @@ void note_stack() {
   spare_stack_ends = stack_pointer() - bytes / 8;
 }
 
+struct stack_extent {
+  void* lowest = nullptr;
+  std::size_t bytes = 0;
+};
+
+stack_extent own_stack() {
+  stack_extent found;
+  pthread_attr_t own;
+  if (pthread_getattr_np(pthread_self(), &own) != 0) return found;
+  pthread_attr_getstack(&own, &found.lowest, &found.bytes);
+  pthread_attr_destroy(&own);
+  return found;
+}
+
 }  // namespace
 
 blocked_signals::blocked_signals() {
@@ -52,5 +66,11 @@ int thread_priority() {
 }
 
 bool has_spare_stack() { return stack_pointer() > spare_stack_ends; }
+
+index_t stack_left() {
+  thread_local const stack_extent own = own_stack();  // For the main thread, asking reads a file
+  const std::uintptr_t left = stack_pointer() - reinterpret_cast<std::uintptr_t>(own.lowest);
+  return left < own.bytes ? static_cast<index_t>(left) : 0;
+}
 
 }  // namespace sluice::detail

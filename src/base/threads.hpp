@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <functional>
+#include <sluice/config.hpp>
 #include <thread>
 
 namespace sluice::detail {
@@ -27,5 +28,8 @@ int thread_priority();
 
 /// Whether this is such a thread, and has used only a small part of its stack.
 bool has_spare_stack();
+
+/// The bytes of stack that any thread has left. On a stack that is not its own, such as a fiber's, that is unknown: 0.
+index_t stack_left();
 
 }  // namespace sluice::detail

@@ -9,6 +9,9 @@ namespace sluice::detail::tuning {
 inline constexpr std::size_t entries_per_round = 4096;
 inline constexpr std::size_t entries_between_replays = 512;
 
+/// A waiting thread with less stack does not dispatch: planning recurses through joins, and CUDA states no bound.
+inline constexpr index_t stack_to_dispatch = mib;
+
 /// A sleeper is woken through at most about this many others.
 inline constexpr std::size_t longest_wake_chain = 128;
 

@@ -1,11 +1,15 @@
 // Steps that end in a wait: their graphs, the tasks that are held for them, and who dispatches them.
+#include <pthread.h>
 #include <sys/resource.h>
+#include <ucontext.h>
 
 #include <atomic>
 #include <csignal>
 #include <thread>
 
 #include "api/start.hpp"
+#include "base/threads.hpp"
+#include "process/modules.hpp"
 #include "support/harness.hpp"
 #include "support/kernels.hpp"
 #include "support/wrapped_backend.hpp"
@@ -98,23 +102,71 @@ BACKEND_TEST(round_trip, is_dispatched_by_its_own_thread_while_the_dispatcher_sl
   EXPECT_TRUE(takes_interrupts());
 }
 
-BACKEND_TEST(round_trip, is_not_dispatched_by_a_thread_that_may_starve) {
+/// The launches that this thread makes itself in round trips that find the dispatcher asleep, once `prepare` has run.
+int own_launches_after(target on, const std::function<void()>& prepare) {
   std::atomic<int> own_launches = 0;
+  const runtime own = detail::start_runtime(std::make_unique<launch_watcher>(on, own_launches), {.replay = false});
+  const buffer<int> x(own, 10);
+  static_cast<void>(own.stats());  // The dispatcher's thread has started
+  prepare();
+  own_launches = 0;
+  for (int step = 1; step <= 50; ++step) {
+    std::this_thread::sleep_for(2ms);
+    add(x, 1);
+    EXPECT_EQ(x.to_vector()[0], step);
+  }
+  return own_launches;
+}
+
+BACKEND_TEST(round_trip, is_not_dispatched_by_a_thread_that_may_starve) {
   std::thread([&] {
-    const runtime own = detail::start_runtime(std::make_unique<launch_watcher>(on, own_launches), {.replay = false});
-    const buffer<int> x(own, 10);
-    static_cast<void>(own.stats());  // The dispatcher's thread has started
     const int usual = getpriority(PRIO_PROCESS, 0);
-    if (setpriority(PRIO_PROCESS, 0, usual + 1) != 0 || getpriority(PRIO_PROCESS, 0) == usual)
-      GTEST_SKIP() << "the priority cannot be lowered";
-    own_launches = 0;
-    for (int step = 1; step <= 50; ++step) {
-      std::this_thread::sleep_for(2ms);
-      add(x, 1);
-      EXPECT_EQ(x.to_vector()[0], step);
-    }
-    EXPECT_EQ(own_launches, 0);
+    const int launches = own_launches_after(on, [&] { setpriority(PRIO_PROCESS, 0, usual + 1); });
+    if (getpriority(PRIO_PROCESS, 0) == usual) GTEST_SKIP() << "the priority cannot be lowered";
+    EXPECT_EQ(launches, 0);
   }).join();
+}
+
+void run_on_thread(std::size_t stack_bytes, std::function<void()> work) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  ASSERT_EQ(pthread_attr_setstacksize(&attributes, stack_bytes), 0);
+  const auto call = [](void* given) -> void* { return (*static_cast<std::function<void()>*>(given))(), nullptr; };
+  pthread_t thread{};
+  ASSERT_EQ(pthread_create(&thread, &attributes, call, &work), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+}
+
+BACKEND_TEST(round_trip, is_not_dispatched_on_a_small_stack) {
+  // glibc may reuse a stack of up to four times the size.
+  run_on_thread(std::size_t{384} * 1024, [&] { EXPECT_EQ(own_launches_after(on, [] {}), 0); });
+}
+
+TEST(round_trip, counts_on_none_of_a_fibers_stack) {
+  static index_t left = -1;
+  std::vector<std::byte> stack(std::size_t{4} << 20U);
+  ucontext_t caller{};
+  ucontext_t fiber{};
+  ASSERT_EQ(getcontext(&fiber), 0);
+  fiber.uc_stack = {.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
+  fiber.uc_link = &caller;
+  makecontext(&fiber, +[] { left = detail::stack_left(); }, 0);
+  ASSERT_EQ(swapcontext(&caller, &fiber), 0);
+  EXPECT_EQ(left, 0);
+  EXPECT_GT(detail::stack_left(), 0);
+}
+
+// A search for a kernel asks every copy of the CUDA runtime, and a refusal replaces that copy's last error.
+GPU_TEST(round_trip, is_not_dispatched_by_a_thread_with_an_unread_error_in_another_module) {
+  constexpr auto fails = [](auto...) { return 1; };
+  const void* in_another_module = stdout;
+  const int launches = own_launches_after(on, [&] {
+    detail::add_module(in_another_module,
+                       {.count_devices = nullptr, .get_kernel = fails, .take_error = fails, .peek_error = fails});
+  });
+  detail::remove_module(in_another_module, true, [](detail::address_range /*code*/) {});
+  EXPECT_EQ(launches, 0);
 }
 
 BACKEND_TEST(round_trip, leaves_host_tasks_and_other_threads_their_due) {

@@ -212,7 +212,7 @@ class cuda_backend final : public backend {
   // The thread's own last error must not be lost. In a host function of CUDA's, the query is refused.
   void dispatch_here(const std::function<void()>& work) noexcept override {
     if_intact(gpu_, [&] {
-      if (cudaPeekAtLastError() != cudaSuccess) return;
+      if (has_unread_error()) return;
       if (cudaStreamQuery(allocations_.get()) == cudaSuccess) {
         is_on_programs_thread_ = true;
         work();

@@ -1,5 +1,6 @@
 #include "backends/cuda/foreign.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
@@ -44,6 +45,12 @@ const void* kernel_handle(const void* entry) {
     if (const void* kernel = ask(each, entry)) return kernel;
   }
   return entry;  // The launch will fail, and say why
+}
+
+bool has_unread_error() {
+  const auto has_one = [](const cuda_runtime_calls& each) { return each.peek_error() != cudaSuccess; };
+  if (cudaPeekAtLastError() != cudaSuccess) return true;
+  return has_several_cuda_runtimes() && std::ranges::any_of(cuda_runtimes(), has_one);
 }
 
 last_error::last_error(const void* code) {

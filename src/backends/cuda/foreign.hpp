@@ -11,6 +11,9 @@ namespace sluice::detail::cuda {
 /// which every copy knows. Needs a context to be current.
 const void* kernel_handle(const void* entry);
 
+/// Whether any module's CUDA runtime holds an error for this thread, which a failed call of Sluice's would replace.
+bool has_unread_error();
+
 /// This thread's last error, as the code at an address sees it.
 class last_error {
  public:
