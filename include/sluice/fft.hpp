@@ -130,8 +130,8 @@ fft_call describe_fft(const site& at, const std::remove_reference_t<In>& in, con
 
 namespace fft {
 
-/// Writes the spectrum of complex or real data to `out`, and returns at once. Real data whose last extent is n gives n
-/// / 2 + 1 complex numbers there.
+/// Writes the spectrum of complex or real data to `out`, and returns at once. Real data whose last extent is n gives
+/// n / 2 + 1 complex numbers there.
 template <detail::fft_data In, detail::fft_data Out>
 void forward(In&& in, Out&& out, const options& choices = {}, detail::origin where = detail::origin::here()) {
   detail::submit_fft(detail::describe_fft<false, In, Out>(detail::site("fft::forward", where), in, out, choices));

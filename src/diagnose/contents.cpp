@@ -10,8 +10,7 @@ bool memory_reader::is_in_host_memory(const storage& memory) const {
 
 bool is_written_otherwise(const task& by, const access& each) {
   return std::ranges::any_of(by.accesses(), [&](const access& other) {
-    return &other != &each && other.writes() && other.memory == each.memory && other.bytes.begin < each.bytes.end &&
-           each.bytes.begin < other.bytes.end;
+    return &other != &each && other.writes() && other.memory == each.memory && other.bytes.overlaps(each.bytes);
   });
 }
 

@@ -45,7 +45,6 @@ struct storage : shared_storage {
 storage* new_storage(const site& at, core& owner, memory_kind kind, index_t bytes);
 void recycle(storage* record) noexcept;
 
-inline byte_range range_of(const region& data) { return {.begin = data.offset, .end = data.offset + data.bytes}; }
 inline char* address_of(const region& data) {
   return data.memory == nullptr || data.memory->address == nullptr ? nullptr : data.memory->address + data.offset;
 }

@@ -16,6 +16,8 @@ namespace sluice::detail {
 struct allowance;
 class waiter;
 
+inline byte_range range_of(const region& data) { return {.begin = data.offset, .end = data.offset + data.bytes}; }
+
 struct access {
   storage* memory = nullptr;
   byte_range bytes;
@@ -92,14 +94,13 @@ struct alignas(cache_line) task {
   /// Whether it is lent its lane, for another thread than the dispatcher to queue on.
   [[nodiscard]] bool holds_lane() const { return op->uses_lane && started_by() != starter::dispatcher; }
 
-  /// The threads that a launch of this kind would have, with one for each item.
-  [[nodiscard]] index_t threads_for(index_t count) const {
-    if (op->items_are_bytes) return divide_up(count, bytes_per_thread);
-    if (entry == nullptr) return count;
+  /// The threads that its launch would have, with one for each item.
+  [[nodiscard]] index_t threads() const {
+    if (op->items_are_bytes) return divide_up(items, bytes_per_thread);
+    if (entry == nullptr) return items;
     const std::uint64_t in_a_block = std::uint64_t{shape.block[0]} * shape.block[1] * shape.block[2] % 2048;
-    return std::min(count, index_t{1} << 32) * static_cast<index_t>(in_a_block);
+    return std::min(items, index_t{1} << 32) * static_cast<index_t>(in_a_block);
   }
-  [[nodiscard]] index_t threads() const { return threads_for(items); }
 
   [[nodiscard]] std::span<access> accesses() const { return {first_access, access_count}; }
   void reserve_accesses(std::size_t count) {
@@ -108,8 +109,7 @@ struct alignas(cache_line) task {
   /// Adds nothing for no bytes.
   access* add_access(const region& data, access_mode mode) {
     if (data.bytes == 0) return nullptr;
-    return new (first_access + access_count++)
-        access{.memory = data.memory, .bytes = {.begin = data.offset, .end = data.offset + data.bytes}, .mode = mode};
+    return new (first_access + access_count++) access{.memory = data.memory, .bytes = range_of(data), .mode = mode};
   }
 
   /// Memory that lives as long as the record: inside it if there is room. `alignment` is a power of two.

@@ -28,7 +28,7 @@ constexpr std::size_t row_bytes(const kernel_code& code) {
 /// CUDA allows a kernel 32,764 bytes of parameters, of which its gate takes the last.
 template <std::size_t Bytes>
 constexpr bool fits_a_launch() {
-  constexpr bool fits = (Bytes + alignof(gate) - 1) / alignof(gate) * alignof(gate) + sizeof(gate) <= 32'764;
+  constexpr bool fits = round_up(Bytes, alignof(gate)) + size_of<gate> <= 32'764;
   static_assert(fits,
                 "sluice: a task's function, captures and plain arguments exceed CUDA's limit of 32,764 bytes for a "
                 "kernel's parameters; pass large data in a buffer");
