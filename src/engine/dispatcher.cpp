@@ -61,10 +61,10 @@ waiter* dispatcher::run(const std::function<bool()>& try_end) {
 
 // Nothing is dispatched while this thread has lost its core, so it must be no likelier to than the dispatcher's own.
 void dispatcher::dispatch_for(const waiter& own) {
-  if (turn_.seems_held() || stack_left() < tuning::stack_to_dispatch) return;
+  if (turn_.seems_held() || !spinning_pays(clock::now()) || stack_left() < tuning::stack_to_dispatch) return;
   const blocked_signals until_the_turn_is_over;  // A handler that exits would wait for rounds that nobody can take
   const std::unique_lock turn(turn_, std::try_to_lock);
-  if (!turn || own.is_woken() || !spinning_pays(clock::now()) || thread_priority() < priority_) return;
+  if (!turn || own.is_woken() || thread_priority() < priority_) return;
   executor_.dispatch_here([&] { take_rounds_for(own); });
   queue_.nudge();  // The thread chose how long to sleep before these rounds
 }
