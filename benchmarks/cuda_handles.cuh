@@ -83,6 +83,11 @@ inline executable instantiate(const graph& source) {
   return executable(made);
 }
 
+inline void launch_and_wait(const executable& work, cudaStream_t queue) {
+  check(cudaGraphLaunch(work.get(), queue));
+  check(cudaStreamSynchronize(queue));
+}
+
 template <class T>
 device_array<T> make_device_array(std::size_t count) {
   T* made = nullptr;

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "cuda_handles.cuh"
+#include "grid.cuh"
 #include "jobs.hpp"
 
 namespace bench {
@@ -11,7 +12,7 @@ constexpr std::size_t job_bytes = job_items * sizeof(float);
 constexpr int job_block = 256;
 
 __global__ void increment(float* x, int count) {
-  if (const auto i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); i < count) x[i] += 1;
+  if (const int i = global_x(); i < count) x[i] += 1;
 }
 
 void queue_job(cudaStream_t on, float* device, float* host) {

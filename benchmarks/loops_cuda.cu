@@ -5,16 +5,16 @@
 #include <random>
 
 #include "dependent_launch.cuh"
+#include "grid.cuh"
 #include "loops.cuh"
 
 namespace bench {
 namespace {
 
-__device__ int first_item() { return static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); }
 __device__ int item_stride() { return static_cast<int>(gridDim.x * blockDim.x); }
 
 __device__ void smooth_all(const float* in, float* out, int count, float source) {
-  for (int i = first_item(); i < count; i += item_stride()) out[i] = smoothed(in, i, count, source);
+  for (int i = global_x(); i < count; i += item_stride()) out[i] = smoothed(in, i, count, source);
 }
 
 template <bool Early>
@@ -26,7 +26,7 @@ __global__ void smooth(const float* in, float* out, int count, float source) {
 template <bool Early>
 __global__ void smooth_inside(const float* in, float* out, int count, float /*source*/) {
   if (Early) await_predecessor();
-  for (int i = first_item(); i < count - 1; i += item_stride()) {
+  for (int i = global_x(); i < count - 1; i += item_stride()) {
     if (i > 0) out[i] = three_points(in[i - 1], in[i], in[i + 1]);
   }
 }
@@ -35,7 +35,7 @@ __global__ void smooth_inside(const float* in, float* out, int count, float /*so
 template <bool Early>
 __global__ void smooth_square(const float* in, float* out, int side, float /*source*/) {
   if (Early) await_predecessor();
-  for (int i = side + first_item(); i < side * (side - 1); i += item_stride()) {
+  for (int i = side + global_x(); i < side * (side - 1); i += item_stride()) {
     const int column = i & (side - 1);
     if (column > 0 && column < side - 1) out[i] = five_points(in[i], in[i - side], in[i + side], in[i - 1], in[i + 1]);
   }

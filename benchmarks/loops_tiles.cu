@@ -183,10 +183,7 @@ void in_tiles(benchmark::State& state, const loop_case& work, const tiling& tile
     for (int sweep = 0; sweep < 2 * work.steps; sweep += tiles.margin, std::swap(from, to))
       launch_kernel(queue.get(), tiles.early, grid, tiles.block, tiles.kernel, from, to, extent, tiles.margin);
   }));
-  const auto run = [&] {
-    check(cudaGraphLaunch(all_steps.get(), queue.get()));
-    check(cudaStreamSynchronize(queue.get()));
-  };
+  const auto run = [&] { launch_and_wait(all_steps, queue.get()); };
   time_loop(state, work, run, [&] { return download(arrays->front().get(), work.items); });
 }
 

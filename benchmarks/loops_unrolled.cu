@@ -1,6 +1,7 @@
 // The loop until convergence by hand, as a WHILE node with many steps in a pass. Any step can be the last: the kernels
 // after it store nothing.
 #include "dependent_launch.cuh"
+#include "grid.cuh"
 #include "loops.cuh"
 
 namespace bench {
@@ -19,7 +20,7 @@ struct alignas(8) progress {
 __global__ void smooth_unless_done(const float* in, float* out, int count, const progress* before, progress* after,
                                    int last_step) {
   await_predecessor();
-  const auto i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  const int i = global_x();
   if (i >= count) return;
   const progress now = *before;
   float value = smoothed(in, i, count, 0.0f);  // NOLINT(misc-const-correctness): an output of the asm
@@ -38,7 +39,7 @@ void as_unrolled_while(benchmark::State& state, const loop_case& work) {
   float* a = arrays->front().get();
   float* b = arrays->back().get();
   const auto records = make_device_array<progress>(2);
-  const auto blocks = static_cast<unsigned>((work.items + unrolled_block - 1) / unrolled_block);
+  const unsigned blocks = blocks_covering(work.items, unrolled_block);
   const stream queue = make_stream();
   const executable until = instantiate(capture_while(queue.get(), [&](cudaGraphConditionalHandle goes_on) {
     progress* before = records.get();
@@ -55,8 +56,7 @@ void as_unrolled_while(benchmark::State& state, const loop_case& work) {
   }));
   const auto run = [&] {
     check(cudaMemsetAsync(records.get(), 0, sizeof(progress), queue.get()));
-    check(cudaGraphLaunch(until.get(), queue.get()));
-    check(cudaStreamSynchronize(queue.get()));
+    launch_and_wait(until, queue.get());
   };
   time_loop(state, work, run, [&] { return download(a, work.items); });
 }

@@ -27,11 +27,6 @@ inline void synchronize(cudaStream_t queue) {
   check(cudaStreamSynchronize(queue));
 }
 
-inline void launch_and_wait(const executable& work, cudaStream_t queue) {
-  check(cudaGraphLaunch(work.get(), queue));
-  check(cudaStreamSynchronize(queue));
-}
-
 inline void count_replays(benchmark::State& state, const sluice::runtime& rt) {
   const sluice::runtime_stats totals = rt.stats();
   state.counters["replayed"] = static_cast<double>(totals.replayed_tasks) / static_cast<double>(totals.tasks);
