@@ -22,6 +22,7 @@ sluice_library(sluice sluice shared
   schedule/scheduler.cpp
   schedule/task_graph.cpp
   schedule/window_cut.cpp
+  schedule/window_holds.cpp
   task/allowance.cpp
   task/loop_plan.cpp
   task/operation.cpp
@@ -107,10 +108,12 @@ if(SLUICE_CUDA)
     backends/cuda/cuda_backend.cpp
     backends/cuda/event_timer.cpp
     backends/cuda/foreign.cpp
+    backends/cuda/graphs/chains.cpp
     backends/cuda/graphs/graph.cpp
     backends/cuda/graphs/loop_graph.cpp
     backends/cuda/graphs/loop_kernels.cu
     backends/cuda/graphs/loop_launcher.cpp
+    backends/cuda/graphs/patched_node.cpp
     backends/cuda/graphs/replayer.cpp
     backends/cuda/graphs/section.cpp
     backends/cuda/lane.cpp

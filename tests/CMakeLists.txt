@@ -41,19 +41,19 @@ function(sluice_suite name)
   endif()
   # These watch the free memory of the whole GPU, which other tests would change, or count replays, which
   # stop while other processes' turns on the GPU make them look long.
-  set(alone cuda/memory.comes_from_*:cuda/fft_plans.are_bounded_*:cuda/mixed_load.*:cuda/replay.*)
+  set(alone cuda/memory.comes_from_*:cuda/fft_plans.are_bounded_*:cuda/mixed_load.*:cuda/replay.*:cuda/chains.*)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -${alone} PROPERTIES TIMEOUT 300)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER ${alone} PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
 endfunction()
 
 sluice_suite(sluice_tests
-  PLAIN borrow_test.cpp data_test.cpp errors_test.cpp feature_test.cpp history_test.cpp host_test.cpp lifetime_test.cpp
-        nesting_test.cpp ordering_test.cpp scale_test.cpp schedule_test.cpp schedule_loops_test.cpp
+  PLAIN borrow_test.cpp box_tiling_test.cpp data_test.cpp errors_test.cpp feature_test.cpp history_test.cpp
+        host_test.cpp lifetime_test.cpp nesting_test.cpp ordering_test.cpp scale_test.cpp schedule_test.cpp schedule_loops_test.cpp
   KERNELS for_each_test.cpp
   GPU cuda_test.cu)
 sluice_suite(loop_tests
   PLAIN loops/random_loops_test.cpp loops/replay_test.cpp loops/round_trip_test.cpp loops/until_test.cpp
-  GPU loops/cuda_test.cu)
+  GPU loops/chains_test.cu loops/cuda_test.cu)
 
 sluice_suite(iterate_tests KERNELS iterate/iterate_test.cpp iterate/stencil_test.cpp)
 # Two compilations of one formula give the same bits only if neither fuses its multiplications and additions.

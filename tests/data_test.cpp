@@ -16,6 +16,18 @@ BACKEND_TEST(buffer, starts_as_zeros_even_in_reused_memory) {
   }
 }
 
+BACKEND_TEST(buffer, gives_back_any_few_bytes_from_any_place) {
+  std::vector<unsigned char> bytes(1100);
+  for (std::size_t k = 0; k < bytes.size(); ++k) bytes[k] = static_cast<unsigned char>(k % 3 == 0 ? 0 : k);
+  const buffer<unsigned char> x(rt, bytes);
+  for (const index_t size : {1, 2, 3, 4, 5, 8, 15, 17, 255, 1023, 1024, 1025}) {
+    for (const index_t first : {0, 1, 6, 16}) {
+      const std::vector expected(bytes.begin() + first, bytes.begin() + first + size);
+      EXPECT_EQ(x.slice(first, size).to_vector(), expected) << size << " from " << first;
+    }
+  }
+}
+
 BACKEND_TEST(buffer, copies_a_range_at_once) {
   for (const index_t size : {0, 3, 65'536, 65'537, 1'300'001}) {
     ints source = iota(size);

@@ -42,6 +42,50 @@ GPU_TEST(for_each, visits_each_index_once_when_blocks_come_in_waves) {
   }
 }
 
+/// Reads back what it has written if both views are of the same cells.
+struct write_between_reads {
+  SLUICE_FN void operator()(index_t i, index_t j, view<const int, 2> in, view<int, 2> out, const int& more) const {
+    out(i, j) = in(i, j) + more;
+    out(i, j) += in(i, j);
+  }
+};
+
+BACKEND_TEST(for_each, sees_its_own_writes_through_an_input_of_the_same_cells) {
+  constexpr index_t side = 1500;
+  const scalar<int> more(rt, 5);
+  const buffer<int, 2> x(rt, {side, side});
+  const buffer<int, 2> y(rt, {side, side});
+  fill(x, 1);
+  sluice::for_each({side, side}, write_between_reads{}, x, y, more);
+  sluice::for_each({side, side}, write_between_reads{}, x, x, more);
+  EXPECT_EQ(std::ranges::count(y.to_vector(), 7), side * side);
+  EXPECT_EQ(std::ranges::count(x.to_vector(), 12), side * side);
+}
+
+struct weigh_neighbours {
+  SLUICE_FN void operator()(index_t i, index_t j, index_t k, view<const int, 3> in, view<int, 3> out) const {
+    out(i, j, k) += in(i - 1, j, k) + 2 * in(i + 1, j, k) + 3 * in(i, j - 1, k) + 4 * in(i, j, k + 1);
+  }
+};
+
+BACKEND_TEST(for_each, sweeps_a_stencil_over_the_inside_of_a_large_box) {
+  for (const auto& [planes, rows, columns] : {std::array<index_t, 3>{131, 128, 128}, {1001, 45, 43}, {5, 700, 513}}) {
+    const ints before = iota(planes * rows * columns);
+    const auto in = buffer<int>(rt, before).reshape(planes, rows, columns);
+    const buffer<int, 3> out(rt, {planes, rows, columns});
+    sluice::for_each({range(1, planes - 1), range(1, rows), columns - 1}, weigh_neighbours{}, in, out);
+    ints expected(before.size());
+    for (index_t cell = 0; cell < out.size(); ++cell) {
+      const index_t i = cell / columns / rows;
+      const index_t j = cell / columns % rows;
+      if (i == 0 || i == planes - 1 || j == 0 || cell % columns == columns - 1) continue;
+      weigh_neighbours{}(i, j, cell % columns, {before.data(), planes, rows, columns},
+                         {expected.data(), planes, rows, columns});
+    }
+    EXPECT_TRUE(out.to_vector() == expected) << planes;
+  }
+}
+
 GPU_TEST(for_each, counts_past_32_bits) {
   constexpr index_t rows = 70'001;
   const scalar<index_t> last(rt);

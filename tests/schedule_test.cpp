@@ -194,6 +194,19 @@ TEST(lane_set, learns_the_time_of_a_step_that_was_expected_to_take_none) {
   EXPECT_NEAR(static_cast<double>(costs->estimate(step).count()), 32'000, 1);
 }
 
+TEST(cost_model, goes_by_a_near_size_of_the_same_code) {
+  const auto costs = std::make_unique<cost_model>();
+  const auto guess = [&](std::uintptr_t code, std::int64_t work) {
+    return costs->guess(cost_model::key_of(code, work, false));
+  };
+  costs->observe(cost_model::key_of(64, 1024, false), 10us);
+  EXPECT_EQ(guess(64, 256), 10us);
+  EXPECT_EQ(guess(64, 2048), 20us);
+  EXPECT_EQ(guess(64, 4096), 40us);
+  EXPECT_EQ(guess(64, 8192), std::nullopt);
+  EXPECT_EQ(guess(128, 1024), std::nullopt);
+}
+
 TEST(interval_map, agrees_with_an_array) {
   std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): tests repeat
   interval_map<int> runs;

@@ -149,6 +149,11 @@ class view {
 #endif
 
 struct detail::view_access {
+  template <class T, int N>
+  SLUICE_FN static constexpr T*& first(view<T, N>& of) {
+    return of.data_;
+  }
+
   /// The same view, of which the compiler now knows that it is no tile.
   template <class T, int N>
   SLUICE_FN static constexpr view<T, N> whole(view<T, N> made) {

@@ -18,6 +18,8 @@ inline constexpr auto stall_timeout = 250ms;
 inline constexpr auto waiter_spin = 150us;
 inline constexpr auto worker_spin = 30us;
 inline constexpr auto idle_spin = 100us;
+/// CUDA's own waits never sleep. After this long, being woken adds about a hundredth.
+inline constexpr auto gpu_waiter_spin = 4ms;
 /// When yielding has cost this long, the machine is busy, and for a spell no thread spins.
 inline constexpr auto lost_slice = 1ms;
 inline constexpr auto busy_spell = 50ms;

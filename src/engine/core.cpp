@@ -16,8 +16,7 @@ struct dispatch_parts {
       : scheduler(shared.options.lanes, shared.options.shuffle, shared.options.replay),
         recycling(shared.pools, shared.failures, shared.errors, shared.storages, shared.diagnostics.get()),
         workers(shared.runner),
-        executor(*shared.device, scheduler, shared.failures, shared.queue, shared.diagnostics.get(),
-                 shared.options.check),
+        executor(*shared.device, scheduler, shared.failures, shared.queue, shared.diagnostics.get(), shared.options),
         loop(shared.queue, shared.pending, shared.failures, scheduler, executor, recycling, workers,
              shared.diagnostics.get()) {}
 
@@ -65,6 +64,7 @@ storage_ref core::make_storage(const site& at, memory_kind kind, index_t bytes) 
 
 void core::await(waiter& sleeper) const {
   if (this_thread().running == nullptr) rounds->dispatch_for(sleeper);
+  sleeper.awaits_gpu = traits.is_polled;
   sleeper.wait();
 }
 

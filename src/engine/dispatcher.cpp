@@ -75,10 +75,13 @@ void dispatcher::take_rounds_for(const waiter& own) noexcept {
     const bool had_news = take_round();
     wrap_up(false);
     // Where tasks run on the CPU, they have the better claim to this core.
-    const bool may_go_on = (had_news || executor_.is_polled()) && now_ - began < tuning::waiter_spin;
+    const bool may_go_on =
+        executor_.is_polled() ? now_ - began < tuning::polling_spin : had_news && now_ - began < tuning::waiter_spin;
     if (own.is_woken() || must_hand_back() || !may_go_on) break;
   }
   dispatching_waiter_ = nullptr;
+  // With nothing left, the dispatcher's thread need not spin: the program's is likely to do the same next time.
+  if (executor_.is_polled() && scheduler_.pending() == 0) last_news_ = now_ - tuning::idle_spin;
 }
 
 // A worker that the waiter's thread started would take after it, in its cores and priority. And an exit must not go on
@@ -92,16 +95,21 @@ bool dispatcher::take_round() {
   if (hooks_ != nullptr && hooks_->pause()) read_queue();
   const bool had_progress = poll_lanes();
   const bool had_plan = (dispatching_waiter_ == nullptr || !dispatching_waiter_->is_woken()) && carry_out_plan();
-  const bool had_news = had_entries || had_progress || had_plan;
-  if (had_news) last_news_ = now_;
-  return had_news;
+  if (!entries_.empty() || had_progress || had_plan) last_news_ = now_;
+  return had_entries || had_progress || had_plan;
+}
+
+// More tasks at once only help to share launches. Where none are shared, the device would idle while they are read.
+std::size_t dispatcher::entries_to_read() const {
+  const bool is_replaying = now_ - last_replay_ < schedule::tuning::longest_replay;
+  const std::size_t most = is_replaying ? tuning::entries_between_replays : tuning::entries_per_round;
+  const auto to_catch_up = static_cast<std::size_t>(queue_.backlog()) / tuning::rounds_to_catch_up;
+  return shares_launches_ ? most : std::clamp(to_catch_up, tuning::fewest_entries_per_round, most);
 }
 
 bool dispatcher::read_queue() {
   entries_.clear();
-  const bool is_replaying = now_ - last_replay_ < schedule::tuning::longest_replay;
-  const bool had_news =
-      queue_.collect(entries_, is_replaying ? tuning::entries_between_replays : tuning::entries_per_round);
+  const bool had_news = queue_.collect(entries_, entries_to_read());
   now_ = clock::now();
   scheduler_.set_time(now_.time_since_epoch());
   visit_fetching_ahead(entries_, fetch_subject, fetch_named, [this](queue_entry next) { read(next); });
@@ -228,7 +236,9 @@ bool dispatcher::carry_out_plan() {
   scheduler_.make_plan(plan_);
   if (hooks_ != nullptr) hooks_->reorder(plan_.host_tasks);
   for (void* each : plan_.host_tasks) start_elsewhere(*static_cast<task*>(each));
+  if (!plan_.lane_tasks.empty()) shares_launches_ = false;
   for (const command& step : plan_.commands) {
+    shares_launches_ = shares_launches_ || (step.what == command::kind::run && step.task_count > 1);
     executor_.carry_out(plan_, step);
     if (step.what == command::kind::replay) last_replay_ = now_;
     if (step.what != command::kind::lend) continue;
@@ -241,6 +251,9 @@ bool dispatcher::carry_out_plan() {
 
 void dispatcher::start_elsewhere(task& next) {
   const starter by = next.started_by();
+  if (by == starter::worker && next.op->is_loop && hooks_ == nullptr && executor_.try_queue_known_loop(next)) {
+    return scheduler_.lane_returned(next.id, next.lane);
+  }
   if (by == starter::worker) {
     for_workers_.push_back(&next);
     if (next.helper != nullptr) nested_.note_ready(next);
@@ -256,6 +269,7 @@ void dispatcher::wake(task& of) {
 }
 
 void dispatcher::retire(task& done) {
+  if (scheduler_.pending() == 0) executor_.fall_silent();
   if (hooks_ != nullptr) hooks_->on_end(done, executor_.is_lost());
   wake(done);
   recycler_.close(done, now_);
@@ -296,7 +310,8 @@ void dispatcher::rest(bool may_spin, std::unique_lock<adaptive_mutex>& turn) {
   if (const auto due = scheduler_.deadline()) {
     limit = std::min(limit.value_or(clock::duration::max()), *due - now_.time_since_epoch());
   }
-  queue_.sleep(limit, turn);
+  const bool dozes = !limit && may_spin && executor_.is_polled() && idle_for < tuning::doze;
+  dozes ? queue_.doze(tuning::doze - idle_for, turn) : queue_.sleep(limit, turn);
 }
 
 }  // namespace sluice::detail

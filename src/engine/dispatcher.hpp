@@ -39,6 +39,7 @@ class dispatcher {
   void take_rounds_for(const waiter& own) noexcept;
   [[nodiscard]] bool must_hand_back() const;
 
+  [[nodiscard]] std::size_t entries_to_read() const;
   bool read_queue();
   void read(queue_entry news);
   void accept(task& next);
@@ -74,6 +75,7 @@ class dispatcher {
   clock::time_point last_replay_;
   const waiter* dispatching_waiter_ = nullptr;
   int priority_ = 0;
+  bool shares_launches_ = false;  // In the last plan that had any
   bool is_closed_ = false;
   waiter* closer_ = nullptr;
 

@@ -5,15 +5,18 @@
 namespace sluice::detail {
 
 plan_executor::plan_executor(backend& device, const schedule::scheduler& scheduler, failure_tracker& failures,
-                             submission_queue& queue, hooks* diagnostics, bool is_serial)
+                             submission_queue& queue, hooks* diagnostics, const runtime_options& options)
     : device_(device),
       scheduler_(scheduler),
       failures_(failures),
       queue_(queue),
       hooks_(diagnostics),
-      is_serial_(is_serial),
-      is_polled_(device.traits().is_polled) {
+      is_serial_(options.check),
+      gathers_steps_(options.replay && diagnostics == nullptr),
+      is_polled_(device.traits().is_polled),
+      in_turn_(static_cast<std::size_t>(scheduler.lanes().size())) {
   device_.start(*this);
+  if (gathers_steps_) device_.warm_up();
 }
 
 template <std::invocable Call>
@@ -34,6 +37,12 @@ void plan_executor::call_device(schedule::lane_index lane, const Call& call) {
 
 void plan_executor::carry_out(const schedule::plan& plan, const schedule::command& step) {
   using kind = schedule::command::kind;
+  if (step.what == kind::run && step.task_count == 1 && gathers_steps_) {
+    auto* only = static_cast<task*>(plan.tasks_of(step).front());
+    prefetch_to_read(only, sizeof(task));
+    return in_turn_[static_cast<std::size_t>(step.lane)].push_back(only);
+  }
+  flush(step.lane);
   switch (step.what) {
     case kind::run:
       return run(plan, step);
@@ -51,6 +60,13 @@ void plan_executor::carry_out(const schedule::plan& plan, const schedule::comman
       ++totals_.lane_waits;
       return call_device(step.other, [&] { device_.wait(step.lane, step.other, step.at); });
   }
+}
+
+void plan_executor::flush(schedule::lane_index lane) {
+  std::vector<task*>& tasks = in_turn_[static_cast<std::size_t>(lane)];
+  if (tasks.empty()) return;
+  call_device(lane, [&] { totals_.launches += device_.run_in_turn(lane, tasks); });
+  tasks.clear();
 }
 
 void plan_executor::gather(std::span<void* const> tasks) {
@@ -78,12 +94,23 @@ void plan_executor::replay(const schedule::plan& plan, const schedule::command& 
   bool was_replayed = false;
   call_device(step.lane, [&] {
     timed_step timing(hooks_, step.lane, step_);
-    was_replayed = device_.replay(step.lane, *step.shape, step_);
+    was_replayed = device_.try_replay(step.lane, *step.shape, step_);
     timing.count_as(was_replayed ? activity::replay : activity::launch);
+    if (was_replayed) return;
+    std::vector<task*> members = step_;
+    std::erase(members, nullptr);
+    totals_.launches += device_.run_in_turn(step.lane, members);
   });
-  totals_.launches += was_replayed ? 1 : count;
-  totals_.replays += was_replayed ? 1 : 0;
-  totals_.replayed_tasks += was_replayed ? count : 0;
+  if (!was_replayed) return;
+  ++totals_.launches;
+  ++totals_.replays;
+  totals_.replayed_tasks += count;
+}
+
+bool plan_executor::try_queue_known_loop(task& loop) {
+  bool was_queued = false;
+  call_device(loop.lane, [&] { was_queued = device_.try_queue_known_loop(loop); });
+  return was_queued;
 }
 
 schedule::position plan_executor::reached(schedule::lane_index lane) {

@@ -13,15 +13,18 @@ namespace sluice::detail {
 /// fails in its turn, so no waiter hangs.
 class plan_executor final : backend_listener {
  public:
-  /// The scheduler only says which task to blame. With `is_serial` the device runs one at a time.
+  /// The scheduler only says which task to blame.
   plan_executor(backend& device, const schedule::scheduler& scheduler, failure_tracker& failures,
-                submission_queue& queue, hooks* diagnostics, bool is_serial);
+                submission_queue& queue, hooks* diagnostics, const runtime_options& options);
   plan_executor(const plan_executor&) = delete;
   plan_executor& operator=(const plan_executor&) = delete;
   ~plan_executor() { device_.stop(); }
 
-  /// A task that is lent its lane is only noted here: another thread queues it.
+  /// A task that is lent its lane is only noted here: another thread queues it. A step may be kept back until its
+  /// lane's next event.
   void carry_out(const schedule::plan& plan, const schedule::command& step);
+  /// For a loop that has been lent its lane. Says whether it has been dealt with, and needs no worker.
+  bool try_queue_known_loop(task& loop);
   /// The last event that a busy lane has passed.
   schedule::position reached(schedule::lane_index lane);
 
@@ -29,6 +32,7 @@ class plan_executor final : backend_listener {
   void dispatch_here(const std::function<void()>& work) {
     if (!is_lost_) device_.dispatch_here(work);
   }
+  void fall_silent() { device_.fall_silent(); }
   void forget_kernels() { device_.forget_kernels(); }
 
   [[nodiscard]] bool is_lost() const { return is_lost_; }
@@ -44,6 +48,7 @@ class plan_executor final : backend_listener {
 
   void run(const schedule::plan& plan, const schedule::command& step);
   void replay(const schedule::plan& plan, const schedule::command& step);
+  void flush(schedule::lane_index lane);
   void gather(std::span<void* const> tasks);
   template <std::invocable Call>
   void call_device(schedule::lane_index lane, const Call& call);
@@ -53,12 +58,14 @@ class plan_executor final : backend_listener {
   failure_tracker& failures_;
   submission_queue& queue_;
   hooks* hooks_;
-  bool is_serial_;
+  bool is_serial_;      // The device runs one task at a time
+  bool gathers_steps_;  // Not if diagnostics time each
   bool is_polled_;
   bool is_lost_ = false;
   std::string last_lent_;  // Kept only if tasks run one at a time
   runtime_stats totals_;
-  std::vector<task*> step_;  // Scratch, kept for its capacity
+  std::vector<std::vector<task*>> in_turn_;  // For each lane: its last steps, of one task each
+  std::vector<task*> step_;                  // Scratch, kept for its capacity
 };
 
 }  // namespace sluice::detail

@@ -10,6 +10,15 @@ namespace sluice::detail {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+// Sleeping on the lock would cost its holder a system call.
+void take_back(std::unique_lock<adaptive_mutex>& reader) {
+  if (!spin_until(2 * tuning::waiter_spin, [&] { return reader.try_lock(); })) reader.lock();
+}
+
+}  // namespace
+
 // Fresh pages are empty slots, and cost nothing until they are reached.
 submission_queue::submission_queue() {
   void* pages =
@@ -95,8 +104,19 @@ void submission_queue::sleep(std::optional<clock::duration> limit, std::unique_l
   reader.unlock();
   futex_wait(wake_word_, 0, limit);
   tail_.fetch_and(~sleeping, std::memory_order_acq_rel);
-  // Sleeping on the lock would cost its holder a system call.
-  if (!spin_until(2 * tuning::waiter_spin, [&] { return reader.try_lock(); })) reader.lock();
+  take_back(reader);
+}
+
+void submission_queue::doze(clock::duration limit, std::unique_lock<adaptive_mutex>& reader) {
+  if (!holes_.empty()) return sleep(limit, reader);
+  const std::uint64_t quiet = head_ * one_ticket;
+  reader.unlock();
+  for (const auto end = clock::now() + limit; tail_.load(std::memory_order_relaxed) == quiet && clock::now() < end;) {
+    std::this_thread::sleep_for(tuning::shortest_poll);
+  }
+  // The sender may be just about to wait, and its core is the warmer.
+  spin_until(5us, [&] { return reader.mutex()->seems_held(); });
+  take_back(reader);
 }
 
 }  // namespace sluice::detail

@@ -47,9 +47,11 @@ class submission_queue {
   bool collect(std::vector<queue_entry>& out, std::size_t most);
   /// How many entries the last `collect` left unread.
   [[nodiscard]] index_t backlog() const { return backlog_; }
-  /// Sleeps until an entry or a nudge comes, and may return early. `reader` guards these three calls, and is free
+  /// Sleeps until an entry or a nudge comes, and may return early. `reader` guards these calls, and is free
   /// meanwhile for another thread to collect.
   void sleep(std::optional<clock::duration> limit, std::unique_lock<adaptive_mutex>& reader);
+  /// The same, but it looks out for them itself, and senders do not wake it.
+  void doze(clock::duration limit, std::unique_lock<adaptive_mutex>& reader);
 
  private:
   // The throttle stops 15,000 threads before they fill this. A full queue would let them through

@@ -8,6 +8,13 @@ namespace sluice::detail::tuning {
 /// Entries that the dispatcher reads before it plans again. Replays leave it little time to spare.
 inline constexpr std::size_t entries_per_round = 4096;
 inline constexpr std::size_t entries_between_replays = 512;
+/// While tasks share no launches it reads about a window's worth, or this part of a longer queue.
+inline constexpr std::size_t fewest_entries_per_round = 128;
+inline constexpr std::size_t rounds_to_catch_up = 8;
+
+/// After its spin, an idle GPU's dispatcher dozes for this long: it looks at the queue now and then, about as soon as
+/// it could be woken, so that a post need make no system call.
+inline constexpr auto doze = 2ms;
 
 /// A waiting thread with less stack does not dispatch: planning recurses through joins, and CUDA states no bound.
 inline constexpr index_t stack_to_dispatch = mib;

@@ -21,12 +21,21 @@ class cost_model {
 
   static key key_of(std::uintptr_t code, std::int64_t work, bool shared) {
     const auto size_class = static_cast<std::uint64_t>(std::bit_width(static_cast<std::uint64_t>(work)));
-    return key{((code << 8U) + 2 * size_class + (shared ? 1U : 0U)) * 0x9E3779B97F4A7C15U};
+    return key{((code << 8U) + (shared ? 1U : 0U)) * spread + size_class * next_size};
   }
 
   [[nodiscard]] std::optional<duration> known(key step) const { return times_.find(hash_of(step)); }
-  /// A step never seen before is taken to fill its lane.
-  [[nodiscard]] duration estimate(key step) const { return known(step).value_or(tuning::lane_budget); }
+  /// Goes by a step of the same code and a near size if need be, and errs on the long side.
+  [[nodiscard]] std::optional<duration> guess(key step) const {
+    if (const auto own = known(step)) return own;
+    for (unsigned doublings = 1; doublings <= 8; ++doublings) {
+      if (const auto larger = times_.find(hash_of(step) + doublings * next_size)) return larger;
+      if (const auto smaller = times_.find(hash_of(step) - doublings * next_size)) return *smaller * (1U << doublings);
+    }
+    return std::nullopt;
+  }
+  /// A step like none before is taken to fill its lane.
+  [[nodiscard]] duration estimate(key step) const { return guess(step).value_or(tuning::lane_budget); }
   void forget(key step) { times_.forget(hash_of(step)); }
 
   /// The geometric mean follows a real change in a few steps, and shrugs off one late observation.
@@ -40,6 +49,9 @@ class cost_model {
   }
 
  private:
+  static constexpr std::uint64_t spread = 0x9E3779B97F4A7C15U;
+  static constexpr std::uint64_t next_size = 2 * spread;
+
   static std::uint64_t hash_of(key step) { return static_cast<std::uint64_t>(step); }
 
   recent_table<duration, 4096> times_;

@@ -116,6 +116,8 @@ class pattern {
   [[nodiscard]] std::span<const node> nodes() const { return nodes_; }
   /// The most members at one depth.
   [[nodiscard]] std::size_t width() const { return width_; }
+  /// Whether the last member follows all the others.
+  [[nodiscard]] bool ends_in_one_member() const { return members_.back().follows.has_all(members_.size() - 1); }
 
  private:
   void gather_nodes();

@@ -17,7 +17,7 @@ inline repeat_finder::open_run& repeat_finder::run_of(task_graph& graph, std::ui
 }
 
 void repeat_finder::take_over(task_graph& graph, open_run& run, std::uint32_t source) {
-  cut(graph, run, run.ids.size());
+  cut_all(graph, run);
   run.source = source;
   run.misses = run.ignored = 0;
   if (run.trips.has_trips()) round_trips::forget(run.trips);
@@ -37,7 +37,7 @@ void repeat_finder::add(task_graph& graph, task_id id, duration now) {
     const back_edges needs = edges_of(graph, run, id);
     cut_at_wait(graph, run, {.awaited = {&id, 1}, .needs = needs});
   }
-  if (!run.ids.empty() || run.was_full) cut(graph, run, run.ids.size());
+  if (!run.ids.empty() || run.was_full) cut_all(graph, run);
   if (is_replayable) graph[id].turn = ++run.added;
   if (run.ignored == 0) return;
   if (--run.ignored == 0) run.misses = 0;
@@ -67,6 +67,7 @@ inline void repeat_finder::append(task_graph& graph, open_run& run, task_id id, 
   const back_edges follows = edges_of(graph, run, id);
   task_graph::node& task = graph[id];
   if (run.trips.has_trips() && !run.was_full) trips_.add(graph, run.trips, id, run.ids.size(), now);
+  if (run.loop.is_in_a_loop()) holds_.add(graph, run.loop, id, run.ids.size(), now);
   task.turn = ++run.added;
   run.ids.push_back(id);
   run.shapes.emplace_back(member_shape::of(task.traits)).follows = follows;
@@ -78,7 +79,7 @@ inline void repeat_finder::append(task_graph& graph, open_run& run, task_id id, 
     needs.inherit(follows, 1);
     cut_at_wait(graph, run, {.awaited = {&id, 1}, .needs = needs});
   } else if (run.ids.size() == tuning::longest_window || run.weight >= tuning::heaviest_window) {
-    cut_full(graph, run);
+    cut_full(graph, run, now);
   }
 }
 
@@ -104,7 +105,7 @@ back_edges repeat_finder::edges_of(task_graph& graph, open_run& run, task_id id)
       if (distance < run.ids.size()) found.inherit(join.follows, distance);
     } else if (join.made > run.began && !earlier.is_queued) {
       // Another source's join may hide edges within this run.
-      cut(graph, run, run.ids.size());
+      cut_all(graph, run);
       run.began = tasks_;
     }
   }
@@ -113,18 +114,21 @@ back_edges repeat_finder::edges_of(task_graph& graph, open_run& run, task_id id)
 
 // A task's rarity is the distance to the last one like it, which is the same at each turn of a loop
 // wherever the run began. Its token settles ties.
-void repeat_finder::cut_full(task_graph& graph, open_run& run) {
+void repeat_finder::cut_full(task_graph& graph, open_run& run, duration now) {
   if (!run.seen) run.seen = std::make_unique<rhythm>();
   for (const member_shape& each : std::span(run.shapes).subspan(run.rarities.size())) {
     const std::uint64_t token = each.token();
-    const std::uint32_t now = ++run.seen->now;
-    const std::optional<std::uint32_t> last = run.seen->last.store(token, now);
-    const std::uint32_t distance = last ? now - *last : std::numeric_limits<std::uint32_t>::max();
+    const std::uint32_t turn = ++run.seen->now;
+    const std::optional<std::uint32_t> last = run.seen->last.store(token, turn);
+    const std::uint32_t distance = last ? turn - *last : std::numeric_limits<std::uint32_t>::max();
     run.rarities.push_back((std::uint64_t{distance} << 32U) | (token >> 32U));
   }
   std::size_t most = run.ids.size();
   if (most > tuning::window_granule) most -= most % tuning::window_granule;
-  cut(graph, run, best_cut(std::span(run.shapes).first(most), std::span(run.rarities).first(most)));
+  const std::size_t count = best_cut(std::span(run.shapes).first(most), std::span(run.rarities).first(most));
+  const repeat* known = cut(graph, run, count, nullptr);
+  const bool is_replayed = known != nullptr && known->is_worth_a_graph() && known->rests == 0;
+  holds_.go_on(graph, run.loop, is_replayed ? known->shape : nullptr, run.ids.size(), now);
   run.was_full = true;
 }
 
@@ -135,13 +139,18 @@ void repeat_finder::cut_at_wait(task_graph& graph, open_run& run, wait ending) {
   ending.needs.trim(run.ids.size());
   ending.needs_most = 2 * ending.needs.count() >= run.ids.size();
   ending.is_round_trip = ending.needs_most && !is_in_a_crowd && !run.was_full;
-  cut(graph, run, run.ids.size(), &ending);
+  cut_all(graph, run, &ending);
   if (is_in_a_crowd && run.trips.has_trips()) round_trips::forget(run.trips);
 }
 
-void repeat_finder::cut(task_graph& graph, open_run& run, std::size_t count, const wait* ending) {
+void repeat_finder::cut_all(task_graph& graph, open_run& run, const wait* ending) {
   run.was_full = false;
-  if (count == 0) return;
+  if (run.loop.is_in_a_loop()) holds_.stop(graph, run.loop);
+  if (!run.ids.empty()) cut(graph, run, run.ids.size(), ending);
+}
+
+const repeat* repeat_finder::cut(task_graph& graph, open_run& run, std::size_t count, const wait* ending) {
+  const repeat* tagged = nullptr;
   trips_.release(graph, run.trips);
   const auto cut_off = static_cast<std::ptrdiff_t>(count);
   std::uint32_t weight = run.weight;
@@ -153,6 +162,7 @@ void repeat_finder::cut(task_graph& graph, open_run& run, std::size_t count, con
     if (auto known = recognise(std::span(run.shapes).first(count)); known && known->shape->nodes().size() >= fewest) {
       run.misses = run.ignored = 0;
       if (!is_round_trip || trips_.conclude(run.trips, known, ending->awaited)) {
+        tagged = known.get();
         window& made = tag(graph, std::span(run.ids).first(count), std::move(known), ending);
         made.weight = weight;
         made.is_round_trip = is_round_trip;
@@ -165,6 +175,18 @@ void repeat_finder::cut(task_graph& graph, open_run& run, std::size_t count, con
   run.ids.erase(run.ids.begin(), run.ids.begin() + cut_off);
   run.shapes.erase(run.shapes.begin(), run.shapes.begin() + cut_off);
   run.rarities.erase(run.rarities.begin(), run.rarities.begin() + std::min(cut_off, std::ssize(run.rarities)));
+  return tagged;
+}
+
+void repeat_finder::release_overdue(task_graph& graph, duration now) {
+  trips_.release_overdue(graph, now);
+  holds_.release_overdue(graph, now);
+}
+
+std::optional<duration> repeat_finder::deadline() const {
+  const std::optional<duration> trip = trips_.deadline();
+  const std::optional<duration> loop = holds_.deadline();
+  return trip && loop ? std::min(trip, loop) : (trip ? trip : loop);
 }
 
 std::shared_ptr<repeat> repeat_finder::recognise(std::span<const member_shape> shapes) {

@@ -6,6 +6,7 @@
 #include "schedule/recent_table.hpp"
 #include "schedule/recurrence.hpp"
 #include "schedule/round_trips.hpp"
+#include "schedule/window_holds.hpp"
 
 namespace sluice::detail::schedule {
 
@@ -30,6 +31,11 @@ class repeat_finder {
   void add(task_graph& graph, task_id id, duration now);
   /// A source waits for all that it has submitted.
   void note_wait(task_graph& graph, std::uint32_t source);
+
+  /// Releases the tasks that have been held too long.
+  void release_overdue(task_graph& graph, duration now);
+  /// When that must be called at the latest.
+  [[nodiscard]] std::optional<duration> deadline() const;
 
   [[nodiscard]] round_trips& trips() { return trips_; }
   [[nodiscard]] window& operator[](window_index which) { return windows_[which]; }
@@ -57,6 +63,7 @@ class repeat_finder {
     std::vector<member_shape> shapes;
     recurrence::sequence order;
     round_trips::source trips;
+    window_holds::source loop;
 
     std::uint64_t last_wait = 0;  // In tasks of all sources
     std::uint32_t added_at_last_wait = 0;
@@ -87,9 +94,11 @@ class repeat_finder {
   void note_joins(task_graph& graph, open_run& run);
   back_edges edges_of(task_graph& graph, open_run& run, task_id id);
 
-  void cut_full(task_graph& graph, open_run& run);
+  void cut_full(task_graph& graph, open_run& run, duration now);
   void cut_at_wait(task_graph& graph, open_run& run, wait ending);
-  void cut(task_graph& graph, open_run& run, std::size_t count, const wait* ending = nullptr);
+  void cut_all(task_graph& graph, open_run& run, const wait* ending = nullptr);
+  /// Gives the window's pattern, if it was tagged.
+  const repeat* cut(task_graph& graph, open_run& run, std::size_t count, const wait* ending);
   std::shared_ptr<repeat> recognise(std::span<const member_shape> shapes);
   window& tag(task_graph& graph, std::span<const task_id> members, std::shared_ptr<repeat> of, const wait* ending);
 
@@ -98,6 +107,7 @@ class repeat_finder {
   std::vector<std::shared_ptr<repeat>> repeats_;
   recurrence orders_;
   round_trips trips_;
+  window_holds holds_;
   std::vector<join_note> joins_;  // By slot
   std::uint64_t tasks_ = 0;
   std::uint64_t cuts_ = 0;

@@ -31,11 +31,14 @@ duration scheduler::replay_estimate(const repeat_finder::window& tagged) const {
     if (!graph_.is_unstarted(last)) continue;
     const task_traits& sample = graph_[last].traits;
     const auto count = std::ssize(launch.members);
-    const auto alone = costs_.known(cost_model::key_of(sample.code, sample.work, false));
-    const auto shared = costs_.known(cost_model::key_of(sample.code, count * sample.work, true));
+    const auto alone = costs_.guess(cost_model::key_of(sample.code, sample.work, false));
+    const auto shared = costs_.guess(cost_model::key_of(sample.code, count * sample.work, true));
     total += count > 1 && shared ? *shared : (alone ? count * *alone : tuning::lane_budget);
   }
-  return total;
+  // Launches that ran side by side were each timed with the others in it.
+  const pattern& shape = *tagged.of->shape;
+  const auto side_by_side = std::ssize(shape.nodes()) / (shape.nodes().back().depth + 1);
+  return total / std::min<std::ptrdiff_t>(side_by_side, lanes_.size());
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): joins nest, and `edges_left` bounds the depth
@@ -106,7 +109,7 @@ bool scheduler::try_replay(task_id id, const anchor& after, plan& out) {
   if (!shuffle_ && !costs_.known(key_of_replay(tagged)) && estimate > tuning::longest_replay) return miss();
 
   place_groups(out);  // They may hold members, or what members need
-  const lane_index lane = choose_lane(after, true);
+  const lane_index lane = choose_lane(after, tuning::long_step);
   if (lane == no_lane) {
     tasks_on(after.place.lane).parked.push_back(id);
     return true;

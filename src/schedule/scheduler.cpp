@@ -59,7 +59,7 @@ void scheduler::unpark(lane_index lane) {
 }
 
 void scheduler::make_plan(plan& out) {
-  if (repeats_) repeats_->trips().release_overdue(graph_, now_);
+  if (repeats_) repeats_->release_overdue(graph_, now_);
   steps_planned_ = 0;
   sort_released(out);
   for (bool more = true; more && !ready_.empty();) {
@@ -182,7 +182,8 @@ void scheduler::place_groups(plan& out) {
   group_count_ = 0;
 }
 
-lane_index scheduler::choose_lane(const anchor& after, bool is_long) {
+lane_index scheduler::choose_lane(const anchor& after, std::optional<duration> time) {
+  const bool is_long = time.value_or(tuning::lane_budget) >= tuning::long_step;
   if (shuffle_) {
     const auto lane = static_cast<lane_index>((*shuffle_)() % static_cast<unsigned>(lanes_.size()));
     if (!lanes_.is_lent(lane)) return lane;
@@ -191,8 +192,11 @@ lane_index scheduler::choose_lane(const anchor& after, bool is_long) {
     // Staying behind the predecessor saves an event, unless what came in between takes long.
     const bool is_close =
         is_long ? lanes_.behind(after.place) < tuning::long_step : !lanes_.has_long_step_behind(after.place);
-    // One step may always queue behind a running one, so that a chain of long steps has no gaps.
-    const bool fits = lanes_.backlog(home) < tuning::lane_budget || lanes_.tail(home) - lanes_.done(home) < 2;
+    // One step may always queue behind a running one, so that a chain of long steps has no gaps. While a newcomer
+    // would find an idle lane a few more may, as steps that have not been timed yet may be short.
+    const position queued = lanes_.tail(home) - lanes_.done(home);
+    const bool fits = lanes_.backlog(home) < tuning::lane_budget || queued < 2 ||
+                      (!time && queued < tuning::untimed_steps_on_a_lane && !lanes_.is_busy(lanes_.emptiest()));
     if (is_close && fits) return home;
   }
   return after.is_far ? no_lane : lanes_.emptiest();
@@ -202,8 +206,10 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
   const task_traits& traits = graph_[tasks.front()].traits;
   const cost_model::key key = cost_model::key_of(traits.code, work, tasks.size() > 1);
   const bool lends = traits.where == executor::stream;
-  const bool is_long = costs_.estimate(key) >= tuning::long_step;
-  const lane_index lane = choose_lane(after, is_long);
+  const std::optional<duration> guess = costs_.guess(key);
+  const duration estimate = guess.value_or(tuning::lane_budget);
+  const bool is_long = estimate >= tuning::long_step;
+  const lane_index lane = choose_lane(after, guess);
   if (lane == no_lane) {
     auto& parked = tasks_on(after.place.lane).parked;
     parked.insert(parked.end(), tasks.begin(), tasks.end());
@@ -226,7 +232,7 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
     lanes_.count_borrowers(lane, 1);
     return;
   }
-  enqueue(tasks, lane, key, costs_.estimate(key));
+  enqueue(tasks, lane, key, estimate);
   if (is_long) lanes_.record_event(lane, out);
 }
 

@@ -41,9 +41,7 @@ class scheduler {
   /// Appends the next commands to `out`.
   void make_plan(plan& out);
   /// While tasks are held: when to plan again, even if there is no news.
-  [[nodiscard]] std::optional<duration> deadline() const {
-    return repeats_ ? repeats_->trips().deadline() : std::nullopt;
-  }
+  [[nodiscard]] std::optional<duration> deadline() const { return repeats_ ? repeats_->deadline() : std::nullopt; }
 
   /// A task has queued its work on the lane it was lent.
   void lane_returned(task_id id, lane_index lane);
@@ -110,7 +108,7 @@ class scheduler {
 
   [[nodiscard]] anchor anchor_of(task_id id) const;
   [[nodiscard]] frontier needs_of(std::span<const task_id> tasks) const;
-  [[nodiscard]] lane_index choose_lane(const anchor& after, bool is_long);
+  [[nodiscard]] lane_index choose_lane(const anchor& after, std::optional<duration> time);
   [[nodiscard]] bool has_room() const;
   lane_tasks& tasks_on(lane_index lane) { return on_lane_[static_cast<std::size_t>(lane)]; }
 

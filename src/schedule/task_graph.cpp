@@ -2,6 +2,8 @@
 
 #include <unordered_set>
 
+#include "schedule/tuning.hpp"
+
 namespace sluice::detail::schedule {
 
 namespace {
@@ -11,6 +13,10 @@ bool awaits_finish(const task_graph::node& successor) {
 }
 
 }  // namespace
+
+task_graph::task_graph() : nodes_(tuning::first_slots) {
+  for (std::uint32_t slot = tuning::first_slots; slot-- > 0;) vacant_.push_back(slot);
+}
 
 task_id task_graph::add(const task_traits& traits, void* payload) {
   if (vacant_.empty()) {

@@ -44,6 +44,9 @@ class task_graph {
     [[nodiscard]] bool is_join() const { return traits.where == executor::none; }
   };
 
+  /// Makes its first slots now: growing into fresh memory would slow a short program's first tasks.
+  task_graph();
+
   /// A new task, which cannot become ready before `seal`.
   task_id add(const task_traits& traits, void* payload);
   /// A join of tasks and joins, for the task that is being added. It is sealed with that task.

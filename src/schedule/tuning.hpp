@@ -13,11 +13,17 @@ inline constexpr duration lane_budget = std::chrono::milliseconds(1);
 /// From here on a step is worth an event on each side and a lane of its own: they cost a few us.
 inline constexpr duration long_step = std::chrono::microseconds(100);
 
+/// So many short steps last for as long as it takes to hear that the first has ended.
+inline constexpr position untimed_steps_on_a_lane = 6;
+
 /// What any task counts for when threads share out the time.
 inline constexpr duration least_turn = std::chrono::microseconds(1);
 
+/// Tasks that a new scheduler has room for.
+inline constexpr std::uint32_t first_slots = 512;
+
 /// Steps in one plan. Between plans the dispatcher takes in new tasks and wakes waiters.
-inline constexpr int steps_per_plan = 48;
+inline constexpr int steps_per_plan = 96;
 
 /// Bounds on one shared launch.
 inline constexpr std::size_t tasks_per_launch = 1024;
@@ -46,7 +52,7 @@ inline constexpr int rests_after_long_replay = 64;
 inline constexpr std::uint64_t sightings_to_build = 5;
 inline constexpr std::size_t build_overhead_nodes = 40;
 inline constexpr std::size_t launches_for_a_replay = 4;
-inline constexpr int steps_for_a_replay = 16;
+inline constexpr int steps_for_a_replay = 32;
 inline constexpr int misses_between_tries = 6;
 /// Joins can stand for any number of tasks, so choosing a replay's members looks no further into them than this.
 inline constexpr int join_edges_for_a_replay = 4096;
@@ -63,6 +69,8 @@ inline constexpr std::size_t watched_sources = 1024;
 
 /// How long the tasks of a round trip may be held for the rest to come. A thread submits a whole window in half of it.
 inline constexpr duration longest_hold = std::chrono::microseconds(40);
+/// The same within a long loop, where the device is busy with the window before.
+inline constexpr duration longest_hold_in_a_loop = std::chrono::microseconds(80);
 /// After a hold in vain a pattern goes unheld once, and twice as often each time, up to this.
 inline constexpr int most_unheld_trips = 1024;
 /// The round trips of one source that are known at once, as a step may wait in several places.

@@ -137,7 +137,8 @@ void borrow_state::hand_back_locked(std::unique_lock<std::mutex>& lock, const si
   if (pinned) {
     for (const byte_range part : parts) {
       const region from = part_of(mirror_.get(), part);
-      task& copy = tasks.add_device_copy(pinned.data() + (part.begin - start), address_of(from), from.bytes);
+      task& copy = tasks.add_device_copy(
+          {.to = pinned.data() + (part.begin - start), .from = address_of(from), .bytes = from.bytes});
       copy.add_access(from, access_mode::read);
       copy.add_access(part_of(&lent_, part), access_mode::overwrite);
       copy.carries_spoil = true;

@@ -78,17 +78,17 @@ task& chain::add(const operation& op, std::size_t accesses) {
   return next;
 }
 
-task& chain::add_device_copy(void* to, const void* from, index_t bytes) {
+task& chain::add_device_copy(const copy_arguments& copy) {
   task& next = add(operations::copy, 2);
-  set_byte_kernel(next, *owner_.traits.copy_kernel, bytes);
-  next.emplace_arguments(copy_arguments{.to = to, .from = from, .bytes = bytes});
+  set_byte_kernel(next, *owner_.traits.copy_kernel, copy.bytes);
+  next.emplace_arguments(copy);
   return next;
 }
 
 task& chain::add_copy(const region& from, const region& to) {
   const copy_arguments copy{.to = address_of(to), .from = address_of(from), .bytes = to.bytes};
   if (is_for_device(to.memory->kind, from.memory->kind)) {
-    add_device_copy(copy.to, copy.from, copy.bytes);
+    add_device_copy(copy);
   } else {
     add(worker_copy::op, 2).body = &worker_copy::run;
     last_->emplace_arguments(worker_copy{
@@ -103,7 +103,7 @@ task* chain::try_add_upload(void* to, const void* from, index_t bytes) {
   staging_block pinned(owner_.pools, bytes);
   if (!pinned) return nullptr;
   std::memcpy(pinned.data(), from, static_cast<std::size_t>(bytes));
-  task& next = add_device_copy(to, pinned.data(), bytes);
+  task& next = add_device_copy({.to = to, .from = pinned.data(), .bytes = bytes});
   next.staging = pinned.release();
   return &next;
 }

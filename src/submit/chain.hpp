@@ -26,7 +26,7 @@ class chain {
   /// A copy by the device, or by a worker where the device cannot reach both ends.
   task& add_copy(const region& from, const region& to);
   /// A copy by the device between the given addresses, with room for two accesses.
-  task& add_device_copy(void* to, const void* from, index_t bytes);
+  task& add_device_copy(const copy_arguments& copy);
   /// A copy of host memory as it is now, if it is small and there is pinned memory; else null.
   /// The task has room for two accesses, and none yet.
   task* try_add_upload(void* to, const void* from, index_t bytes);

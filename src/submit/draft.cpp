@@ -67,6 +67,22 @@ void draft::find_addresses() {
   }
 }
 
+bool draft::never_writes(const void* address) const {
+  const auto bytes_of = [](const use& each) {
+    const auto begin = reinterpret_cast<index_t>(each.address);
+    return byte_range{.begin = begin, .end = begin + each.data.bytes};
+  };
+  bool is_named = false;
+  for (const use& input : uses_) {
+    if (input.address != address) continue;
+    is_named = true;
+    for (const use& output : uses_) {
+      if (output.mode != access_mode::read && bytes_of(output).overlaps(bytes_of(input))) return false;
+    }
+  }
+  return is_named || address == nullptr;
+}
+
 void* draft::reserve_arguments(std::size_t bytes, std::size_t alignment) {
   task_->arguments = task_->reserve(bytes, alignment);
   // A graph's node is patched only if these bytes have changed, so their padding should not.

@@ -4,8 +4,49 @@
 #include "base/site.hpp"
 #include "submit/borrow_state.hpp"
 #include "submit/ownership.hpp"
+#include "task/tuning.hpp"
 
 namespace sluice::detail {
+
+namespace {
+
+/// Pinned memory for a small result. The smallest come in flagged words, which tell of their arrival sooner than an
+/// event would.
+class landing {
+ public:
+  landing(memory_pools& pools, index_t bytes)
+      : bytes_(bytes),
+        words_(bytes <= tuning::flagged_bytes ? divide_up(bytes, flagged_word::data_bytes) : 0),
+        pinned_(pools, words_ != 0 ? words_ * size_of<flagged_word> : bytes) {}
+
+  explicit operator bool() const { return static_cast<bool>(pinned_); }
+
+  task& add_copy(chain& tasks, const void* from) const {
+    std::fill_n(words(), words_, flagged_word{});
+    return tasks.add_device_copy({.to = pinned_.data(),
+                                  .from = from,
+                                  .bytes = bytes_,
+                                  .form = words_ != 0 ? copy_form::flagged : copy_form::plain});
+  }
+
+  void unpack(void* to) const {
+    if (words_ == 0) std::memcpy(to, pinned_.data(), static_cast<std::size_t>(bytes_));
+    for (index_t k = 0; k < words_; ++k) {
+      const index_t first = k * flagged_word::data_bytes;
+      std::copy_n(words()[k].data, least(flagged_word::data_bytes, bytes_ - first),
+                  static_cast<unsigned char*>(to) + first);
+    }
+  }
+
+ private:
+  [[nodiscard]] flagged_word* words() const { return reinterpret_cast<flagged_word*>(pinned_.data()); }
+
+  index_t bytes_;
+  index_t words_;
+  staging_block pinned_;
+};
+
+}  // namespace
 
 void read_bytes(const site& at, const region& from, void* to) {
   if (from.memory == nullptr && from.bytes == 0) return;
@@ -22,9 +63,8 @@ void read_bytes(const site& at, const region& from, void* to) {
   const region source = prepare(tasks, from, access_mode::read, on_host ? side::host : side::device);
   // The device copies a small result to pinned memory, along with those of other threads.
   // For the rest this thread takes its turn as a task, and copies for itself.
-  const staging_block pinned(owner.pools, on_host ? 0 : from.bytes);
-  task& read = pinned ? tasks.add_device_copy(pinned.data(), address_of(source), from.bytes)
-                      : tasks.add(operations::submitters_copy, 1);
+  const landing pinned(owner.pools, on_host ? 0 : from.bytes);
+  task& read = pinned ? pinned.add_copy(tasks, address_of(source)) : tasks.add(operations::submitters_copy, 1);
   read.add_access(source, access_mode::read);
   waiter sleeper;
   tasks.wake_at_end(sleeper);
@@ -35,7 +75,7 @@ void read_bytes(const site& at, const region& from, void* to) {
   timed_wait(owner, at, sleeper);
 
   if (sleeper.failure.empty() && pinned) {
-    std::memcpy(to, pinned.data(), static_cast<std::size_t>(from.bytes));
+    pinned.unpack(to);
   } else if (sleeper.failure.empty()) {
     try {
       owner.runner.copy_now(at, copy, memory_kind::pageable, kind);

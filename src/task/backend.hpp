@@ -58,6 +58,8 @@ class backend {
   /// The listener is called between these two only. Nothing is queued at `stop`.
   virtual void start(backend_listener& listener) = 0;
   virtual void stop() noexcept = 0;
+  /// Pays ahead for the first launches, and builds graphs for them.
+  virtual void warm_up() noexcept {}
 
   // For any thread.
 
@@ -97,13 +99,22 @@ class backend {
 
   /// Queues independent tasks of the same code as one step. Their failures go to the listener.
   virtual void run(schedule::lane_index lane, std::span<task* const> tasks) = 0;
-  /// Queues the members of a pattern, but for null ones, as one step. Says whether it could make
-  /// use of the pattern.
-  virtual bool replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks) = 0;
+  /// Queues steps of one task each, in order. Returns how many launches that took.
+  virtual index_t run_in_turn(schedule::lane_index lane, std::span<task* const> tasks) {
+    for (task* const& each : tasks) run(lane, {&each, 1});
+    return std::ssize(tasks);
+  }
+  /// Queues the members of a pattern, but for null ones, as one step. If it cannot, it touches none of them.
+  virtual bool try_replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks) = 0;
+  /// Queues or fails a loop on the lane that it was lent, if that is as quick as a replay. If not, it leaves it alone.
+  virtual bool try_queue_known_loop(task& /*loop*/) { return false; }
   virtual void record_event(schedule::lane_index lane, schedule::position at) = 0;
   virtual void wait(schedule::lane_index lane, schedule::lane_index other, schedule::position event) = 0;
   /// The last event that the lane has passed.
   virtual schedule::position reached(schedule::lane_index lane) = 0;
+  /// No task is left, so the program may be about to reset the device. Returns when none of the back end's threads
+  /// calls it.
+  virtual void fall_silent() {}
   /// Returns when no queued step touches memory any more.
   virtual void settle() noexcept = 0;
   /// Code is about to be unloaded, and other kernels may then come to have its addresses.

@@ -51,6 +51,10 @@ class loop_plan {
   static const loop_plan& of(const task& loop) { return *static_cast<const loop_plan*>(loop.arguments); }
 
   [[nodiscard]] std::span<const instruction> instructions() const { return instructions_; }
+  /// Whether a step is one `launches` and nothing else.
+  [[nodiscard]] bool is_one_pattern() const {
+    return instructions_.size() == 3 && instructions_[1].what == instruction::kind::launches;
+  }
   /// The room that it may take in a graph's table.
   [[nodiscard]] std::size_t table_bytes() const;
   [[nodiscard]] loop_signature signature() const;

@@ -9,6 +9,9 @@ namespace sluice::detail::tuning {
 inline constexpr index_t shareable_items = index_t{1} << 16;
 inline constexpr index_t shareable_bytes = 256 * kib;
 
+/// Results up to this size come back in flagged words, which double their bytes on the link.
+inline constexpr index_t flagged_bytes = kib;
+
 /// In a graph, kernels up to this size read their arguments from a table, which costs the host least.
 inline constexpr index_t mergeable_threads = index_t{1} << 20;
 

@@ -50,6 +50,36 @@ BACKEND_TEST(reductions, agree_with_the_standard_library) {
   EXPECT_EQ(strangers.get(), 0);
 }
 
+BACKEND_TEST(reductions, are_one_task_at_any_size) {
+  for (const index_t size : {0, 1024, 1025, 8193, 262'145, 9'000'001}) {
+    const buffer<int> x(rt, size, no_init);
+    fill(x, 3);
+    const index_t before = rt.stats().tasks;
+    const scalar<int> total = sum(x);
+    EXPECT_EQ(rt.stats().tasks, before + 1) << size;
+    EXPECT_EQ(total.get(), 3 * size);
+  }
+}
+
+// Their blocks are counted apart, whether they share a launch, lie on branches of a graph or follow each other.
+BACKEND_TEST(reductions, keep_apart_when_many_run_at_once) {
+  const runtime own = make_runtime(on, {.lanes = 2});
+  const buffer<int> x(own, iota(40'000));
+  const auto size_of_sum = [](index_t k) { return 1500 + k % 25 * 1531; };
+  std::vector<scalar<int>> sums;
+  const gate held;
+  held.hold(x);
+  for (index_t k = 0; k < 1500; ++k) {
+    if (k >= 500 && k % 10 == 0) add(x, 0);
+    sums.push_back(sum(x.slice(0, size_of_sum(k))));
+  }
+  held.open();
+  for (index_t k = 0; const scalar<int>& each : sums) {
+    const index_t size = size_of_sum(k++);
+    ASSERT_EQ(each.get(), size * (size - 1) / 2) << k;
+  }
+}
+
 BACKEND_TEST(reductions, treat_nan_and_infinity_as_numpy_does) {
   floats values(20'000, 1);
   values[7] = values[9000] = infinity;

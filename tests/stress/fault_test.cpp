@@ -95,9 +95,10 @@ class failing_backend final : public counting_backend, detail::backend_listener 
     fault_.maybe_throw(call::run);
     counting_backend::run(lane, tasks);
   }
-  bool replay(lane_index lane, const detail::schedule::pattern& shape, std::span<detail::task* const> tasks) override {
+  bool try_replay(lane_index lane, const detail::schedule::pattern& shape,
+                  std::span<detail::task* const> tasks) override {
     fault_.maybe_throw(call::replay);
-    return counting_backend::replay(lane, shape, tasks);
+    return counting_backend::try_replay(lane, shape, tasks);
   }
   void record_event(lane_index lane, position at) override {
     fault_.maybe_throw(call::record_event);

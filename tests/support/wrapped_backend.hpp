@@ -36,12 +36,14 @@ class wrapped_backend : public detail::backend {
   std::shared_ptr<detail::lane_stamp> stamp(lane_index lane) override { return inner_->stamp(lane); }
   void dispatch_here(const std::function<void()>& work) noexcept override { inner_->dispatch_here(work); }
   void run(lane_index lane, std::span<detail::task* const> tasks) override { inner_->run(lane, tasks); }
-  bool replay(lane_index lane, const detail::schedule::pattern& shape, std::span<detail::task* const> tasks) override {
-    return inner_->replay(lane, shape, tasks);
+  bool try_replay(lane_index lane, const detail::schedule::pattern& shape,
+                  std::span<detail::task* const> tasks) override {
+    return inner_->try_replay(lane, shape, tasks);
   }
   void record_event(lane_index lane, position at) override { inner_->record_event(lane, at); }
   void wait(lane_index lane, lane_index other, position event) override { inner_->wait(lane, other, event); }
   position reached(lane_index lane) override { return inner_->reached(lane); }
+  void fall_silent() override { inner_->fall_silent(); }
   void settle() noexcept override { inner_->settle(); }
   void forget_kernels() noexcept override { inner_->forget_kernels(); }
   void count(runtime_stats& stats) const override { inner_->count(stats); }

@@ -35,6 +35,12 @@ T* pointer_in(const use& placed) {
   return static_cast<T*>(placed.address);
 }
 
+/// Whether a function can write through a stored argument.
+template <class T>
+inline constexpr bool is_output = !std::is_const_v<typename reach<T>::element> && reach<T>::how != form::value;
+template <class T>
+inline constexpr bool is_output<by_reference<T>> = !std::is_const_v<T>;
+
 /// A function with its last arguments supplied.
 template <class F, class Bundle>
 struct bound;
@@ -43,6 +49,8 @@ template <class F, std::size_t... I, class... T>
 struct bound<F, bundle<std::index_sequence<I...>, T...>> {
   F function;
   bundle<std::index_sequence<I...>, T...> arguments;
+
+  static constexpr bool may_write = (is_output<T> || ...);
 
   template <class... Leading>
   static constexpr bool takes =

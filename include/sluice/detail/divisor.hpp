@@ -11,11 +11,13 @@ namespace sluice::detail {
 /// that divides integers.
 class divisor {
  public:
+  template <class Index>
   struct result {
-    index_t quotient;
-    index_t remainder;
+    Index quotient;
+    Index remainder;
   };
 
+  divisor() = default;
   /// For dividends from 0 up to `limit`. `by` is from 1 to `limit`, unless that is 0.
   divisor(index_t by, index_t limit) : by_(by) {
     if (limit == 0 || limit > index_t{1} << 31) return;
@@ -23,14 +25,20 @@ class divisor {
     factor_ = static_cast<std::uint32_t>((std::uint64_t{1} << shift_) / static_cast<std::uint64_t>(by) + 1);
   }
 
-  [[nodiscard]] SLUICE_FN result divide(index_t dividend) const {
-    const std::uint64_t product = std::uint64_t{static_cast<std::uint32_t>(dividend)} * factor_;
-    const index_t quotient = factor_ != 0 ? static_cast<index_t>(product >> shift_) : dividend / by_;
-    return {.quotient = quotient, .remainder = dividend - quotient * by_};
+  /// Only for a limit of up to 2^31.
+  [[nodiscard]] SLUICE_FN result<std::uint32_t> divide(std::uint32_t dividend) const {
+    const auto quotient = static_cast<std::uint32_t>((std::uint64_t{dividend} * factor_) >> shift_);
+    return {.quotient = quotient, .remainder = dividend - quotient * static_cast<std::uint32_t>(by_)};
+  }
+
+  [[nodiscard]] SLUICE_FN result<index_t> divide(index_t dividend) const {
+    if (factor_ == 0) return {.quotient = dividend / by_, .remainder = dividend % by_};
+    const auto [quotient, remainder] = divide(static_cast<std::uint32_t>(dividend));
+    return {.quotient = quotient, .remainder = remainder};
   }
 
  private:
-  index_t by_;
+  index_t by_ = 1;
   std::uint32_t factor_ = 0;
   std::uint32_t shift_ = 0;
 };

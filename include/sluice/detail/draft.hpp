@@ -44,10 +44,11 @@ struct kernel_code {
   void (*on_cpu)(const void* arguments, index_t first, index_t last) = nullptr;
   /// A `__global__` function of a table of arguments, in which `blockIdx.y` picks the row.
   const void* table_entry = nullptr;
-  /// Lists the addresses of the parameters. Without it the bytes are the only parameter.
+  /// Lists the addresses of `parameter_count` parameters. With an `entry` that takes the bytes and a gate, they follow
+  /// those.
   void (*list_parameters)(void* arguments, void** addresses) = nullptr;
   std::size_t argument_bytes = 0;
-  int parameter_count = 1;
+  int parameter_count = 0;
   /// The `__global__` function, unless each task names its own.
   const void* entry = nullptr;
   /// A block of one item a thread would be over too soon to be worth starting.
@@ -93,14 +94,18 @@ class draft {
   /// Whether the task goes to the body of a loop.
   [[nodiscard]] bool is_recorded() const { return is_recorded_; }
 
+  /// Whether `address` is null, or that of data which the task reads, and which overlaps none that it writes.
+  [[nodiscard]] bool never_writes(const void* address) const;
+
   /// Makes `make()` the task's arguments, in place.
   template <class Make>
-  void set_arguments(const Make& make) {
+  auto& set_arguments(const Make& make) {
     using type = decltype(make());
-    ::new (reserve_arguments(sizeof(type), alignof(type))) type(make());
+    auto* made = ::new (reserve_arguments(sizeof(type), alignof(type))) type(make());
     if constexpr (!std::is_trivially_destructible_v<type>) {
       destroy_arguments_with([](void* arguments) { static_cast<type*>(arguments)->~type(); });
     }
+    return *made;
   }
 
   /// A kernel that covers `items` with however many threads it is given.

@@ -15,10 +15,32 @@ struct loop_control {
   bool keeps_done;
 };
 
+/// Counts the blocks of one task that have ended. It is zero between tasks.
+struct block_counter {
+  unsigned ended;
+
+#ifdef __CUDACC__
+  /// For every thread of the task, once. The block that comes last sees what each block's first thread has written.
+  __device__ bool is_last_block() {
+    bool is_last = false;
+    if (threadIdx.x == 0) {
+      unsigned before = 0;
+      asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+                   : "=r"(before)
+                   : "l"(&ended), "r"(gridDim.x - 1)
+                   : "memory");
+      is_last = before == gridDim.x - 1;
+    }
+    return __syncthreads_or(is_last ? 1 : 0) != 0;
+  }
+#endif
+};
+
 struct gate {
   static constexpr int follower = -1;
 
-  const bool* wanted = nullptr;  ///< For each row of a table; null if all are
+  block_counter* counters = nullptr;  ///< For each row of a table, or for the one task
+  const bool* wanted = nullptr;       ///< For each row of a table; null if all are
   loop_control* loop = nullptr;
   int turn = follower;  ///< In the one kernel that opens a step: which step of the pass that is
 

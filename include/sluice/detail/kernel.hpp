@@ -49,7 +49,7 @@ class kernel_listing {
 };
 
 /// `on_cpu(first, last)` runs those items. `on_gpu()` is run by every thread of a grid of any
-/// length in x, and covers all items between them.
+/// length in x, and covers all items between them. It may take the launch's `block_counter`.
 template <class Body>
 concept kernel_body = requires(const Body& body, index_t item) { body.on_cpu(item, item); };
 
@@ -60,8 +60,17 @@ inline namespace SLUICE_DETAIL_COMPILER {
 
 #ifdef __CUDACC__
 template <class Body>
+__device__ void run_body(const Body& body, const gate& entrance) {
+  if constexpr (requires { body.on_gpu(); }) {
+    body.on_gpu();
+  } else {
+    body.on_gpu(entrance.counters[blockIdx.y]);
+  }
+}
+
+template <class Body>
 __global__ void __launch_bounds__(block_threads) run_one(const __grid_constant__ Body body, const gate entrance) {
-  if (entrance.loop == nullptr || entrance.is_step_running(entrance.read_ahead())) body.on_gpu();
+  if (entrance.loop == nullptr || entrance.is_step_running(entrance.read_ahead())) run_body(body, entrance);
 }
 
 // The table may be in host memory: a block fetches its row once, with one wide read. The body hangs on a
@@ -80,7 +89,7 @@ __global__ void __launch_bounds__(block_threads) run_many(const table_word* tabl
   memcpy(bytes, row, sizeof(Body));
   gate::await_predecessors();
   if (entrance.loop != nullptr ? entrance.is_step_running(known) : is_wanted != 0)
-    reinterpret_cast<const Body*>(bytes)->on_gpu();
+    run_body(*reinterpret_cast<const Body*>(bytes), entrance);
 }
 #endif
 

@@ -11,6 +11,13 @@ namespace {
 
 void copy_part(const void* arguments, index_t first, index_t last) {
   const auto& copy = *static_cast<const copy_arguments*>(arguments);
+  if (copy.form == copy_form::flagged) {
+    for (index_t i = first; i < last; ++i) {
+      static_cast<flagged_word*>(copy.to)[i / flagged_word::data_bytes].data[i % flagged_word::data_bytes] =
+          static_cast<const unsigned char*>(copy.from)[i];
+    }
+    return;
+  }
   std::memcpy(static_cast<char*>(copy.to) + first, static_cast<const char*>(copy.from) + first,
               static_cast<std::size_t>(last - first));
 }

@@ -57,7 +57,7 @@ class cpu_backend final : public backend {
 
   void dispatch_here(const std::function<void()>& work) noexcept override { work(); }
   void run(schedule::lane_index lane, std::span<task* const> tasks) override { lanes_->run(lane, tasks); }
-  bool replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks) override {
+  bool try_replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks) override {
     lanes_->replay(lane, shape, tasks);
     return true;
   }

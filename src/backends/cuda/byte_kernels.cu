@@ -34,7 +34,21 @@ struct copy_body : copy_arguments {
     if (last < bytes) static_cast<char*>(to)[last] = static_cast<const char*>(from)[last];
   }
 
+  __device__ void copy_flagged() const {
+    constexpr index_t each = flagged_word::data_bytes;
+    for (index_t i = first_thread(); i * each < bytes; i += all_threads()) {
+      flagged_word word{.data = {}, .is_written = 1};
+      for (index_t k = 0; k < each; ++k) {
+        if (i * each + k < bytes) word.data[k] = static_cast<const unsigned char*>(from)[i * each + k];
+      }
+      std::uint64_t bits = 0;
+      memcpy(&bits, &word, sizeof bits);
+      static_cast<volatile std::uint64_t*>(to)[i] = bits;
+    }
+  }
+
   __device__ void on_gpu() const {
+    if (form == copy_form::flagged) return copy_flagged();
     const std::uintptr_t both = bits_of(to) | bits_of(from);
     if (both % sizeof(uint4) == 0) {
       copy_as<uint4>();

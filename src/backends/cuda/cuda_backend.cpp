@@ -5,6 +5,7 @@
 #include "backends/cuda/byte_kernels.hpp"
 #include "backends/cuda/event_timer.hpp"
 #include "backends/cuda/foreign.hpp"
+#include "backends/cuda/graphs/chains.hpp"
 #include "backends/cuda/graphs/loop_launcher.hpp"
 #include "backends/cuda/graphs/replayer.hpp"
 #include "backends/cuda/staging_threads.hpp"
@@ -45,7 +46,7 @@ class cuda_backend final : public backend {
   cuda_backend(int ordinal, int lanes) : gpu_(ordinal), launcher_(gpu_), staging_(gpu_) {
     const context_scope scope(gpu_);
     // Lanes come first, so that each gets a hardware queue of its own.
-    while (std::ssize(lanes_) < lanes) lanes_.emplace_back(gpu_);
+    while (std::ssize(lanes_) < lanes) chains_.emplace_back(tools_, launcher_, lanes_.emplace_back(gpu_));
     allocations_ = make_stream(gpu_);
     pool_ = make_pool(gpu_);
 
@@ -53,13 +54,16 @@ class cuda_backend final : public backend {
     check(cudaMemGetInfo(&available, &capacity_), "cudaMemGetInfo");
     load_kernels();
     free(memory_kind::device, allocate(memory_kind::device, tuning::slab_bytes), tuning::slab_bytes);
-    tables_ = static_cast<char*>(allocate(memory_kind::device, lanes * index_t{lane::device_table_bytes}));
-    if (tables_ == nullptr) throw error("the GPU has no memory left");
-    for (std::size_t i = 0; i < lanes_.size(); ++i) lanes_[i].set_device_table(tables_ + i * lane::device_table_bytes);
+    lane_memory_ = static_cast<char*>(allocate(memory_kind::device, lanes * index_t{lane::device_bytes}));
+    if (lane_memory_ == nullptr) throw error("the GPU has no memory left");
+    for (std::size_t i = 0; i < lanes_.size(); ++i) lanes_[i].set_device_memory(lane_memory_ + i * lane::device_bytes);
   }
   cuda_backend(const cuda_backend&) = delete;
   cuda_backend& operator=(const cuda_backend&) = delete;
-  ~cuda_backend() override { free(memory_kind::device, tables_, 0); }
+  ~cuda_backend() override {
+    settle();  // A lane that was never used may still be clearing its counters
+    free(memory_kind::device, lane_memory_, 0);
+  }
 
   [[nodiscard]] backend_traits traits() const override {
     return {.device = device::cuda(gpu_.ordinal()),
@@ -74,6 +78,10 @@ class cuda_backend final : public backend {
   }
   void start(backend_listener& listener) override { listener_ = &listener; }
   void stop() noexcept override { listener_ = nullptr; }
+  // Work that has nothing beside it goes to the first lane.
+  void warm_up() noexcept override {
+    if_intact(gpu_, [&] { chains_.front().warm_up(); });
+  }
 
   void* allocate(memory_kind kind, index_t bytes) override {
     const context_scope scope(gpu_);
@@ -145,9 +153,8 @@ class cuda_backend final : public backend {
 
   void call_on_lane(task& call) override {
     const context_scope scope(gpu_);
-    cudaStream_t queue = lane_at(call.lane).handle();
-    launcher_.prefetch(call, queue);
-    launcher_.queue_alone(call, queue);
+    launcher_.prefetch(call, lane_at(call.lane).handle());
+    launcher_.queue_alone(call, lane_at(call.lane));
   }
 
   std::optional<std::string> try_queue_loop(task& loop) override {
@@ -209,11 +216,11 @@ class cuda_backend final : public backend {
     return times_.stamp(lane_at(index).handle());
   }
 
-  // The thread's own last error must not be lost. In a host function of CUDA's, the query is refused.
+  // The thread's own last error must not be lost. In a host function of CUDA's, even asking for flags is refused.
   void dispatch_here(const std::function<void()>& work) noexcept override {
     if_intact(gpu_, [&] {
       if (has_unread_error()) return;
-      if (cudaStreamQuery(allocations_.get()) == cudaSuccess) {
+      if (unsigned flags = 0; cudaStreamGetFlags(allocations_.get(), &flags) == cudaSuccess) {
         is_on_programs_thread_ = true;
         work();
         is_on_programs_thread_ = false;
@@ -225,16 +232,25 @@ class cuda_backend final : public backend {
   void run(schedule::lane_index index, std::span<task* const> tasks) override {
     launcher_.run(dispatch_to(index), tasks, *listener_);
   }
-  bool replay(schedule::lane_index index, const schedule::pattern& shape, std::span<task* const> tasks) override {
-    return replayer_.replay(dispatch_to(index), index, shape, tasks, *listener_);
+  index_t run_in_turn(schedule::lane_index index, std::span<task* const> tasks) override {
+    dispatch_to(index);
+    return chains_[static_cast<std::size_t>(index)].run(tasks, std::ranges::all_of(lanes_, &lane::is_idle), *listener_);
+  }
+  bool try_replay(schedule::lane_index index, const schedule::pattern& shape, std::span<task* const> tasks) override {
+    return replayer_.try_replay(dispatch_to(index), index, shape, tasks, *listener_);
+  }
+  bool try_queue_known_loop(task& loop) override {
+    return loops_.try_queue_known(loop, dispatch_to(loop.lane), *listener_);
   }
   void record_event(schedule::lane_index index, schedule::position at) override { dispatch_to(index).record_event(at); }
   void wait(schedule::lane_index index, schedule::lane_index other, schedule::position event) override {
     check(cudaStreamWaitEvent(dispatch_to(index).handle(), lane_at(other).event_at(event)), "cudaStreamWaitEvent");
   }
   schedule::position reached(schedule::lane_index index) override { return dispatch_to(index).reached(); }
+  void fall_silent() override { replayer_.finish_building(); }
 
   void settle() noexcept override {
+    replayer_.finish_building();
     if_intact(gpu_, [&] {
       for (const lane& each : lanes_) ignore(cudaStreamSynchronize(each.handle()));
     });
@@ -243,6 +259,7 @@ class cuda_backend final : public backend {
   void forget_kernels() noexcept override {
     replayer_.forget_graphs();
     loops_.forget_graphs();
+    for (chains& each : chains_) each.forget_graphs();
     launcher_.forget_kernels();
   }
 
@@ -275,9 +292,10 @@ class cuda_backend final : public backend {
   pool pool_;
   graph_tools tools_{.gpu = gpu_, .shaper = launcher_.shaper()};
   replayer replayer_{tools_, launcher_};
-  loop_launcher loops_{tools_};
+  std::deque<chains> chains_;  // For each lane
+  loop_launcher loops_{tools_, launcher_};
   event_timer times_{gpu_};
-  char* tables_ = nullptr;
+  char* lane_memory_ = nullptr;
   std::size_t capacity_ = 0;
   backend_listener* listener_ = nullptr;
   bool has_dispatcher_ = false;

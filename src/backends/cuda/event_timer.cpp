@@ -46,6 +46,7 @@ clock::time_point event_timer::read(event& passed) {
   constexpr float oldest_anchor_ms = 100;
   const context_scope scope(gpu_);
   const std::scoped_lock lock(mutex_);
+  check(cudaEventSynchronize(passed.get()), "cudaEventSynchronize");  // A lane's flags come a moment ahead of it
   float ms = 0;
   check(cudaEventElapsedTime(&ms, anchor_.get(), passed.get()), "cudaEventElapsedTime");
   const clock::time_point time =

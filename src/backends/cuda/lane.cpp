@@ -1,6 +1,7 @@
 #include "backends/cuda/lane.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "backends/cuda/tuning.hpp"
 
@@ -12,11 +13,27 @@ lane::lane(const context& gpu)
   while (spare_.size() < usual_events) spare_.push_back(make_event(gpu));
 }
 
+void lane::set_device_memory(char* memory) {
+  device_memory_ = memory;
+  check(cudaMemsetAsync(counters(), 0, counter_bytes, handle()), "cudaMemsetAsync");
+}
+
+void lane::note_last(const task& queued) {
+  if (queued.op != &operations::copy) return;
+  const auto& copy = *static_cast<const copy_arguments*>(queued.arguments);
+  if (copy.form != copy_form::flagged) return;
+  flags_ = {static_cast<flagged_word*>(copy.to),
+            static_cast<std::size_t>(divide_up(copy.bytes, flagged_word::data_bytes))};
+}
+
 void lane::record_event(schedule::position at) {
   if (spare_.empty()) spare_.push_back(make_event(gpu_));
   check(cudaEventRecord(spare_.back().get(), handle()), "cudaEventRecord");
-  recorded_.push_back({.at = at, .table_head = table_head_, .passed = std::move(spare_.back())});
+  recorded_.push_back(
+      {.at = at, .table_head = table_head_, .passed = std::move(spare_.back()), .flags = std::exchange(flags_, {})});
   spare_.pop_back();
+  ++new_events_;
+  polls_ = 0;
 }
 
 cudaEvent_t lane::event_at(schedule::position at) const {
@@ -25,17 +42,35 @@ cudaEvent_t lane::event_at(schedule::position at) const {
       ->passed.get();
 }
 
-schedule::position lane::reached() {
-  while (!recorded_.empty()) {
-    recorded_event& oldest = recorded_.front();
-    const cudaError_t status = cudaEventQuery(oldest.passed.get());
-    if (status == cudaErrorNotReady) break;
-    check(status, "cudaEventQuery");
-    reached_ = oldest.at;
-    table_tail_ = oldest.table_head;
-    spare_.push_back(std::move(oldest.passed));
-    recorded_.pop_front();
+void lane::pass_oldest() {
+  recorded_event& oldest = recorded_.front();
+  reached_ = oldest.at;
+  table_tail_ = oldest.table_head;
+  spare_.push_back(std::move(oldest.passed));
+  recorded_.pop_front();
+}
+
+// Another lane may have shown that the flags' task ended, and they may have a new use. Either answer is then right.
+bool lane::has_passed(const recorded_event& asked) {
+  const auto is_written = [](flagged_word& each) {
+    return std::atomic_ref(each.is_written).load(std::memory_order_acquire) != 0;
+  };
+  if (!asked.flags.empty()) {
+    if (std::ranges::all_of(asked.flags, is_written)) return true;
+    if (recorded_.size() == 1 && ++polls_ % tuning::polls_for_a_query != 0) return false;
   }
+  const cudaError_t status = cudaEventQuery(asked.passed.get());
+  if (status != cudaErrorNotReady) check(status, "cudaEventQuery");
+  return status == cudaSuccess;
+}
+
+// Where the device keeps up with the host, most of the events that are new have passed, and one query tells of them
+// all.
+schedule::position lane::reached() {
+  if (std::exchange(new_events_, 0) > 2 && has_passed(recorded_[recorded_.size() - 2])) {
+    while (recorded_.size() > 1) pass_oldest();
+  }
+  while (!recorded_.empty() && has_passed(recorded_.front())) pass_oldest();
   return reached_;
 }
 

@@ -13,6 +13,12 @@ namespace {
 
 dim3 dim3_of(const unsigned (&sizes)[3]) { return {sizes[0], sizes[1], sizes[2]}; }
 
+void append_parameters(launch& made, task& next) {
+  const int count = next.code->parameter_count;
+  for (int i = 0; i < count; ++i) made.parameters.push_back(nullptr);
+  if (count != 0) next.code->list_parameters(next.arguments, made.parameters.end() - count);
+}
+
 }  // namespace
 
 bool launch::try_raising_shared_limit(cudaError_t status) const {
@@ -30,6 +36,14 @@ bool launch::try_raising_shared_limit(cudaError_t status) const {
   }
   ignore(status);
   return true;
+}
+
+launch one_thread(const void* entry, void* argument, gate& entrance) {
+  launch made;
+  made.entry = entry;
+  made.parameters.push_back(argument);
+  made.parameters.push_back(&entrance);
+  return made;
 }
 
 launch_shaper::launch_shaper(const context& gpu)
@@ -65,8 +79,7 @@ launch launch_shaper::alone(task& next, gate& entrance) const {
     made.grid = dim3_of(next.shape.grid);
     made.block = dim3_of(next.shape.block);
     made.shared_bytes = next.shape.shared_bytes;
-    for (int i = 0; i < next.code->parameter_count; ++i) made.parameters.push_back(nullptr);
-    next.code->list_parameters(next.arguments, made.parameters.begin());
+    append_parameters(made, next);
     if (next.shape.group_blocks > 1) shape_block_groups(made, next.shape.group_blocks);
     return made;
   }
@@ -74,6 +87,7 @@ launch launch_shaper::alone(task& next, gate& entrance) const {
   made.block = block_threads;
   made.parameters.push_back(next.arguments);
   made.parameters.push_back(&entrance);
+  append_parameters(made, next);
   index_t blocks = divide_up(next.threads(), block_threads);
   // Saxpy over 2^27 floats on an H100: 575 us with 1 wave, 562 with 32, 588 with a thread an item.
   constexpr index_t waves = 32;

@@ -25,6 +25,9 @@ struct launch {
   [[nodiscard]] bool try_raising_shared_limit(cudaError_t status) const;
 };
 
+/// For a kernel of Sluice's own. It points at the argument and the gate.
+launch one_thread(const void* entry, void* argument, gate& entrance);
+
 /// Chooses the shapes of launches. Any thread may call, with the context current.
 class launch_shaper {
  public:

@@ -50,6 +50,7 @@ void launcher::prefetch(const task& next, cudaStream_t queue) const {
 }
 
 void launcher::run(lane& on, std::span<task* const> tasks, backend_listener& listener) {
+  on.begin_step();
   admitted_.clear();
   for (task* each : tasks) {
     if (!listener.admit(*each)) continue;
@@ -61,12 +62,33 @@ void launcher::run(lane& on, std::span<task* const> tasks, backend_listener& lis
   admitted_.front()->op->queue_calls != nullptr ? make_calls(on, listener) : launch_admitted(on, listener);
 }
 
-void launcher::queue_alone(task& next, cudaStream_t queue) const {
+bool launcher::admit(const lane& on, std::span<task* const> tasks, std::vector<task*>& admitted,
+                     backend_listener& listener) const {
+  admitted.clear();
+  for (task* each : tasks) {
+    admitted.push_back(each != nullptr && listener.admit(*each) ? each : nullptr);
+    if (admitted.back() != nullptr) prefetch(*each, on.handle());
+  }
+  return std::ranges::equal(tasks, admitted);
+}
+
+void launcher::queue_admitted(const lane& on, std::span<task* const> admitted, backend_listener& listener) const {
+  for (task* each : admitted) {
+    try {
+      if (each != nullptr) queue_alone(*each, on);
+    } catch (const error& cause) {
+      listener.fail(*each, cause.what());
+    }
+  }
+}
+
+void launcher::queue_alone(task& next, const lane& on) const {
+  cudaStream_t queue = on.handle();
   if (next.op->queue_calls != nullptr) {
     next.op->queue_calls({&next.arguments, 1}, queue);
   } else if (next.code == nullptr) {
     queue_call(next, queue);
-  } else if (const cudaError_t status = launch_alone(next, queue); status != cudaSuccess) {
+  } else if (const cudaError_t status = launch_alone(next, on); status != cudaSuccess) {
     throw error(describe_failure(next, status));
   }
 }
@@ -86,19 +108,21 @@ void launcher::make_calls(const lane& on, backend_listener& listener) {
 void launcher::launch_admitted(lane& on, backend_listener& listener) {
   char* table =
       admitted_.size() > 1 ? on.reserve_table(admitted_.size() * row_bytes(*admitted_.front()->code)) : nullptr;
-  const cudaError_t shared = table != nullptr ? launch_together(table, on.handle()) : cudaSuccess;
+  const cudaError_t shared = table != nullptr ? launch_together(table, on) : cudaSuccess;
   for (task* each : admitted_) {
-    const cudaError_t status = table != nullptr ? shared : launch_alone(*each, on.handle());
+    const cudaError_t status = table != nullptr ? shared : launch_alone(*each, on);
     if (status != cudaSuccess) listener.fail(*each, describe_failure(*each, status));
+    if (status == cudaSuccess && admitted_.size() == 1) on.note_last(*each);
   }
 }
 
-cudaError_t launcher::launch_alone(task& next, cudaStream_t queue) const {
+cudaError_t launcher::launch_alone(task& next, const lane& on) const {
+  cudaStream_t queue = on.handle();
   if (next.op->is_transfer && !next.is_shareable) {
     const auto& copy = *static_cast<const copy_arguments*>(next.arguments);
     return cudaMemcpyAsync(copy.to, copy.from, static_cast<std::size_t>(copy.bytes), cudaMemcpyDefault, queue);
   }
-  gate open;
+  gate open{.counters = on.counters()};
   launch made = shaper_.alone(next, open);
   // The address of a user's kernel may pass to another when a library is unloaded, so it is not looked up ahead.
   if (next.entry == nullptr && made.how.id == cudaLaunchAttributeIgnore &&
@@ -119,7 +143,7 @@ cudaError_t launcher::launch_alone(task& next, cudaStream_t queue) const {
   return made.try_raising_shared_limit(status) ? attempt() : status;
 }
 
-cudaError_t launcher::launch_together(char* table, cudaStream_t queue) {
+cudaError_t launcher::launch_together(char* table, const lane& on) {
   const kernel_code& code = *admitted_.front()->code;
   index_t widest = 0;
   char* row = table;
@@ -132,11 +156,11 @@ cudaError_t launcher::launch_together(char* table, cudaStream_t queue) {
   constexpr index_t most_passes = 16;
   const index_t blocks = std::min(
       widest, std::max(shaper_.most_resident_blocks() / std::ssize(admitted_), divide_up(widest, most_passes)));
-  gate open;
+  gate open{.counters = on.counters()};
   void* parameters[] = {static_cast<void*>(&table), &open};
   return cudaLaunchKernel(kernel_handle(code.table_entry),
                           dim3(static_cast<unsigned>(blocks), static_cast<unsigned>(admitted_.size())), block_threads,
-                          parameters, 0, queue);
+                          parameters, 0, on.handle());
 }
 
 }  // namespace sluice::detail::cuda

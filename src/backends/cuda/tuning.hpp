@@ -1,6 +1,8 @@
 // The CUDA back end's thresholds, and the bounds on what it keeps.
 #pragma once
 
+#include <array>
+
 #include "memory/tuning.hpp"
 #include "task/tuning.hpp"
 
@@ -9,6 +11,17 @@ namespace sluice::detail::tuning {
 /// Each graph is for one shape and one lane. The least recently used goes.
 inline constexpr std::size_t cached_replays = 128;
 inline constexpr std::size_t cached_loops = 64;
+
+/// A graph takes about 4 us a node to instantiate, and a thread 60 us to start.
+inline constexpr std::size_t nodes_to_build_aside = 32;
+
+/// The nodes in a lane's graphs for launches with no pattern, longest first. With many divisors, a loop's kernels
+/// tend to come back to the same nodes. Building one costs about what it saves in its first few uses.
+inline constexpr std::array<std::size_t, 2> chain_lengths{12, 6};
+inline constexpr int wants_to_build_a_chain = 4;
+
+/// Asking about an event takes 1.4 us. While flags will tell of a lane's end, that is only done to learn of faults.
+inline constexpr unsigned polls_for_a_query = 64;
 
 /// Fetching a table takes a node and a patch, so fewer nodes than this are patched themselves.
 inline constexpr std::size_t fewest_table_nodes = 3;

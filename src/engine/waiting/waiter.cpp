@@ -22,8 +22,9 @@ void waiter::rearm() {
 }
 
 void waiter::sleep() {
-  if (waiting_threads.fetch_add(1, std::memory_order_relaxed) < usable_cores()) {
-    spin_until(tuning::waiter_spin, [this] { return is_woken(); });
+  if (const int others = waiting_threads.fetch_add(1, std::memory_order_relaxed); others < usable_cores()) {
+    const bool may_spin_long = awaits_gpu && 4 * others < usable_cores();
+    spin_until(may_spin_long ? tuning::gpu_waiter_spin : tuning::waiter_spin, [this] { return is_woken(); });
   }
   if (std::uint32_t expected = awake; state_.compare_exchange_strong(expected, asleep)) {
     while (!is_woken()) futex_wait(state_, asleep);

@@ -23,6 +23,7 @@ class waiter {
   [[nodiscard]] bool is_woken() const { return state_.load(std::memory_order_acquire) == done; }
 
   std::unique_ptr<nested_wait> nested;
+  bool awaits_gpu = false;
   bool throws = true;  ///< If not, a failure that it meets goes to the handler
   /// Set if the awaited memory may be gone after the wait, even after a refusal: how to tell of that.
   const char* loses_data = nullptr;

@@ -61,12 +61,11 @@ void copy_as(const site& at, const region& from, const region& to, const transfo
   using body = each_index<2, keep_hermitian_part<T>, bundle<std::index_sequence<>>>;
   own_uses<2> own{reading(from), overwriting(to)};
   draft task(at, task_kind::portable_kernel, own.data(), 2);
-  task.set_arguments([&] {
+  submit_indices<body>(task, count, [&] {
     const keep_hermitian_part<T> each{from_last(2), from_last(1), from_last(0), pointer_in<parts<T>>(own[0]),
                                       pointer_in<parts<T>>(own[1])};
     return body{each, {}, {range(count / width), range(width)}};
   });
-  task.submit_items(kernel<body>::code(), count);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Reduces runs of equal length. The order of operations depends on the sizes alone.
 #pragma once
 
+#include <atomic>
 #include <sluice/detail/algorithm/sequence.hpp>
 #include <sluice/detail/algorithm/thread_group.hpp>
 #include <sluice/detail/divisor.hpp>
@@ -35,36 +36,60 @@ struct from_initial {
 template <class Rule>
 concept has_initial = requires(const Rule& rule) { rule.initial; };
 
-/// A long run is cut into pieces for separate blocks, and a second kernel merges their totals.
-inline constexpr index_t most_pieces = 4096;
-inline constexpr index_t shortest_piece = 8192;
+/// How runs are cut into pieces for separate blocks. The block that ends last merges their totals.
+struct piece_rule {
+  index_t shortest;
+  index_t most;  ///< For one run
 
-SLUICE_FN constexpr index_t piece_items(index_t run) {
-  constexpr index_t block_batch = index_t{8} * block_threads;
-  return greatest(shortest_piece, divide_up(run, most_pieces * block_batch) * block_batch);
-}
+  piece_rule(index_t runs, bool is_for_gpu)
+      : shortest(is_for_gpu && runs == 1 ? block_threads : usual_piece),
+        most(greatest(most_pieces / greatest(runs, 1), 1)) {}
+
+  /// Pieces stay short until they fill the device.
+  [[nodiscard]] SLUICE_FN index_t items_in_a_piece(index_t run) const {
+    constexpr index_t block_batch = index_t{8} * block_threads;
+    if (run <= longest_uncut) return longest_uncut;
+    if (run > most * usual_piece) return round_up(divide_up(run, most), block_batch);
+    return least(greatest(round_up(divide_up(run, pieces_to_fill_a_gpu), block_threads), shortest), usual_piece);
+  }
+
+  /// A count on the device may be any shorter length, and that can have more pieces.
+  [[nodiscard]] index_t pieces_for(const length& run) const {
+    return greatest(run.count.memory != nullptr ? least(most, divide_up(run.bound, shortest))
+                                                : divide_up(run.bound, items_in_a_piece(run.bound)),
+                    1);
+  }
+
+ private:
+  static constexpr index_t longest_uncut = index_t{4} * block_threads;  // Merging takes as long as these
+  static constexpr index_t usual_piece = 8192;
+  static constexpr index_t pieces_to_fill_a_gpu = 384;  // One wave, even for a function of 80 registers
+  static constexpr index_t most_pieces = 4096;
+};
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
 /// `source(run, i)` is item `i`, counted through all runs.
-template <class Source, reduction_rule Rule>
+template <class Source, reduction_rule Rule, bool Writes>
 struct reduce_pieces {
   using state = typename Rule::state;
   Source source;
   Rule rule;
   device_length width;
+  piece_rule cuts;
+  index_t piece;   ///< Its items, unless the count is on the device
   index_t pieces;  ///< For each run; with a count on the device the last ones may be empty
   state* totals;
   result_of<Rule>* results;
 
   SLUICE_FN void operator()(const thread_group& all, index_t k) const {
     const index_t items = width.get();
-    const index_t run = pieces == 1 ? k : k / pieces;
-    const index_t step = pieces == 1 ? items : piece_items(items);
+    const index_t run = pieces == 1 ? k : static_cast<unsigned>(k) / static_cast<unsigned>(pieces);
+    const index_t step = piece_of(items);
     const index_t first = (k - run * pieces) * step;
     const index_t start = run * width.bound;
     partial<state> total;
-    all.fold(
+    all.fold<Writes>(
         total, start + first, start + least(items, first + step), [&](index_t i) { return source(run, i); }, rule.op);
     total = all.combine(total, rule.op);
     if (!all.is_leader()) return;
@@ -74,25 +99,46 @@ struct reduce_pieces {
       totals[k] = total.value;
     }
   }
-};
 
-template <reduction_rule Rule>
-struct merge_pieces {
-  using state = typename Rule::state;
-  Rule rule;
-  device_length width;
-  index_t pieces;
-  const state* totals;
-  result_of<Rule>* results;
-
-  SLUICE_FN void operator()(const thread_group& all, index_t run) const {
+  /// For when all pieces have their totals.
+  SLUICE_FN void merge(const thread_group& all, index_t run) const {
     const index_t items = width.get();
     const state* mine = totals + run * pieces;
+    const index_t filled = width.count == nullptr ? pieces : divide_up(items, piece_of(items));
     partial<state> total;
-    all.fold(total, 0, divide_up(items, piece_items(items)), [mine](index_t i) { return mine[i]; }, rule.op);
+    all.fold(total, 0, filled, [mine](index_t i) { return mine[i]; }, rule.op);
     total = all.combine(total, rule.op);
     if (all.is_leader()) results[run] = rule.finish(total);
   }
+
+  [[nodiscard]] SLUICE_FN index_t piece_of(index_t items) const {
+    return width.count == nullptr ? piece : cuts.items_in_a_piece(items);
+  }
+};
+
+/// A kernel body for a whole reduction.
+template <class Pieces>
+struct reduce_and_merge {
+  each_thread_group<Pieces> each_piece;
+  index_t runs;
+  int merging_threads;        ///< For each run
+  mutable index_t ended = 0;  ///< Pieces, on the CPU
+
+  void on_cpu(index_t first, index_t last) const {
+    each_piece.on_cpu(first, last);
+    if (each_piece.count == runs || (std::atomic_ref(ended) += last - first) != each_piece.count) return;
+    ended = 0;  // A loop runs the task again
+    for (index_t run = 0; run < runs; ++run) each_piece.work.merge(thread_group(), run);
+  }
+
+#ifdef __CUDACC__
+  __device__ void on_gpu(block_counter& blocks) const {
+    each_piece.on_gpu();
+    if (each_piece.count == runs || !blocks.is_last_block()) return;
+    share_among_groups(runs, merging_threads, threadIdx.x, block_threads,
+                       [this](const thread_group& all, index_t run) { each_piece.work.merge(all, run); });
+  }
+#endif
 };
 
 /// Writes a result for each of `runs` runs. `adapt(f bound to args)` is the source of the items.
@@ -103,28 +149,31 @@ void reduce_runs(const site& at, index_t runs, length width, const Rule& rule, c
   using state = typename Rule::state;
   if constexpr (has_initial<Rule>) note_value(rule.initial);
   const workspace count = steady(at, width, args...);
-  // A count on the device may be any shorter length, and that can have more pieces.
-  const index_t pieces = width.count.memory != nullptr ? least(most_pieces, divide_up(width.bound, shortest_piece))
-                                                       : divide_up(width.bound, piece_items(width.bound));
+  const bool is_for_gpu = runs > 0 && is_gpu(core_of(results));
+  const piece_rule cuts(runs, is_for_gpu);
+  const index_t pieces = cuts.pieces_for(width);
   const bool is_cut = pieces > 1 && runs > 0;
   const workspace totals = is_cut ? workspace(at, core_of(results), runs * pieces, size_of<state>) : workspace();
-  own_uses<3> own{reading(width.count), overwriting(totals.all()), overwriting(is_cut ? region() : results)};
+  const own_uses<3> own{reading(width.count), overwriting(totals.all()), overwriting(results)};
+  const int group_size = is_cut ? block_threads : group_size_for(runs, width.bound);
+  const int merging_threads =
+      runs == 1 ? block_threads
+                : static_cast<int>(std::bit_floor(static_cast<unsigned>(least(divide_up(pieces, 8), warp_threads))));
 
   const auto finish = [&]<class Bound>(draft& task, Bound function, const use* placed) {
-    using work = reduce_pieces<decltype(adapt(std::move(function))), Rule>;
-    submit_thread_groups(
-        task, is_cut ? runs * pieces : runs, is_cut ? block_threads : group_size_for(runs, width.bound),
-        work{adapt(std::move(function)), rule, device_length{width.bound, pointer_in<index_t>(placed[0])},
-             is_cut ? pieces : 1, pointer_in<state>(placed[1]), pointer_in<result_of<Rule>>(placed[2])});
+    using work = reduce_pieces<decltype(adapt(std::move(function))), Rule, Bound::may_write>;
+    task.set_arguments([&] {
+      return reduce_and_merge<work>{
+          {work{adapt(std::move(function)), rule, device_length{width.bound, pointer_in<index_t>(placed[0])}, cuts,
+                cuts.items_in_a_piece(width.bound), pieces, pointer_in<state>(placed[1]),
+                pointer_in<result_of<Rule>>(placed[2])},
+           runs * pieces, group_size},
+          runs,
+          merging_threads};
+    });
+    task.submit_items(kernel<reduce_and_merge<work>>::code(), runs * pieces * (is_for_gpu ? group_size : 1));
   };
   draft_bound<Leading...>(at, own, finish, std::forward<F>(f), std::forward<A>(args)...);
-  if (!is_cut) return;
-
-  own = {reading(width.count), reading(totals.all()), overwriting(results)};
-  draft task(at, task_kind::portable_kernel, own.data(), 3);
-  submit_thread_groups(task, runs, group_size_for(runs, pieces),
-                       merge_pieces<Rule>{rule, device_length{width.bound, pointer_in<index_t>(own[0])}, pieces,
-                                          pointer_in<state>(own[1]), pointer_in<result_of<Rule>>(own[2])});
 }
 
 }  // namespace SLUICE_DETAIL_COMPILER

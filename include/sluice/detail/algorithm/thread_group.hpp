@@ -82,10 +82,14 @@ class thread_group {
 #endif
   }
 
-  /// Takes this member's share of the items from `first` up to `last`.
-  template <class T, class Load, class Op>
+  /// Takes this member's share of the items from `first` up to `last`. A `load` that `Writes` cannot overlap the next.
+  template <bool Writes = false, class T, class Load, class Op>
   SLUICE_FN void fold(partial<T>& mine, index_t first, index_t last, const Load& load, const Op& op) const {
-    fold_into(mine, first + rank_, last, size_, load, op);
+    if constexpr (Writes) {
+      fold_in_turn(mine, first + rank_, last, size_, load, op);
+    } else {
+      fold_into(mine, first + rank_, last, size_, load, op);
+    }
   }
 
   /// The leader gets the total. The members that have a value must be the first ones.
@@ -266,8 +270,22 @@ SLUICE_FN partial<T> scan_with(const Group& group, index_t first, index_t last, 
 }
 #endif
 
-/// A kernel body that calls `work(group, k)` for each `k` below `count`. Groups that are part of a warp
-/// must all make the same calls.
+#ifdef __CUDACC__
+/// Whole blocks of `threads` threads in all call `work(group, k)` for each `k` below `count`, in groups of `size`.
+/// Groups that are part of a warp must all make the same calls.
+template <class Work>
+__device__ void share_among_groups(index_t count, int size, index_t thread, index_t threads, const Work& work) {
+  const int shift = __ffs(size) - 1;
+#pragma unroll 1
+  for (index_t k = thread >> shift;; k += threads >> shift) {
+    const unsigned busy = lanes_where(k < count);
+    if (busy == 0) return;
+    if (k < count) work(thread_group(size, busy), k);
+  }
+}
+#endif
+
+/// That, as a kernel body.
 template <class Work>
 struct each_thread_group {
   Work work;
@@ -289,15 +307,8 @@ struct each_thread_group {
   }
 
   __device__ void on_gpu() const {
-    const int known = known_size();
-    const int shift = __ffs(known) - 1;
-    const index_t stride = (static_cast<index_t>(gridDim.x) * block_threads) >> shift;
-#pragma unroll 1
-    for (index_t k = (static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x) >> shift;; k += stride) {
-      const unsigned busy = lanes_where(k < count);
-      if (busy == 0) return;
-      if (k < count) work(thread_group(known, busy), k);
-    }
+    share_among_groups(count, known_size(), static_cast<index_t>(blockIdx.x) * block_threads + threadIdx.x,
+                       static_cast<index_t>(gridDim.x) * block_threads, work);
   }
 #endif
 };

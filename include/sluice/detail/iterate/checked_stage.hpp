@@ -47,7 +47,7 @@ void submit_checked(const Stage& stage, draft& task, const use* placed, const st
                     const reach_check& check) {
   using call = checked_call<typename Stage::body>;
   using body = each_index<Stage::rank, call, bundle<std::index_sequence<>>>;
-  task.set_arguments([&] {
+  submit_indices<body>(task, stage.items(), [&] {
     body made{call{stage.make_body(placed, step), stage.declared_reach(), check.stage, check.fault, {}}, {}, {}};
     for (int d = 0; d < Stage::rank; ++d) made.ranges[d] = made.function.body.ranges[d];
     for (std::size_t k = 0; k != Stage::slots; ++k) {
@@ -55,7 +55,6 @@ void submit_checked(const Stage& stage, draft& task, const use* placed, const st
     }
     return made;
   });
-  task.submit_items(kernel<body>::code(), stage.items());
 }
 
 }  // namespace SLUICE_DETAIL_COMPILER

@@ -205,10 +205,9 @@ struct condition_of {
     (check_index<parameters_of<F>, D>(at, indices.ranges[D]), ...);
     const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
       using body = each_index<N, clear_unless<Bound>, bundle<std::index_sequence<>>>;
-      task.set_arguments([&] {
+      submit_indices<body>(task, items, [&] {
         return body{clear_unless<Bound>{std::move(function), pointer_in<bool>(own[0])}, {}, {indices.ranges[D]...}};
       });
-      task.submit_items(kernel<body>::code(), items);
     };
     std::apply(
         [&](const A&... each) {

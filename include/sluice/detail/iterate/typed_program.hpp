@@ -52,7 +52,7 @@ class SLUICE_DETAIL_HIDDEN loop_kernel {
 
  private:
   static kernel_code compile() {
-    kernel_code forms{.list_parameters = &list, .argument_bytes = sizeof(Loop)};
+    kernel_code forms{.list_parameters = &list, .argument_bytes = sizeof(Loop), .parameter_count = 1};
 
     if constexpr (kernel_body<Loop>) forms.on_cpu = &on_cpu;
 #ifdef __CUDACC__
@@ -179,8 +179,7 @@ class typed_program final : public loop_program {
 #ifdef SLUICE_CHECKED
       if constexpr (Part::has_reach) return submit_checked(stage, task, placed, step, *check);
 #endif
-      task.set_arguments([&] { return stage.make_body(placed, step); });
-      task.submit_items(kernel<typename Part::body>::code(), stage.items());
+      submit_indices<typename Part::body>(task, stage.items(), [&] { return stage.make_body(placed, step); });
     }
   }
 

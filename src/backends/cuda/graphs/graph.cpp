@@ -32,7 +32,7 @@ void link(const cursor& from, cudaGraphNode_t to, bool starts_early) {
 }  // namespace
 
 graph::graph(const graph_tools& tools, const lane& on, std::size_t table_bytes)
-    : tools_(tools), queue_(on.handle()), capacity_(table_bytes), table_(on.device_table()) {
+    : tools_(tools), queue_(on.handle()), capacity_(table_bytes), table_(on.device_table()), counters_(on.counters()) {
   if (table_bytes > lane::device_table_bytes) throw error("a graph's table is too large");
   cudaGraph_t made = nullptr;
   check(cudaGraphCreate(&made, 0), "cudaGraphCreate");
@@ -111,6 +111,15 @@ void graph::run(const char* table) const {
   std::optional<cooperative_turn> turn;
   if (has_cooperative_) check(turn.emplace(tools_.gpu, queue_).status(), "ordering a cooperative launch");
   check(cudaGraphLaunch(executable(), queue_), "cudaGraphLaunch");
+}
+
+bool graph::try_run(const char* table) const {
+  try {
+    run(table);
+    return true;
+  } catch (const error&) {
+    return false;
+  }
 }
 
 }  // namespace sluice::detail::cuda

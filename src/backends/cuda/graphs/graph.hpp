@@ -45,12 +45,15 @@ class graph {
   /// An offset in the table, aligned for any row.
   std::size_t reserve(std::size_t bytes);
   [[nodiscard]] char* on_device(std::size_t offset) const { return table_ + offset; }
+  /// Enough for the members of one pattern.
+  [[nodiscard]] block_counter* counters() const { return counters_; }
   /// With `starts_early`, which only a kernel that waits for its predecessor may have, the edge is
   /// programmatic if there is just one.
   cudaGraphNode_t add(const cursor& place, launch& made, bool starts_early = false);
   static cudaGraphNode_t add_empty(const cursor& place);
   /// Makes `node` follow the cursor, and moves that past it.
   static void append(cursor& place, cudaGraphNode_t node);
+  /// Touches nothing else, so another thread may call it.
   void instantiate();
 
   // Launching.
@@ -61,6 +64,8 @@ class graph {
   void patch(cudaGraphNode_t node, launch& made) const;
   /// `table` is pinned, and must stay as it is until the launch has ended.
   void run(const char* table) const;
+  /// A graph that CUDA refuses has run none of its nodes.
+  [[nodiscard]] bool try_run(const char* table = nullptr) const;
 
  private:
   template <std::invocable<launch&> Use>
@@ -73,6 +78,7 @@ class graph {
   graph_handle source_;
   owned<cudaGraphExec_t, cudaGraphExecDestroy> executable_;
   char* table_;
+  block_counter* counters_;
   cudaGraphNode_t fetch_ = nullptr;
   bool has_cooperative_ = false;
 };

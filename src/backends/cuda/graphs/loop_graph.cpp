@@ -7,19 +7,7 @@
 
 namespace sluice::detail::cuda {
 
-namespace {
-
 using instruction_kind = loop_plan::instruction::kind;
-
-launch one_thread(const void* entry, void* argument, gate& entrance) {
-  launch made;
-  made.entry = entry;
-  made.parameters.push_back(argument);
-  made.parameters.push_back(&entrance);
-  return made;
-}
-
-}  // namespace
 
 loop_graph::loop_graph(const graph_tools& tools, const lane& on, const loop_plan& plan)
     : whole_(tools, on, plan.table_bytes()) {

@@ -1,5 +1,7 @@
 #include "backends/cuda/graphs/loop_launcher.hpp"
 
+#include "backends/annotation.hpp"
+
 namespace sluice::detail::cuda {
 
 std::optional<std::string> loop_launcher::try_queue(const task& loop, const lane& on) {
@@ -24,6 +26,30 @@ std::optional<std::string> loop_launcher::try_queue(const task& loop, const lane
   }
   cache_.put(name, std::move(known));
   return refusal;
+}
+
+bool loop_launcher::try_queue_known(task& loop, const lane& on, backend_listener& listener) {
+  char* table = static_cast<char*>(loop.staging.address);
+  const loop_plan& plan = loop_plan::of(loop);
+  if (table == nullptr || !plan.is_one_pattern()) return false;
+  const loop_signature signature = plan.signature();
+  const graph_cache<entry>::key name{.shape = schedule::hash_of(signature), .lane = loop.lane};
+  std::unique_ptr<entry> known = cache_.take(name);
+  if (!known) return false;
+  const bool is_kept = known->made && known->signature == signature;
+  if (is_kept && listener.admit(loop)) {
+    const annotation range(loop);
+    try {
+      plain_.prefetch(loop, on.handle());
+      known->made->load(plan, table);
+      known->made->run(table);
+    } catch (const error& cause) {
+      known->made.reset();
+      listener.fail(loop, cause.what());
+    }
+  }
+  cache_.put(name, std::move(known));
+  return is_kept;
 }
 
 bool loop_launcher::prepare(entry& known, const loop_plan& plan, char* table, const lane& on) {

@@ -13,70 +13,87 @@ void replayer::entry::drop_graph() {
   windows_before_retry = 1 << std::min(refusals++, most_doublings);
 }
 
-void replayer::build(entry& made, lane& on, const schedule::pattern& shape, std::span<task* const> tasks) {
+void replayer::build(std::unique_ptr<entry>& made, const key& name, lane& on, const schedule::pattern& shape,
+                     std::span<task* const> tasks) {
   try {
-    made.whole = std::make_unique<graph>(tools_, on, section::table_bytes(shape, tasks));
-    graph& whole = *made.whole;
+    made->whole = std::make_unique<graph>(tools_, on, section::table_bytes(shape, tasks));
+    graph& whole = *made->whole;
     cursor place = whole.start();
-    made.part = std::make_unique<section>(whole, shape, tasks, false);
-    made.part->add(place, shape, tasks);
-    whole.instantiate();
-    ++built_;
-  } catch (const error&) {
-    made.drop_graph();  // Plain launches will blame the right task, if any is at fault
+    made->part = std::make_unique<section>(whole, shape, tasks, false);
+    made->part->add(place, shape, tasks);
+    if (shape.nodes().size() < tuning::nodes_to_build_aside) {
+      whole.instantiate();
+      ++built_;
+      return;
+    }
+    auto next = std::make_unique<aside>(name);
+    next->builder.emplace(whole);
+    next->made = std::move(made);
+    aside_ = std::move(next);
+  } catch (const std::exception&) {
+    made->drop_graph();  // Plain launches will blame the right task, if any is at fault
   }
 }
 
-bool replayer::replay(lane& on, schedule::lane_index index, const schedule::pattern& shape,
-                      std::span<task* const> tasks, backend_listener& listener) {
-  const graph_cache<entry>::key name{.shape = shape.serial(), .lane = index};
+void replayer::finish_building() {
+  if (!aside_) return;
+  aside_->builder.reset();
+  const std::unique_ptr<aside> ended = std::move(aside_);
+  if (ended->made->whole->executable() != nullptr) {
+    ++built_;
+  } else {
+    ended->made->drop_graph();
+  }
+  cache_.put(ended->name, std::move(ended->made));
+}
+
+bool replayer::try_replay(lane& on, schedule::lane_index index, const schedule::pattern& shape,
+                          std::span<task* const> tasks, backend_listener& listener) {
+  const key name{.shape = shape.serial(), .lane = index};
+  if (aside_ && aside_->builder->has_ended()) finish_building();
+  if (aside_ && aside_->name == name) return false;
   std::unique_ptr<entry> found = cache_.take(name);
   if (!found) found = std::make_unique<entry>();
-  // A graph that lacks some nodes is only ever replaced by a larger one.
-  if (found->part ? !found->part->covers(tasks) && found->part->is_covered_by(tasks)
-                  : found->windows_before_retry-- == 0) {
-    build(*found, on, shape, tasks);
+  // One graph is built at a time. One that lacks some nodes is only ever replaced by a larger one.
+  if (!aside_ && (found->part ? !found->part->covers(tasks) && found->part->is_covered_by(tasks)
+                              : found->windows_before_retry-- == 0)) {
+    build(found, name, on, shape, tasks);
+    if (!found) return false;
   }
-  char* table = found->part && found->part->covers(tasks) ? on.reserve_table(found->whole->table_bytes()) : nullptr;
-  if (table != nullptr) {
-    run(*found, on, table, tasks, listener);
-  } else {
-    for (task* const& each : tasks) {
-      if (each != nullptr) plain_.run(on, {&each, 1}, listener);
-    }
-  }
+  const bool was_run = found->part && found->part->covers(tasks) && try_run(*found, on, shape, tasks, listener);
   cache_.put(name, std::move(found));
-  return table != nullptr;
+  return was_run;
 }
 
-void replayer::queue_admitted(lane& on, backend_listener& listener) {
-  for (task* each : admitted_) {
-    try {
-      if (each != nullptr) plain_.queue_alone(*each, on.handle());
-    } catch (const error& cause) {
-      listener.fail(*each, cause.what());
-    }
+bool replayer::try_load(entry& found, std::span<task* const> tasks, char* table) {
+  try {
+    found.part->load(tasks, table);
+    return true;
+  } catch (const error&) {
+    found.drop_graph();
+    return false;
   }
 }
 
-void replayer::run(entry& found, lane& on, char* table, std::span<task* const> tasks, backend_listener& listener) {
+// Tasks are loaded before they are admitted, so that those after a refused launch see it fail.
+bool replayer::try_run(entry& found, lane& on, const schedule::pattern& shape, std::span<task* const> tasks,
+                       backend_listener& listener) {
   for (const task* each : tasks) {
     if (each != nullptr) prefetch_to_read(each, sizeof(task));
   }
-  admitted_.clear();
-  for (task* each : tasks) {
-    admitted_.push_back(each != nullptr && listener.admit(*each) ? each : nullptr);
-    if (admitted_.back() != nullptr) plain_.prefetch(*each, on.handle());
-  }
-  if (!found.part->covers(admitted_)) return queue_admitted(on, listener);
+  char* table = on.reserve_table(found.whole->table_bytes());
+  if (table == nullptr || !try_load(found, tasks, table)) return false;
+  on.begin_step();
   const annotation range(**std::ranges::find_if(tasks, [](const task* each) { return each != nullptr; }), "replay");
-  try {
-    found.part->load(admitted_, table);
-    found.whole->run(table);
-  } catch (const error&) {
-    found.drop_graph();
-    queue_admitted(on, listener);  // A graph that CUDA refuses has run none of its nodes
+  const bool is_loaded = plain_.admit(on, tasks, admitted_, listener) ||
+                         (found.part->covers(admitted_) && try_load(found, admitted_, table));
+  if (is_loaded && found.whole->try_run(table)) {
+    if (shape.ends_in_one_member() && admitted_.back() != nullptr) on.note_last(*admitted_.back());
+    return true;
   }
+  if (is_loaded) found.drop_graph();
+  plain_.queue_admitted(on, admitted_, listener);
+  return true;
 }
 
 }  // namespace sluice::detail::cuda

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cuda/graphs/graph_builder.hpp"
 #include "backends/cuda/graphs/graph_cache.hpp"
 #include "backends/cuda/graphs/section.hpp"
 #include "backends/cuda/launcher.hpp"
@@ -12,11 +13,16 @@ class replayer {
  public:
   replayer(const graph_tools& tools, launcher& plain) : tools_(tools), plain_(plain) {}
 
-  /// Says whether there was a graph. If not, the tasks were launched one by one.
-  bool replay(lane& on, schedule::lane_index index, const schedule::pattern& shape, std::span<task* const> tasks,
-              backend_listener& listener);
+  /// Says whether there was a graph. If not, no task has been touched.
+  bool try_replay(lane& on, schedule::lane_index index, const schedule::pattern& shape, std::span<task* const> tasks,
+                  backend_listener& listener);
 
-  void forget_graphs() noexcept { cache_.clear(); }
+  /// Waits for a graph that is being built aside, if there is one.
+  void finish_building();
+  void forget_graphs() noexcept {
+    aside_.reset();
+    cache_.clear();
+  }
 
   [[nodiscard]] index_t cached() const { return static_cast<index_t>(cache_.size()); }
   [[nodiscard]] index_t built() const { return built_; }
@@ -31,15 +37,26 @@ class replayer {
 
     void drop_graph();
   };
+  using key = graph_cache<entry>::key;
 
-  void build(entry& made, lane& on, const schedule::pattern& shape, std::span<task* const> tasks);
-  /// For a window in which a task that the graph cannot leave out has been refused.
-  void queue_admitted(lane& on, backend_listener& listener);
-  void run(entry& found, lane& on, char* table, std::span<task* const> tasks, backend_listener& listener);
+  /// An entry that is out of the cache while its graph is instantiated.
+  struct aside {
+    key name;
+    std::unique_ptr<entry> made;
+    std::optional<graph_builder> builder;
+  };
+
+  /// Takes `made` away if it goes on aside.
+  void build(std::unique_ptr<entry>& made, const key& name, lane& on, const schedule::pattern& shape,
+             std::span<task* const> tasks);
+  bool try_run(entry& found, lane& on, const schedule::pattern& shape, std::span<task* const> tasks,
+               backend_listener& listener);
+  static bool try_load(entry& found, std::span<task* const> tasks, char* table);
 
   const graph_tools& tools_;
   launcher& plain_;
   graph_cache<entry> cache_{tuning::cached_replays};
+  std::unique_ptr<aside> aside_;
   std::vector<task*> admitted_;
   index_t built_ = 0;
 };

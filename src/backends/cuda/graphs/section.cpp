@@ -72,9 +72,10 @@ section::demand section::table_node::demand_of(std::span<task* const> tasks) con
 }
 
 // The largest member gets its share of a wave. Half a wave leaves room for the next kernel to start early, which pays
-// while there is little more than one.
+// while there is little more than one, and a block has little to do for each further pass.
 index_t section::table_node::best_blocks() const {
-  const index_t room = threads.total <= 2 * resident_blocks * block_threads ? resident_blocks / 2 : resident_blocks;
+  const bool leaves_room = has_brief_items && threads.total <= 2 * resident_blocks * block_threads;
+  const index_t room = leaves_room ? resident_blocks / 2 : resident_blocks;
   return std::clamp<index_t>(room * threads.most / threads.total, 1, divide_up(threads.most, block_threads));
 }
 
@@ -92,13 +93,15 @@ vertex section::add_from_table(const cursor& place, const pattern& shape, const 
                                std::span<task* const> tasks, gate entrance) {
   const member& first = members_[next.members.front()];
   if (!is_whole_) entrance.wanted = reinterpret_cast<const bool*>(graph_->on_device(first.wanted));
-  const void* entry = sample_of(next, tasks)->code->table_entry;
+  const kernel_code& code = *sample_of(next, tasks)->code;
+  const void* entry = code.table_entry;
   const auto facts = graph_->tools().shaper.facts_of(entry);
   table_node& kept = table_nodes_.emplace_back(table_node{.members = next.members,
                                                           .entry = entry,
                                                           .rows = graph_->on_device(first.row),
                                                           .entrance = entrance,
-                                                          .resident_blocks = facts.resident_blocks});
+                                                          .resident_blocks = facts.resident_blocks,
+                                                          .has_brief_items = code.has_brief_items});
   kept.threads = kept.demand_of(tasks);
   kept.blocks = kept.best_blocks();
 
@@ -113,10 +116,12 @@ void section::add(cursor& place, const pattern& shape, std::span<task* const> ta
   std::vector<vertex> made;
   std::vector<vertex> last;
   std::optional<vertex> cooperative;
+  block_counter* counters = graph_->counters();
   for (const pattern::node& next : shape.nodes()) {
     cursor from{.in = place.in, .after = next.follows.empty() ? place.after : std::vector<vertex>()};
     for (const std::size_t before : next.follows) from.after.push_back(made[before]);
-    gate entrance{.loop = loop, .turn = made.empty() ? turn : gate::follower};
+    gate entrance{.counters = counters, .loop = loop, .turn = made.empty() ? turn : gate::follower};
+    counters += next.members.size();
     task* sample = sample_of(next, tasks);
     if (sample == nullptr) {
       made.push_back({.node = graph::add_empty(from)});
@@ -130,7 +135,7 @@ void section::add(cursor& place, const pattern& shape, std::span<task* const> ta
       }
       made.push_back({.node = graph_->add(from, alone)});
       if (alone.is_cooperative()) cooperative = made.back();
-      patched_.push_back({.member = next.members.front(), .node = made.back().node, .entrance = entrance});
+      patched_.push_back({.member = next.members.front(), .node = {made.back().node, entrance, sample}});
     }
     if (next.is_last) last.push_back(made.back());
   }
@@ -138,9 +143,10 @@ void section::add(cursor& place, const pattern& shape, std::span<task* const> ta
 }
 
 // CUDA does not say what becomes of a disabled node's cluster or cooperative launch, so a replay leaves none out.
+// Disabling nodes, and enabling them the next time, costs more than a graph with no table saves over a chain.
 bool section::covers(std::span<task* const> tasks) const {
-  return std::ranges::equal(members_, tasks, [](const member& kept, const task* given) {
-    return given != nullptr ? kept.has_node : !kept.has_block_groups;
+  return std::ranges::equal(members_, tasks, [this](const member& kept, const task* given) {
+    return given != nullptr ? kept.has_node : !kept.has_node || (graph_->has_table() && !kept.has_block_groups);
   });
 }
 
@@ -156,7 +162,7 @@ void section::load(std::span<task* const> tasks, char* table) {
     if (tasks[i] != nullptr) std::memcpy(table + members_[i].row, tasks[i]->arguments, tasks[i]->code->argument_bytes);
   }
   for (table_node& each : table_nodes_) resize(each, tasks);
-  for (patched_node& each : patched_) patch(each, tasks[each.member]);
+  for (patched_member& each : patched_) each.node.set(*graph_, tasks[each.member]);
 }
 
 // A patch costs the host half a launch, so a few idle blocks are let be.
@@ -168,25 +174,6 @@ void section::resize(table_node& kept, std::span<task* const> tasks) {
   kept.blocks = blocks;
   launch made = kept.as_launch();
   graph_->patch(kept.node, made);
-}
-
-void section::patch(patched_node& kept, task* next) {
-  if (kept.is_enabled != (next != nullptr)) {
-    check(cudaGraphNodeSetEnabled(graph_->executable(), kept.node, next != nullptr ? 1 : 0), "cudaGraphNodeSetEnabled");
-    kept.is_enabled = next != nullptr;
-  }
-  if (next == nullptr) return;
-  const std::span arguments(static_cast<const std::byte*>(next->arguments), next->code->argument_bytes);
-  if (kept.items == next->items && kept.shape == next->shape && kept.arguments.size() == arguments.size() &&
-      std::memcmp(kept.arguments.data(), arguments.data(), arguments.size()) == 0) {
-    return;
-  }
-  launch made = graph_->tools().shaper.alone(*next, kept.entrance);
-  graph_->patch(kept.node, made);
-  if (arguments.size() > largest_table_row) return;
-  kept.items = next->items;
-  kept.shape = next->shape;
-  kept.arguments.assign(arguments.begin(), arguments.end());
 }
 
 }  // namespace sluice::detail::cuda

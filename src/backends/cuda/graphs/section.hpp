@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backends/cuda/graphs/graph.hpp"
+#include "backends/cuda/graphs/patched_node.hpp"
 #include "schedule/pattern.hpp"
 
 namespace sluice::detail::cuda {
@@ -52,6 +52,7 @@ class section {
     const char* rows;
     gate entrance;
     index_t resident_blocks;
+    bool has_brief_items;
     demand threads{};    // The last time
     index_t blocks = 0;  // For each member
     cudaGraphNode_t node = nullptr;
@@ -62,27 +63,20 @@ class section {
     [[nodiscard]] launch as_launch();
   };
 
-  struct patched_node {
+  struct patched_member {
     std::size_t member;
-    cudaGraphNode_t node;
-    gate entrance;
-    bool is_enabled = true;
-    // What it was last given. No task has 0 items, so that stands for arguments that are unknown, or too large to keep.
-    index_t items = 0;
-    launch_shape shape{};
-    std::vector<std::byte> arguments{};
+    patched_node node;
   };
 
   vertex add_from_table(const cursor& place, const schedule::pattern& shape, const schedule::pattern::node& next,
                         std::span<task* const> tasks, gate entrance);
   void resize(table_node& kept, std::span<task* const> tasks);
-  void patch(patched_node& kept, task* next);
 
   graph* graph_;
   bool is_whole_;
   std::vector<member> members_;
   std::vector<table_node> table_nodes_;
-  std::vector<patched_node> patched_;
+  std::vector<patched_member> patched_;
 };
 
 }  // namespace sluice::detail::cuda

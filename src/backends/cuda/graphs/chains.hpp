@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "backends/cuda/graphs/patched_node.hpp"
+#include "backends/cuda/launcher.hpp"
+#include "backends/cuda/tuning.hpp"
+
+namespace sluice::detail::cuda {
+
+/// Queues any launches that follow each other on one lane, with no pattern, through graphs that are a line of kernel
+/// nodes. Giving a node new arguments costs the host a sixth of a launch, and another kernel about half.
+/// For the dispatcher.
+class chains {
+ public:
+  chains(const graph_tools& tools, launcher& plain, lane& on) : tools_(tools), plain_(plain), lane_(on) {}
+
+  /// Builds the graphs and runs them with nothing to do, so that their first use costs no more than a later one.
+  void warm_up();
+  /// Returns how many launches it took.
+  index_t run(std::span<task* const> tasks, bool is_device_idle, backend_listener& listener);
+  void forget_graphs() noexcept { lines_ = {}; }
+
+ private:
+  struct line {
+    std::unique_ptr<graph> whole;
+    std::vector<patched_node> nodes;
+    int times_wanted = 0;
+  };
+
+  void build(line& made, std::size_t length);
+  /// Takes some of the first tasks, or none. Returns how many.
+  std::size_t try_graph(std::span<task* const> tasks, backend_listener& listener);
+  [[nodiscard]] static bool try_patching(line& found, std::span<task* const> tasks);
+
+  const graph_tools& tools_;
+  launcher& plain_;
+  lane& lane_;
+  std::array<line, tuning::chain_lengths.size()> lines_;
+  index_t launches_ = 0;
+  std::vector<task*> admitted_;
+};
+
+}  // namespace sluice::detail::cuda
