@@ -43,8 +43,8 @@ TEST(box_tiling, gives_each_cell_to_one_thread_and_leaves_few_idle) {
 }
 
 TEST(box_tiling, starts_warps_at_aligned_columns) {
-  const range inside[] = {range(1, 1023), range(1, 1023)};
-  const box_tiling<2> tiling(inside, index_t{1022} * 1022);
+  const range inside[] = {range(1, 2047), range(1, 2047)};
+  const box_tiling<2> tiling(inside, index_t{2046} * 2046);
   EXPECT_TRUE(tiling.has_pencils());
   EXPECT_EQ(inside[1].first + tiling.pencil_of(32U, inside).column, 32);
 }

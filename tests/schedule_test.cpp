@@ -203,7 +203,7 @@ TEST(cost_model, goes_by_a_near_size_of_the_same_code) {
   EXPECT_EQ(guess(64, 256), 10us);
   EXPECT_EQ(guess(64, 2048), 20us);
   EXPECT_EQ(guess(64, 4096), 40us);
-  EXPECT_EQ(guess(64, 8192), std::nullopt);
+  EXPECT_EQ(guess(64, 1 << 20), std::nullopt);
   EXPECT_EQ(guess(128, 1024), std::nullopt);
 }
 

@@ -26,6 +26,7 @@ submission_queue::submission_queue() {
   if (pages == MAP_FAILED) throw std::bad_alloc();
   madvise(pages, capacity * sizeof(queue_entry), MADV_HUGEPAGE);
   slots_.reset(static_cast<std::atomic<queue_entry>*>(pages));
+  slots_[0].store({}, std::memory_order_relaxed);  // The first task would wait for a huge page to be cleared
 }
 
 void submission_queue::unmapper::operator()(std::atomic<queue_entry>* slots) const noexcept {

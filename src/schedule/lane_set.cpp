@@ -65,6 +65,7 @@ void lane_set::record_event(lane_index l, plan& out) {
   state& to = lane(l);
   if (to.last_event == tail(l)) return;
   to.last_event = tail(l);
+  to.event_time = to.queued_time;
   to.events.push_back(to.follows);
   out.commands.push_back({.what = command::kind::record, .lane = l, .at = to.last_event});
 }

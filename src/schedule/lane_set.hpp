@@ -28,6 +28,8 @@ class lane_set {
 
   /// The estimated time until all that is queued has ended.
   [[nodiscard]] duration backlog(lane_index l) const { return lane(l).queued_time - lane(l).done_time; }
+  /// The estimated time of the steps behind the last event.
+  [[nodiscard]] duration since_event(lane_index l) const { return lane(l).queued_time - lane(l).event_time; }
   /// The estimated time until a queued step has ended, and that of the steps queued behind it.
   [[nodiscard]] duration until(const placement& step) const { return step.due - lane(step.lane).done_time; }
   [[nodiscard]] duration behind(const placement& step) const { return lane(step.lane).queued_time - step.due; }
@@ -58,6 +60,7 @@ class lane_set {
     position last_event = 0;
     position last_long = 0;
     duration queued_time{};
+    duration event_time{};
     duration done_time{};
     duration running_since{};
     int borrowers = 0;

@@ -217,7 +217,8 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
   }
 
   // An event on each side of a long step lets its neighbours end, and be waited for, without it.
-  if (is_long || lends) lanes_.record_event(lane, out);
+  // One within a lane's budget lets the lane be topped up before it runs dry.
+  if (is_long || lends || lanes_.since_event(lane) >= tuning::lane_budget / 2) lanes_.record_event(lane, out);
   lanes_.follow(lane, needs_of(tasks), out);
   out.commands.push_back({.what = lends ? command::kind::lend : command::kind::run,
                           .lane = lane,

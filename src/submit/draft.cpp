@@ -86,7 +86,7 @@ bool draft::never_writes(const void* address) const {
 void* draft::reserve_arguments(std::size_t bytes, std::size_t alignment) {
   task_->arguments = task_->reserve(bytes, alignment);
   // A graph's node is patched only if these bytes have changed, so their padding should not.
-  if (kind_ == task_kind::cuda_kernel) std::memset(task_->arguments, 0, bytes);
+  if (task_->op == &operations::kernel) std::memset(task_->arguments, 0, bytes);
   return task_->arguments;
 }
 

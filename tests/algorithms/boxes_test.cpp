@@ -14,7 +14,7 @@ TEST(divisor, agrees_with_division) {
   const auto below = [&](index_t limit) { return static_cast<index_t>(random() % static_cast<std::uint64_t>(limit)); };
   for (const index_t limit : {small, small + 1, std::numeric_limits<index_t>::max()}) {
     std::vector<index_t> divisors{1, limit};
-    for (index_t power = 2; power < small; power *= 2) {
+    for (index_t power = 2; power <= limit / 2; power *= 2) {
       divisors.insert(divisors.end(), {power - 1, power, power + 1, power + below(power)});
     }
     for (const index_t by : divisors) {
@@ -23,6 +23,8 @@ TEST(divisor, agrees_with_division) {
            {index_t{0}, by - 1, std::max(last_multiple - 1, by - 1), last_multiple, limit - 1, below(limit)}) {
         const auto [quotient, remainder] = detail::divisor(by, limit).divide(n);
         ASSERT_EQ(std::pair(quotient, remainder), std::pair(n / by, n % by)) << n << " by " << by;
+        if (limit == small)
+          ASSERT_EQ(detail::divisor(by, limit).divide(static_cast<std::uint32_t>(n)).quotient, n / by);
       }
     }
   }

@@ -36,17 +36,17 @@ BACKEND_TEST(replay, takes_fresh_arguments_and_captures) {
   const buffer<int> x(own, 100);
   EXPECT_GT(replayed_share(own, x,
                            [&] {
-                             for (int step = 0; step < 1000; ++step) add(x, step);
+                             for (int step = 0; step < 10'000; ++step) add(x, step);
                            }),
             0.5);
-  EXPECT_EQ(x.to_vector(), all_of(100, 499'500));
+  EXPECT_EQ(x.to_vector(), all_of(100, 49'995'000));
   EXPECT_GT(replayed_share(own, x,
                            [&] {
                              fill(x, 0);
-                             for (int step = 0; step < 1000; ++step) assign_plus(x, x, step);
+                             for (int step = 0; step < 10'000; ++step) assign_plus(x, x, step);
                            }),
             0.5);
-  EXPECT_EQ(x.to_vector(), all_of(100, 499'500));
+  EXPECT_EQ(x.to_vector(), all_of(100, 49'995'000));
 }
 
 BACKEND_TEST(replay, follows_a_slot_that_moves_through_a_cache) {
@@ -172,10 +172,13 @@ BACKEND_TEST(replay, serves_several_threads_and_a_wait_in_each_step) {
   const runtime own = replaying_runtime(on, rt);
   on_threads(3, [&](int thread) {
     const buffer<int> x(own, 10 + thread);
+    const gate held;
+    if (thread != 0) held.hold(x);  // A device that keeps up with a thread has no need of a replay
     for (int step = 1; step <= 200; ++step) {
       for (int k = 0; k < 30; ++k) add(x, 1);
       ASSERT_TRUE(thread != 0 || x.to_vector()[0] == 30 * step);
     }
+    held.open();
     EXPECT_EQ(x.to_vector()[0], 6000);
   });
   EXPECT_GT(own.stats().replayed_tasks, 0);

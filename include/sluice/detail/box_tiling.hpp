@@ -1,6 +1,7 @@
 // How a GPU's threads share the indices of a box.
 #pragma once
 
+#include <cstdint>
 #include <sluice/detail/divisor.hpp>
 #include <sluice/detail/kernel.hpp>
 #include <sluice/range.hpp>
@@ -30,11 +31,10 @@ class box_tiling {
     const index_t depth = ranges[0].last - ranges[0].first;
     const index_t rows = N == 3 ? ranges[1].last - ranges[1].first : 1;
     const index_t columns = ranges[N - 1].last - ranges[N - 1].first;
-    const index_t longest = least(least(longest_pencil, depth), greatest(items / threads_to_fill_a_gpu, 1));
-    length_ = static_cast<std::uint8_t>(std::bit_floor(static_cast<std::uint64_t>(longest)));
+    length_ = static_cast<std::uint16_t>(least(pencil_for(items), depth));
 
     const index_t misalignment = ranges[N - 1].first & ((1 << warp_bits) - 1);
-    if (is_mostly_filled(columns, misalignment, warp_bits)) lead_ = static_cast<std::uint8_t>(misalignment);
+    if (is_mostly_filled(columns, misalignment, warp_bits)) lead_ = static_cast<std::uint16_t>(misalignment);
     if (is_mostly_filled(columns, lead_, warp_bits)) {
       column_bits_ = warp_bits;
       while (N == 3 && column_bits_ < widest_tile_bits && is_mostly_filled(columns, lead_, column_bits_ + 1))
@@ -75,21 +75,28 @@ class box_tiling {
  private:
   static constexpr int warp_bits = 5;
   static constexpr int widest_tile_bits = 7;
-  static constexpr index_t longest_pencil = 8;
-  static constexpr index_t threads_to_fill_a_gpu = 224 << 10;
+
+  /// A small box needs all the threads that it can get. A larger one is quickest as a single wave, if its pencils then
+  /// stay short.
+  static index_t pencil_for(index_t items) {
+    constexpr index_t threads_in_a_wave = 1 << 17;
+    if (items <= 8 * threads_in_a_wave) return 1;
+    return items <= 16 * threads_in_a_wave ? round_up(divide_up(items, threads_in_a_wave), 4) : 8;
+  }
 
   /// Whether `count` items after `lead` idle places fill at least 7 in 8 places of whole groups of 2^`bits`.
   static bool is_mostly_filled(index_t count, index_t lead, int bits) {
     return round_up(lead + count, 1 << bits) - count <= count / 7;
   }
 
+  // With no padding, the same box gives the same bytes, and a graph's node need not be patched.
   index_t threads_ = 0;
   divisor across_;  // Tiles in a row
   divisor down_;    // Rows of tiles in a plane
-  std::uint8_t length_ = 1;
-  std::uint8_t lead_ = 0;  // Idle threads before a row's first cell
-  std::uint8_t column_bits_ = 0;
-  std::uint8_t row_bits_ = 0;
+  std::uint16_t length_ = 1;
+  std::uint16_t lead_ = 0;  // Idle threads before a row's first cell
+  std::uint16_t column_bits_ = 0;
+  std::uint16_t row_bits_ = 0;
 };
 
 }  // namespace sluice::detail

@@ -234,10 +234,10 @@ class cuda_backend final : public backend {
   }
   index_t run_in_turn(schedule::lane_index index, std::span<task* const> tasks) override {
     dispatch_to(index);
-    return chains_[static_cast<std::size_t>(index)].run(tasks, std::ranges::all_of(lanes_, &lane::is_idle), *listener_);
+    return chains_[static_cast<std::size_t>(index)].run(tasks, is_idle(), *listener_);
   }
   bool try_replay(schedule::lane_index index, const schedule::pattern& shape, std::span<task* const> tasks) override {
-    return replayer_.try_replay(dispatch_to(index), index, shape, tasks, *listener_);
+    return replayer_.try_replay(dispatch_to(index), index, shape, tasks, is_idle(), *listener_);
   }
   bool try_queue_known_loop(task& loop) override {
     return loops_.try_queue_known(loop, dispatch_to(loop.lane), *listener_);
@@ -275,6 +275,8 @@ class cuda_backend final : public backend {
   static void check_for(const task& call, cudaError_t status, const char* what) {
     blaming(call.at, [&] { check(status, what); });
   }
+
+  [[nodiscard]] bool is_idle() const { return std::ranges::all_of(lanes_, &lane::is_idle); }
 
   lane& lane_at(schedule::lane_index index) { return lanes_[static_cast<std::size_t>(index)]; }
 

@@ -45,12 +45,13 @@ struct piece_rule {
       : shortest(is_for_gpu && runs == 1 ? block_threads : usual_piece),
         most(greatest(most_pieces / greatest(runs, 1), 1)) {}
 
-  /// Pieces stay short until they fill the device.
+  /// Pieces stay short until every multiprocessor has some, and then until all of its threads have work.
   [[nodiscard]] SLUICE_FN index_t items_in_a_piece(index_t run) const {
     constexpr index_t block_batch = index_t{8} * block_threads;
-    if (run <= longest_uncut) return longest_uncut;
+    if (run <= short_piece) return short_piece;
     if (run > most * usual_piece) return round_up(divide_up(run, most), block_batch);
-    return least(greatest(round_up(divide_up(run, pieces_to_fill_a_gpu), block_threads), shortest), usual_piece);
+    const index_t wanted = greatest(least(divide_up(run, few_pieces), short_piece), divide_up(run, many_pieces));
+    return least(greatest(round_up(wanted, block_threads), shortest), usual_piece);
   }
 
   /// A count on the device may be any shorter length, and that can have more pieces.
@@ -61,9 +62,10 @@ struct piece_rule {
   }
 
  private:
-  static constexpr index_t longest_uncut = index_t{4} * block_threads;  // Merging takes as long as these
+  static constexpr index_t short_piece = index_t{4} * block_threads;  // It takes about as long as a merge
   static constexpr index_t usual_piece = 8192;
-  static constexpr index_t pieces_to_fill_a_gpu = 384;  // One wave, even for a function of 80 registers
+  static constexpr index_t few_pieces = 256;
+  static constexpr index_t many_pieces = 1024;
   static constexpr index_t most_pieces = 4096;
 };
 

@@ -22,18 +22,18 @@ void patched_node::set(const graph& in, task* next) {
 }
 
 bool patched_node::holds(const task& next) const {
-  return code_ == next.code && entry_ == next.entry && items_ == next.items && shape_ == next.shape &&
+  return code_ == next.code && entry_ == next.entry && has_size_of(next) &&
          std::memcmp(arguments_.data(), next.arguments, arguments_.size()) == 0;
 }
 
 void patched_node::remember(const task& given) {
+  items_ = given.items;
+  shape_ = given.shape;
   if (given.code->argument_bytes > largest_table_row) return;
   const auto* bytes = static_cast<const std::byte*>(given.arguments);
   arguments_.assign(bytes, bytes + given.code->argument_bytes);
   code_ = given.code;
   entry_ = given.entry;
-  items_ = given.items;
-  shape_ = given.shape;
 }
 
 }  // namespace sluice::detail::cuda

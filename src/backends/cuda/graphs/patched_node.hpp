@@ -14,6 +14,8 @@ class patched_node {
 
   /// With null, the next launch leaves the node out. Throws if CUDA refuses the task.
   void set(const graph& in, task* next);
+  /// A new size makes the patch, and the launch after it, several times as slow as new arguments do.
+  [[nodiscard]] bool has_size_of(const task& next) const { return items_ == next.items && shape_ == next.shape; }
 
  private:
   [[nodiscard]] bool holds(const task& next) const;

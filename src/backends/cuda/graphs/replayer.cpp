@@ -48,7 +48,7 @@ void replayer::finish_building() {
 }
 
 bool replayer::try_replay(lane& on, schedule::lane_index index, const schedule::pattern& shape,
-                          std::span<task* const> tasks, backend_listener& listener) {
+                          std::span<task* const> tasks, bool is_device_idle, backend_listener& listener) {
   const key name{.shape = shape.serial(), .lane = index};
   if (aside_ && aside_->builder->has_ended()) finish_building();
   if (aside_ && aside_->name == name) return false;
@@ -60,7 +60,9 @@ bool replayer::try_replay(lane& on, schedule::lane_index index, const schedule::
     build(found, name, on, shape, tasks);
     if (!found) return false;
   }
-  const bool was_run = found->part && found->part->covers(tasks) && try_run(*found, on, shape, tasks, listener);
+  const bool is_usable = found->part && found->part->covers(tasks) &&
+                         (!is_device_idle || found->part->resized_by(tasks) <= tuning::resized_for_an_idle_device);
+  const bool was_run = is_usable && try_run(*found, on, shape, tasks, listener);
   cache_.put(name, std::move(found));
   return was_run;
 }

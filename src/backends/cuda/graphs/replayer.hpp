@@ -15,7 +15,7 @@ class replayer {
 
   /// Says whether there was a graph. If not, no task has been touched.
   bool try_replay(lane& on, schedule::lane_index index, const schedule::pattern& shape, std::span<task* const> tasks,
-                  backend_listener& listener);
+                  bool is_device_idle, backend_listener& listener);
 
   /// Waits for a graph that is being built aside, if there is one.
   void finish_building();

@@ -1,6 +1,7 @@
 #include "backends/cuda/graphs/section.hpp"
 
 #include <cstring>
+#include <ranges>
 
 #include "backends/cuda/tuning.hpp"
 
@@ -15,15 +16,19 @@ task* sample_of(const pattern::node& next, std::span<task* const> tasks) {
   return found != next.members.end() ? tasks[*found] : nullptr;
 }
 
+bool has_brief_items(const task& sample) { return sample.code->has_brief_items || sample.op->items_are_bytes; }
+
 bool is_alone(const pattern& shape, const pattern::node& next) {
   return std::ranges::count(shape.nodes(), next.depth, &pattern::node::depth) == 1;
 }
 
 // A kernel on a branch does not start early, so each of its blocks would wait for its row. A large one is patched
-// instead.
+// instead. So is one whose blocks each have their own long work: a row takes registers, and fewer blocks would fit.
 bool reads_table(const pattern& shape, const pattern::node& next, const task& sample) {
-  return shape.members()[next.members.front()].mergeable &&
-         (next.members.size() > 1 || is_alone(shape, next) || sample.threads() <= tuning::mergeable_threads / 4);
+  if (!shape.members()[next.members.front()].mergeable) return false;
+  if (next.members.size() > 1) return true;
+  if (!has_brief_items(sample)) return sample.is_shareable;
+  return is_alone(shape, next) || sample.threads() <= tuning::mergeable_threads / 4;
 }
 
 }  // namespace
@@ -93,15 +98,15 @@ vertex section::add_from_table(const cursor& place, const pattern& shape, const 
                                std::span<task* const> tasks, gate entrance) {
   const member& first = members_[next.members.front()];
   if (!is_whole_) entrance.wanted = reinterpret_cast<const bool*>(graph_->on_device(first.wanted));
-  const kernel_code& code = *sample_of(next, tasks)->code;
-  const void* entry = code.table_entry;
+  const task& sample = *sample_of(next, tasks);
+  const void* entry = sample.code->table_entry;
   const auto facts = graph_->tools().shaper.facts_of(entry);
   table_node& kept = table_nodes_.emplace_back(table_node{.members = next.members,
                                                           .entry = entry,
                                                           .rows = graph_->on_device(first.row),
                                                           .entrance = entrance,
                                                           .resident_blocks = facts.resident_blocks,
-                                                          .has_brief_items = code.has_brief_items});
+                                                          .has_brief_items = has_brief_items(sample)});
   kept.threads = kept.demand_of(tasks);
   kept.blocks = kept.best_blocks();
 
@@ -119,7 +124,7 @@ void section::add(cursor& place, const pattern& shape, std::span<task* const> ta
   block_counter* counters = graph_->counters();
   for (const pattern::node& next : shape.nodes()) {
     cursor from{.in = place.in, .after = next.follows.empty() ? place.after : std::vector<vertex>()};
-    for (const std::size_t before : next.follows) from.after.push_back(made[before]);
+    for (const std::size_t before : next.follows | std::views::reverse) from.after.push_back(made[before]);
     gate entrance{.counters = counters, .loop = loop, .turn = made.empty() ? turn : gate::follower};
     counters += next.members.size();
     task* sample = sample_of(next, tasks);
@@ -153,6 +158,12 @@ bool section::covers(std::span<task* const> tasks) const {
 bool section::is_covered_by(std::span<task* const> tasks) const {
   return std::ranges::equal(members_, tasks,
                             [](const member& kept, const task* given) { return !kept.has_node || given != nullptr; });
+}
+
+index_t section::resized_by(std::span<task* const> tasks) const {
+  return std::ranges::count_if(patched_, [&](const patched_member& each) {
+    return tasks[each.member] != nullptr && !each.node.has_size_of(*tasks[each.member]);
+  });
 }
 
 void section::load(std::span<task* const> tasks, char* table) {

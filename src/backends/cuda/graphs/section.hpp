@@ -25,6 +25,8 @@ class section {
   /// Whether it can run just these tasks, and whether they would give it every node that it has.
   [[nodiscard]] bool covers(std::span<task* const> tasks) const;
   [[nodiscard]] bool is_covered_by(std::span<task* const> tasks) const;
+  /// How many patched nodes these tasks would give another size.
+  [[nodiscard]] index_t resized_by(std::span<task* const> tasks) const;
   /// Sets the arguments and sizes for the next launch.
   void load(std::span<task* const> tasks, char* table);
 
