@@ -68,6 +68,53 @@ TEST(replay, is_not_built_for_a_short_loop_or_from_long_steps) {
   EXPECT_EQ(world.replayed, 0);
 }
 
+/// Submits a chain to a device that keeps up, and returns its last task.
+const plan_checker::job& submit_kept_up_with(plan_checker& world, int tasks) {
+  const plan_checker::job* last = nullptr;
+  for (int i = 1; i <= tasks; ++i) {
+    last = &world.submit({writes(0)}, replayable(1));
+    if (i % 10 != 0) continue;
+    world.plan_all();
+    world.pass(2us, [](const task_traits& /*traits*/) { return 10ns; });
+  }
+  return *last;
+}
+
+TEST(replay, has_whole_windows_although_the_device_keeps_up) {
+  plan_checker world(2);
+  submit_kept_up_with(world, 2400);
+  const int before = world.replayed;
+  submit_kept_up_with(world, 1200);
+  EXPECT_EQ(world.replayed - before, 1200);
+}
+
+TEST(replay, holds_a_long_loops_tasks_only_briefly_and_only_on_its_pattern) {
+  for (const int ending : {0, 1, 2, 3}) {
+    plan_checker world(2);
+    const plan_checker::job& last = submit_kept_up_with(world, 1210);
+    ASSERT_FALSE(last.has_started);
+    ASSERT_LE(world.deadline(), world.now + tuning::longest_hold_in_a_loop);
+    if (ending == 0) world.now += tuning::longest_hold_in_a_loop;
+    if (ending == 1) world.submit({writes(1)}, replayable(7));
+    if (ending == 2) world.submit({writes(1)}, {.where = executor::host});
+    if (ending == 3) world.note_wait(0);
+    world.plan_all();
+    EXPECT_TRUE(last.has_started) << ending;
+    EXPECT_EQ(world.deadline(), std::nullopt);
+  }
+}
+
+// A host that feeds eight lanes in turn makes each step look eight times as long.
+TEST(replay, is_not_put_off_by_steps_that_were_timed_side_by_side) {
+  plan_checker world(8);
+  for (int i = 0; i < 3000; ++i) world.submit({writes(i % 8)}, {.code = 1, .work = 1, .weight = 1});
+  for (int turn = 0; turn < 20; ++turn) {
+    world.plan_all();
+    world.pass(1ms, [](const task_traits& /*traits*/) { return 1us; });
+  }
+  EXPECT_GT(world.replayed, 1000);
+}
+
 TEST(replay, holds_no_task_behind_a_host_task_that_it_does_not_need) {
   plan_checker world(4, 1);
   world.submit({writes(0)}, {.where = executor::host});

@@ -86,6 +86,28 @@ TEST(scheduler, queues_about_a_millisecond_on_a_lane) {
   EXPECT_EQ(world.launches, 1ms / 4us);
 }
 
+TEST(scheduler, tops_up_a_full_lane_before_it_runs_dry) {
+  plan_checker world(1);
+  teach(world);
+  std::vector<const plan_checker::job*> jobs;
+  while (jobs.size() < 1000) jobs.push_back(&world.submit({writes(0)}, quick));
+  world.plan_all();
+  const auto queued = static_cast<std::size_t>(world.launches);
+  world.pass(600us, [](const task_traits& /*traits*/) { return 4us; });
+  world.plan_all();
+  EXPECT_FALSE(jobs[queued - 1]->has_ended);
+  EXPECT_TRUE(jobs[queued]->has_started);
+}
+
+TEST(scheduler, queues_a_few_steps_that_it_has_never_timed_while_a_lane_is_idle) {
+  for (const auto& [lanes, expected] : {std::pair(1, 2), std::pair(2, int{tuning::untimed_steps_on_a_lane})}) {
+    plan_checker world(lanes);
+    for (int i = 0; i < 100; ++i) world.submit({writes(0)}, {.code = 1});
+    world.plan_all();
+    EXPECT_EQ(world.launches, expected);
+  }
+}
+
 TEST(scheduler, lets_a_small_job_through_a_flood) {
   for (const int chains : {2, 1000}) {
     plan_checker world(2);

@@ -53,8 +53,8 @@ struct launch_config {
 /// Runs a `__global__` kernel as it is, and returns at once.
 ///
 /// Data binds to its pointer parameters: a pointer to `const` is a read, and any other a read and a write. An empty
-/// grid does nothing. A shape that the device refuses fails the task. Throws on a runtime without a GPU. The task can
-/// be replayed in a graph, but never shares a launch.
+/// grid does nothing. A shape that the device refuses fails the task. Throws on a runtime without a GPU. The task may
+/// share a graph with others, as a node of its own.
 template <class... P, class... A>
 void launch(const launch_config& config, void (*kernel)(P...), A&&... args) {
   using list = detail::argument_list<detail::callee::cuda_kernel, detail::parameters<P...>, 0, A...>;

@@ -73,7 +73,7 @@ struct runtime_options {
   /// With this many tasks unfinished, a thread that submits 64 more sleeps until there is room. A task's body goes on
   /// if none of its tasks ends for 250 ms.
   index_t pending_limit = 32768;
-  /// Whether work that repeats is issued as graphs. If not, no graph is built, and loops for a GPU are driven from the
+  /// Whether launches are gathered into graphs. If not, no graph is built, and loops for a GPU are driven from the
   /// host, as compute-sanitizer needs. Results and errors are the same either way.
   bool replay = true;
   /// How many FFT plans are kept, 1 or more. The least recently used goes, but lives until its tasks have ended. At
@@ -124,7 +124,7 @@ struct runtime_options {
 struct runtime_stats {
   index_t tasks = 0;              ///< Submitted, with Sluice's own copies and waits
   index_t pending_tasks = 0;      ///< Submitted and not finished
-  index_t launches = 0;           ///< Kernels, copies, fills and replays handed to the device
+  index_t launches = 0;           ///< Kernels, copies, fills and graphs handed to the device
   index_t coalesced_tasks = 0;    ///< Tasks that shared a launch with others
   index_t replays = 0;            ///< Launches that held a sequence of tasks whose shape had repeated
   index_t replayed_tasks = 0;     ///< The tasks in those

@@ -16,7 +16,8 @@ class window_holds {
   /// What is known of one source.
   class source {
    public:
-    [[nodiscard]] bool is_in_a_loop() const { return pattern_ != nullptr; }
+    /// Null unless it is in a loop.
+    [[nodiscard]] const std::shared_ptr<const pattern>& expected() const { return pattern_; }
 
    private:
     friend window_holds;
@@ -26,9 +27,9 @@ class window_holds {
     duration began_{};
   };
 
-  /// Takes the task at `place` in the open window of a source that `is_in_a_loop`, before the task is sealed.
+  /// Takes the task at `place` in the open window of a source that is in a loop, before the task is sealed.
   void add(task_graph& graph, source& from, task_id id, std::size_t place, duration now);
-  /// The source's window was full, and has been cut with `left` tasks over. It is `known` if it is to be replayed.
+  /// The source's window was full, and has been cut with `left` tasks over. The next is held if it is `known`.
   void go_on(task_graph& graph, source& from, std::shared_ptr<const pattern> known, std::size_t left, duration now);
   /// The source's loop has ended, or is held up.
   void stop(task_graph& graph, source& from);

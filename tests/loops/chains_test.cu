@@ -114,5 +114,36 @@ GPU_TEST(chains, give_each_kernel_the_resources_that_it_needs) {
   EXPECT_EQ(total.get(), 3000);
 }
 
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
+#define IN_PAIRS __cluster_dims__(2, 1, 1)
+#else
+#define IN_PAIRS
+#endif
+
+__device__ void add_cluster_size([[maybe_unused]] int* total) {
+#if __CUDA_ARCH__ >= 900
+  if (blockIdx.x == 0) *total += static_cast<int>(__clusterSizeInBlocks());
+#endif
+}
+
+__global__ void IN_PAIRS add_in_pairs(int* total) { add_cluster_size(total); }
+__global__ void add_singly(int* total) { add_cluster_size(total); }
+
+GPU_TEST(chains, keep_each_kernels_own_cluster_size) {
+  cudaFuncAttributes compiled{};
+  ASSERT_EQ(cudaFuncGetAttributes(&compiled, add_singly), cudaSuccess);
+  if (compiled.ptxVersion < 90) GTEST_SKIP() << "it needs clusters";
+  const scalar<int> total(rt);
+  std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): tests repeat
+  int expected = 0;
+  for (int step = 0; step < 3000; ++step) {
+    const bool is_paired = random() % 3 == 0;
+    launch({is_paired ? 2 : 3 + step % 2, 1}, is_paired ? add_in_pairs : add_singly, total);
+    expected += is_paired ? 2 : 1;
+  }
+  EXPECT_EQ(total.get(), expected);
+  EXPECT_LT(rt.stats().launches, 2000);
+}
+
 }  // namespace
 }  // namespace sluice::test

@@ -155,6 +155,7 @@ class cuda_backend final : public backend {
     const context_scope scope(gpu_);
     launcher_.prefetch(call, lane_at(call.lane).handle());
     launcher_.queue_alone(call, lane_at(call.lane));
+    lane_at(call.lane).note_call();
   }
 
   std::optional<std::string> try_queue_loop(task& loop) override {
@@ -184,7 +185,7 @@ class cuda_backend final : public backend {
 
   void call_beside_lane(task& call, stream_handle theirs) override {
     const context_scope scope(gpu_);
-    const lane& mine = lane_at(call.lane);
+    lane& mine = lane_at(call.lane);
     const auto order = [&](cudaStream_t first, cudaStream_t second) {
       cudaError_t status = cudaEventRecord(mine.handoff(), first);
       if (status == cudaSuccess) status = cudaStreamWaitEvent(second, mine.handoff());
@@ -204,6 +205,7 @@ class cuda_backend final : public backend {
       throw;
     }
     order(theirs, mine.handle());
+    mine.note_call();
     if (!had_error) check_for(call, callers.peek(), "a CUDA call in the function");
   }
 

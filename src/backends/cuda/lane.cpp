@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "backends/cuda/tuning.hpp"
+#include "task/storage.hpp"
 
 namespace sluice::detail::cuda {
 
@@ -18,8 +19,21 @@ void lane::set_device_memory(char* memory) {
   check(cudaMemsetAsync(counters(), 0, counter_bytes, handle()), "cudaMemsetAsync");
 }
 
+// A token stands for memory that Sluice does not know, which may be the host's. Storage is looked at last, as
+// submitters write its cache line.
+void lane::note_member(const task& admitted) {
+  const std::span<const access> all = admitted.accesses();
+  const bool is_download = admitted.op->is_transfer && admitted.staging.address == nullptr &&
+                           (!all.back().writes() || is_on_host(all.back().memory->kind));
+  const auto writes_token = [](const access& each) {
+    return each.writes() && each.bytes.end == 1 && each.memory->bytes == 0;
+  };
+  if (is_download || std::ranges::any_of(all, writes_token)) ++writers_to_host_;
+}
+
+// Unlike an event, flags do not show that what other tasks wrote to the host has arrived.
 void lane::note_last(const task& queued) {
-  if (queued.op != &operations::copy) return;
+  if (queued.op != &operations::copy || writers_to_host_ > 1) return;
   const auto& copy = *static_cast<const copy_arguments*>(queued.arguments);
   if (copy.form != copy_form::flagged) return;
   flags_ = {static_cast<flagged_word*>(copy.to),
@@ -34,6 +48,7 @@ void lane::record_event(schedule::position at) {
   spare_.pop_back();
   ++new_events_;
   polls_ = 0;
+  writers_to_host_.store(0, std::memory_order_relaxed);
 }
 
 cudaEvent_t lane::event_at(schedule::position at) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <sluice/detail/gate.hpp>
 
@@ -23,10 +24,13 @@ class lane {
   /// For whichever thread the lane is lent to.
   [[nodiscard]] cudaEvent_t handoff() const { return handoff_.get(); }
 
-  /// The dispatcher calls this ahead of each step. If the step is one task, or ends in one that follows all its
-  /// others, it then names that task.
+  /// The dispatcher calls this ahead of each step, and names each of its tasks. If the step is one task, or ends in one
+  /// that follows all its others, it then names that one again.
   void begin_step() { flags_ = {}; }
+  void note_member(const task& admitted);
   void note_last(const task& queued);
+  /// For whichever thread has let a user's function queue work.
+  void note_call() { ++writers_to_host_; }
 
   void record_event(schedule::position at);
   /// The event at a position that has not been reached.
@@ -66,9 +70,10 @@ class lane {
   std::deque<recorded_event> recorded_;
   std::vector<event> spare_;
   schedule::position reached_ = 0;
-  std::span<flagged_word> flags_;  // Of the last step
-  unsigned polls_ = 0;             // Since the last event
-  unsigned new_events_ = 0;        // Since the last poll
+  std::span<flagged_word> flags_;              // Of the last step
+  std::atomic<unsigned> writers_to_host_ = 0;  // Since the last event
+  unsigned polls_ = 0;                         // Since the last event
+  unsigned new_events_ = 0;                    // Since the last poll
   pinned_arena::slab tables_;
   char* device_memory_ = nullptr;
   std::size_t table_head_ = 0;  // Both count on past the end of the ring

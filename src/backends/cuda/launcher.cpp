@@ -55,6 +55,7 @@ void launcher::run(lane& on, std::span<task* const> tasks, backend_listener& lis
   for (task* each : tasks) {
     if (!listener.admit(*each)) continue;
     prefetch(*each, on.handle());
+    on.note_member(*each);
     admitted_.push_back(each);
   }
   if (admitted_.empty()) return;
@@ -62,22 +63,30 @@ void launcher::run(lane& on, std::span<task* const> tasks, backend_listener& lis
   admitted_.front()->op->queue_calls != nullptr ? make_calls(on, listener) : launch_admitted(on, listener);
 }
 
-bool launcher::admit(const lane& on, std::span<task* const> tasks, std::vector<task*>& admitted,
+bool launcher::admit(lane& on, std::span<task* const> tasks, std::vector<task*>& admitted,
                      backend_listener& listener) const {
   admitted.clear();
   for (task* each : tasks) {
     admitted.push_back(each != nullptr && listener.admit(*each) ? each : nullptr);
-    if (admitted.back() != nullptr) prefetch(*each, on.handle());
+    if (admitted.back() == nullptr) continue;
+    prefetch(*each, on.handle());
+    on.note_member(*each);
   }
   return std::ranges::equal(tasks, admitted);
 }
 
-void launcher::queue_admitted(const lane& on, std::span<task* const> admitted, backend_listener& listener) const {
-  for (task* each : admitted) {
+// The tasks after one that fails were admitted too soon, and are asked about again.
+void launcher::queue_admitted(const lane& on, std::span<task* const> tasks, std::span<task* const> admitted,
+                              backend_listener& listener) const {
+  bool has_failed = false;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    if (has_failed ? tasks[i] == nullptr || !listener.admit(*tasks[i]) : admitted[i] == nullptr) continue;
     try {
-      if (each != nullptr) queue_alone(*each, on);
+      if (admitted[i] == nullptr) throw error("a task that it depends on failed");
+      queue_alone(*tasks[i], on);
     } catch (const error& cause) {
-      listener.fail(*each, cause.what());
+      listener.fail(*tasks[i], cause.what());
+      has_failed = true;
     }
   }
 }

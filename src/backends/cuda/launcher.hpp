@@ -18,10 +18,10 @@ class launcher {
 
   /// For the tasks of a graph, of which some may be null: sets `admitted` to them, with null for each that is refused.
   /// Says whether none was.
-  bool admit(const lane& on, std::span<task* const> tasks, std::vector<task*>& admitted,
-             backend_listener& listener) const;
+  bool admit(lane& on, std::span<task* const> tasks, std::vector<task*>& admitted, backend_listener& listener) const;
   /// For when that graph cannot run them after all.
-  void queue_admitted(const lane& on, std::span<task* const> admitted, backend_listener& listener) const;
+  void queue_admitted(const lane& on, std::span<task* const> tasks, std::span<task* const> admitted,
+                      backend_listener& listener) const;
 
   void forget_kernels() noexcept { shaper_.forget_kernels(); }
 

@@ -1,7 +1,6 @@
 // Reduces runs of equal length. The order of operations depends on the sizes alone.
 #pragma once
 
-#include <atomic>
 #include <sluice/detail/algorithm/sequence.hpp>
 #include <sluice/detail/algorithm/thread_group.hpp>
 #include <sluice/detail/divisor.hpp>
@@ -128,7 +127,8 @@ struct reduce_and_merge {
 
   void on_cpu(index_t first, index_t last) const {
     each_piece.on_cpu(first, last);
-    if (each_piece.count == runs || (std::atomic_ref(ended) += last - first) != each_piece.count) return;
+    if (each_piece.count == runs || __atomic_add_fetch(&ended, last - first, __ATOMIC_ACQ_REL) != each_piece.count)
+      return;
     ended = 0;  // A loop runs the task again
     for (index_t run = 0; run < runs; ++run) each_piece.work.merge(thread_group(), run);
   }

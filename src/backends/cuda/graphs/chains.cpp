@@ -51,14 +51,16 @@ index_t chains::run(std::span<task* const> tasks, bool is_device_idle, backend_l
   launches_ = 0;
   while (!tasks.empty()) {
     const bool is_urgent = is_device_idle && std::cmp_less(launches_, tuning::chain_lengths.back());
-    std::size_t taken = is_urgent ? 0 : try_graph(tasks, listener);
-    if (taken == 0) {
-      plain_.run(lane_, tasks.first(taken = 1), listener);
-      ++launches_;
-    }
-    tasks = tasks.subspan(taken);
+    const std::size_t taken = is_urgent ? 0 : try_graph(tasks, listener);
+    tasks = tasks.subspan(taken != 0 ? taken : run_plainly(tasks.first(1), listener));
   }
   return launches_;
+}
+
+std::size_t chains::run_plainly(std::span<task* const> tasks, backend_listener& listener) {
+  for (task* const& each : tasks) plain_.run(lane_, {&each, 1}, listener);
+  launches_ += std::ssize(tasks);
+  return tasks.size();
 }
 
 std::size_t chains::try_graph(std::span<task* const> tasks, backend_listener& listener) {
@@ -73,7 +75,8 @@ std::size_t chains::try_graph(std::span<task* const> tasks, backend_listener& li
     if (!found.whole) continue;
     tasks = tasks.first(length);
     // Tasks are patched in before they are admitted, so that those after a refused launch see it fail.
-    if (!try_patching(found, tasks)) return 0;
+    if (const std::size_t taken = patch(found, tasks); taken < length)
+      return run_plainly(tasks.first(taken + 1), listener);
     lane_.begin_step();
     const annotation range(*tasks.front());
     const bool are_all_in = plain_.admit(lane_, tasks, admitted_, listener);
@@ -81,7 +84,7 @@ std::size_t chains::try_graph(std::span<task* const> tasks, backend_listener& li
     if (was_launched) {
       lane_.note_last(*tasks.back());
     } else {
-      plain_.queue_admitted(lane_, admitted_, listener);
+      plain_.queue_admitted(lane_, tasks, admitted_, listener);
     }
     launches_ += was_launched ? 1 : std::ssize(tasks);
     return length;
@@ -89,14 +92,15 @@ std::size_t chains::try_graph(std::span<task* const> tasks, backend_listener& li
   return 0;
 }
 
-bool chains::try_patching(line& found, std::span<task* const> tasks) {
-  try {
-    for (std::size_t i = 0; i < tasks.size(); ++i) found.nodes[i].set(*found.whole, tasks[i]);
-    return true;
-  } catch (const error&) {
-    found = {};
-    return false;  // A plain launch will blame the right task, if any is at fault
+std::size_t chains::patch(line& found, std::span<task* const> tasks) {
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    try {
+      found.nodes[i].set(*found.whole, tasks[i]);
+    } catch (const error&) {
+      return i;  // A plain launch will blame the task, if it is at fault
+    }
   }
+  return tasks.size();
 }
 
 }  // namespace sluice::detail::cuda

@@ -30,9 +30,11 @@ class chains {
   };
 
   void build(line& made, std::size_t length);
+  std::size_t run_plainly(std::span<task* const> tasks, backend_listener& listener);
   /// Takes some of the first tasks, or none. Returns how many.
   std::size_t try_graph(std::span<task* const> tasks, backend_listener& listener);
-  [[nodiscard]] static bool try_patching(line& found, std::span<task* const> tasks);
+  /// Returns how many of the first tasks CUDA took.
+  [[nodiscard]] static std::size_t patch(line& found, std::span<task* const> tasks);
 
   const graph_tools& tools_;
   launcher& plain_;

@@ -94,7 +94,7 @@ bool replayer::try_run(entry& found, lane& on, const schedule::pattern& shape, s
     return true;
   }
   if (is_loaded) found.drop_graph();
-  plain_.queue_admitted(on, admitted_, listener);
+  plain_.queue_admitted(on, tasks, admitted_, listener);
   return true;
 }
 
