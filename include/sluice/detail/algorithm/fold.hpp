@@ -114,12 +114,13 @@ SLUICE_FN void fold_into(partial<T>& total, index_t first, index_t last, int str
 #endif
 }
 
-/// The same, with no more than one load under way on a GPU, which spares its registers.
-template <class T, class Load, class Op>
+/// The same, with no more than `Loads` under way on a GPU, which spares its registers.
+template <int Loads, class T, class Load, class Op>
 SLUICE_FN void fold_in_turn(partial<T>& total, index_t first, index_t last, int stride, const Load& load,
                             const Op& op) {
 #ifdef __CUDA_ARCH__
-#pragma unroll 1
+  constexpr int at_once = bulky<T> ? 1 : Loads;
+#pragma unroll at_once
   for (index_t i = first; i < last; i += stride) total.take(static_cast<T>(load(i)), op);
 #else
   fold_into(total, first, last, stride, load, op);
@@ -129,7 +130,7 @@ SLUICE_FN void fold_in_turn(partial<T>& total, index_t first, index_t last, int 
 #ifdef __CUDA_ARCH__
 template <bulky T, class Load, class Op>
 SLUICE_FN void fold_into(partial<T>& total, index_t first, index_t last, int stride, const Load& load, const Op& op) {
-  fold_in_turn(total, first, last, stride, load, op);
+  fold_in_turn<1>(total, first, last, stride, load, op);
 }
 #endif
 

@@ -90,8 +90,13 @@ struct reduce_pieces {
     const index_t first = (k - run * pieces) * step;
     const index_t start = run * width.bound;
     partial<state> total;
-    all.fold<Writes>(
-        total, start + first, start + least(items, first + step), [&](index_t i) { return source(run, i); }, rule.op);
+    const index_t end = start + least(items, first + step);
+    const auto item = [&](index_t i) { return source(run, i); };
+    if constexpr (Writes) {  // Then no load can overlap the next
+      fold_in_turn<1>(total, start + first + all.rank(), end, all.size(), item, rule.op);
+    } else {
+      all.fold(total, start + first, end, item, rule.op);
+    }
     total = all.combine(total, rule.op);
     if (!all.is_leader()) return;
     if (pieces == 1) {
@@ -107,7 +112,7 @@ struct reduce_pieces {
     const state* mine = totals + run * pieces;
     const index_t filled = width.count == nullptr ? pieces : divide_up(items, piece_of(items));
     partial<state> total;
-    all.fold(total, 0, filled, [mine](index_t i) { return mine[i]; }, rule.op);
+    fold_in_turn<4>(total, all.rank(), filled, all.size(), [mine](index_t i) { return mine[i]; }, rule.op);
     total = all.combine(total, rule.op);
     if (all.is_leader()) results[run] = rule.finish(total);
   }

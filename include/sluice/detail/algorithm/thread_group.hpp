@@ -82,14 +82,10 @@ class thread_group {
 #endif
   }
 
-  /// Takes this member's share of the items from `first` up to `last`. A `load` that `Writes` cannot overlap the next.
-  template <bool Writes = false, class T, class Load, class Op>
+  /// Takes this member's share of the items from `first` up to `last`.
+  template <class T, class Load, class Op>
   SLUICE_FN void fold(partial<T>& mine, index_t first, index_t last, const Load& load, const Op& op) const {
-    if constexpr (Writes) {
-      fold_in_turn(mine, first + rank_, last, size_, load, op);
-    } else {
-      fold_into(mine, first + rank_, last, size_, load, op);
-    }
+    fold_into(mine, first + rank_, last, size_, load, op);
   }
 
   /// The leader gets the total. The members that have a value must be the first ones.
