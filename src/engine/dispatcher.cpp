@@ -36,12 +36,6 @@ void fetch_subject(queue_entry next) {
   next.what() == queue_entry::kind::submitted ? fetch_task(next.subject()) : prefetch_to_write(next.subject());
 }
 
-void fetch_named(queue_entry next) {
-  if (next.what() != queue_entry::kind::submitted) return;
-  fetch_storage(next.subject());
-  if (const task* second = static_cast<task*>(next.subject())->next) fetch_task(second);
-}
-
 }  // namespace
 
 waiter* dispatcher::run(const std::function<bool()>& try_end) {
@@ -112,7 +106,15 @@ bool dispatcher::read_queue() {
   const bool had_news = queue_.collect(entries_, entries_to_read());
   now_ = clock::now();
   scheduler_.set_time(now_.time_since_epoch());
-  visit_fetching_ahead(entries_, fetch_subject, fetch_named, [this](queue_entry next) { read(next); });
+  std::uint32_t last = 0;
+  const auto fetch_needed = [&](queue_entry next) {
+    if (next.what() != queue_entry::kind::submitted) return;
+    const task& first = *static_cast<task*>(next.subject());
+    fetch_storage(&first);
+    if (first.next != nullptr) fetch_task(first.next);
+    if (std::exchange(last, first.source) != first.source) scheduler_.fetch_source(first.source);
+  };
+  visit_fetching_ahead(entries_, fetch_subject, fetch_needed, [this](queue_entry next) { read(next); });
   return had_news;
 }
 

@@ -29,7 +29,10 @@ void repeat_finder::add(task_graph& graph, task_id id, duration now) {
   const bool is_replayable = traits.weight != 0;
   if (is_replayable && run.misses != 0) watch_for_a_loop(graph, run, id);
   ++tasks_;
-  if (run.ids.empty()) run.began = tasks_;
+  if (run.ids.empty()) {
+    run.began = tasks_;
+    prefetch_to_read(run.shapes.data(), std::min(run.shapes.capacity(), tuning::fewest_nodes) * sizeof(member_shape));
+  }
   if (!graph.new_joins().empty()) note_joins(graph, run);
   if (is_replayable && run.ignored == 0) return append(graph, run, id, now);
 

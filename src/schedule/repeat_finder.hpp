@@ -29,6 +29,10 @@ class repeat_finder {
 
   /// Takes each task in the order submitted, once its edges are known and before it is sealed.
   void add(task_graph& graph, task_id id, duration now);
+  /// Asks for what is known of a source, ahead of its task. With many sources, that has left the cache.
+  void fetch(std::uint32_t source) const {
+    prefetch_to_read(&runs_[source % tuning::watched_sources], sizeof(open_run));
+  }
   /// A source waits for all that it has submitted.
   void note_wait(task_graph& graph, std::uint32_t source);
 

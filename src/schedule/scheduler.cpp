@@ -228,7 +228,7 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
     out.lane_tasks.push_back(graph_[id].payload);
     start(id);
   }
-  ++steps_planned_;
+  steps_planned_ += traits.weight != 0 && tasks.size() == 1 ? 1 : 2;
   if (lends) {
     lanes_.count_borrowers(lane, 1);
     return;

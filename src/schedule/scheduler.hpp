@@ -24,6 +24,11 @@ class scheduler {
     now_ = now;
   }
 
+  /// Asks for what a task of this source will need, ahead of its use.
+  void fetch_source(std::uint32_t source) const {
+    if (repeats_) repeats_->fetch(source);
+  }
+
   /// A task is added by `begin`, an `access` for each range, and `end`.
   task_id begin(const task_traits& traits, void* payload);
   void access(task_id id, history& memory, byte_range bytes, hazard kind) { memory.access(graph_, id, bytes, kind); }

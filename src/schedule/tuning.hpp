@@ -22,7 +22,8 @@ inline constexpr duration least_turn = std::chrono::microseconds(1);
 /// Tasks that a new scheduler has room for.
 inline constexpr std::uint32_t first_slots = 512;
 
-/// Steps in one plan. Between plans the dispatcher takes in new tasks and wakes waiters.
+/// Lone launches in one plan. Other steps cannot be chained, and count twice. Between plans the dispatcher takes in new
+/// tasks and wakes waiters.
 inline constexpr int steps_per_plan = 96;
 
 /// Bounds on one shared launch.
