@@ -92,7 +92,8 @@ foreach(device cpu cuda)
   sluice_expect(${device}/process.exit_while_fed 0 "^reached the end$" SLUICE_DEVICE=${device}
                 COMMAND ${guest} exit_while_fed ${needs_gpu})
   # A sanitizer's allocator ends the process where `new` would fail.
-  foreach(scenario tasks_fill_memory program_fills_memory slices_fill_memory long_slices_fill_memory edges_fill_memory)
+  foreach(scenario tasks_fill_memory tasks_fill_memory_later program_fills_memory slices_fill_memory
+                   long_slices_fill_memory edges_fill_memory)
     sluice_expect(${device}/process.${scenario} 0 "(out of host memory|bad_alloc).*all ran(, then 1000)?$" SLUICE_DEVICE=${device}
                   COMMAND ${guest} ${scenario} ${needs_gpu})
     set_tests_properties(${device}/process.${scenario} PROPERTIES LABELS huge)

@@ -69,17 +69,19 @@ void on_failed_new() {
 must_allocate::must_allocate(bool holds) : before_(std::exchange(may_use_reserve, holds)) {}
 must_allocate::~must_allocate() { may_use_reserve = before_; }
 
-void reserve_host_memory(const site& at, std::size_t new_records) {
+bool reserve_host_memory(const site& at, std::size_t new_records) {
   [[maybe_unused]] static const bool is_installed = (programs_handler = std::set_new_handler(on_failed_new), true);
   // What the records so far have needed is kept for reuse, so after a shortage they need only the least reserve.
   const auto more = static_cast<index_t>(new_records);
   const index_t covered = more == 0 ? 0 : reserve.records + more;
-  if (!reserve.try_hold(tuning::least_reserve + covered * tuning::reserve_for_a_record) && !may_use_reserve) {
+  const bool is_held = reserve.try_hold(tuning::least_reserve + covered * tuning::reserve_for_a_record);
+  if (!is_held && !may_use_reserve) {
     const must_allocate for_the_text;
     reject(at, "out of host memory, with {} records of tasks and data. Wait for some tasks, or lower pending_limit",
            {reserve.records});
   }
-  if (more != 0) reserve.records += more;
+  if (more != 0) reserve.records += is_held ? more : 1;
+  return is_held;
 }
 
 bool try_reserve_host_memory(index_t bytes) noexcept {

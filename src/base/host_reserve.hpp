@@ -25,7 +25,8 @@ class must_allocate {
 
 /// Makes the reserve whole, with room for what so many more records may need. Throws if the host
 /// lacks the memory, unless this thread must allocate.
-void reserve_host_memory(const site& at, std::size_t new_records);
+/// Within `must_allocate` it returns false instead, and allows one record.
+bool reserve_host_memory(const site& at, std::size_t new_records);
 
 /// Sets aside so much beyond the least reserve, if the host has plenty.
 bool try_reserve_host_memory(index_t bytes) noexcept;

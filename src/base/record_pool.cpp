@@ -26,12 +26,13 @@ void* record_pool::take(const site& at, record_cache& local) {
   return record;
 }
 
+// A caller that cannot be refused gets no records ahead in a shortage. Or it might be the one to refill each time.
 void record_pool::refill(const site& at, record_cache& local) {
-  reserve_host_memory(at, 0);
+  const bool has_reserve = reserve_host_memory(at, 0);
   // Threads that submit little keep few records, as there may be thousands of them.
   constexpr std::uint32_t most = 48;
   local.refill = std::min(local.refill + 1, 4 * most);
-  const std::size_t wanted = std::max(4U, local.refill / 4);
+  std::size_t wanted = has_reserve ? std::max(4U, local.refill / 4) : 1;
   {
     const std::scoped_lock lock(mutex_);
     const auto first = free_.end() - static_cast<std::ptrdiff_t>(std::min(wanted, free_.size()));
@@ -40,7 +41,7 @@ void record_pool::refill(const site& at, record_cache& local) {
     free_.erase(first, free_.end());
   }
   if (local.count != 0) return;
-  reserve_host_memory(at, wanted);
+  if (!reserve_host_memory(at, wanted)) wanted = 1;
   const must_allocate for_records;
   while (local.count < wanted) {
     local.records[local.count] = allocate();

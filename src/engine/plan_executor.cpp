@@ -16,7 +16,7 @@ plan_executor::plan_executor(backend& device, const schedule::scheduler& schedul
       is_polled_(device.traits().is_polled),
       in_turn_(static_cast<std::size_t>(scheduler.lanes().size())) {
   device_.start(*this);
-  if (gathers_steps_) device_.warm_up();
+  if (gathers_steps_) device_.allow_chains();
 }
 
 template <std::invocable Call>

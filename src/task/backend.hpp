@@ -58,8 +58,8 @@ class backend {
   /// The listener is called between these two only. Nothing is queued at `stop`.
   virtual void start(backend_listener& listener) = 0;
   virtual void stop() noexcept = 0;
-  /// Pays ahead for the first launches, and builds graphs for them.
-  virtual void warm_up() noexcept {}
+  /// From now on `run_in_turn` may use graphs, and a window may go that way while its own graph is being built.
+  virtual void allow_chains() noexcept {}
 
   // For any thread.
 

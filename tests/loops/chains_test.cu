@@ -137,7 +137,7 @@ GPU_TEST(chains, keep_each_kernels_own_cluster_size) {
   std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): tests repeat
   int expected = 0;
   for (int step = 0; step < 3000; ++step) {
-    const bool is_paired = random() % 3 == 0;
+    const bool is_paired = random() % 50 == 0;
     launch({is_paired ? 2 : 3 + step % 2, 1}, is_paired ? add_in_pairs : add_singly, total);
     expected += is_paired ? 2 : 1;
   }

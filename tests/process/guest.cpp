@@ -46,7 +46,8 @@ void cap_address_space(index_t more_bytes) {
 }
 
 /// Submits until it is refused. All that was accepted must run, and the runtime must work afterwards.
-void runs_out_of_host_memory(bool takes_the_rest) {
+/// On a GPU each task comes with a copy, and `tasks_before` decides which of the two finds the memory gone.
+void runs_out_of_host_memory(bool takes_the_rest, int tasks_before = 0) {
   const runtime rt({.pending_limit = 1'000'000'000});
   const buffer<int> earlier(rt, 1);  // The tasks' records are kept, and may leave no room for a first slab
   std::vector<int> memory(1 << 20);
@@ -56,7 +57,7 @@ void runs_out_of_host_memory(bool takes_the_rest) {
   taken.reserve(1 << 20);
   {
     const auto x = borrow(rt, memory);
-    add(x, 0);
+    for (int k = 0; k <= tasks_before; ++k) add(x, 0);
     on_host([gate = opened.get_future()] { gate.wait(); }, also(x));
     cap_address_space(200 << 20);
     try {
@@ -150,6 +151,7 @@ int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {{"signals", waits_for_signals},
                        {"tasks_fill_memory", [] { runs_out_of_host_memory(false); }},
+                       {"tasks_fill_memory_later", [] { runs_out_of_host_memory(false, 1); }},
                        {"program_fills_memory", [] { runs_out_of_host_memory(true); }},
                        {"slices_fill_memory", [] { runs_out_with_scattered_slices(1000); }},
                        {"long_slices_fill_memory", [] { runs_out_with_scattered_slices(3'000'000); }},

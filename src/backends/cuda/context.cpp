@@ -24,6 +24,7 @@ struct driver_calls {
   PFN_cuPointerGetAttributes_v7000 attributes = find<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
 
   PFN_cuKernelGetFunction_v12000 get_function = find<PFN_cuKernelGetFunction_v12000>("cuKernelGetFunction");
+  PFN_cuFuncGetAttribute_v2020 get_attribute = find<PFN_cuFuncGetAttribute_v2020>("cuFuncGetAttribute");
   PFN_cuLaunchKernel_v4000 launch = find<PFN_cuLaunchKernel_v4000>("cuLaunchKernel");
 
   template <class Function>
@@ -141,6 +142,12 @@ CUfunction context::function_of(const void* entry) const {
     ignore(cudaGetFuncBySymbol(&found, entry));
   }
   return found;
+}
+
+bool context::may_have_own_clusters(CUfunction kernel) const {
+  int width = 0;
+  return kernel == nullptr ||
+         driver_->get_attribute(&width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, kernel) != CUDA_SUCCESS || width != 0;
 }
 
 bool context::try_launch(CUfunction kernel, dim3 grid, dim3 block, unsigned shared_bytes, cudaStream_t queue,

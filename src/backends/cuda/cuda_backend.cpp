@@ -79,7 +79,9 @@ class cuda_backend final : public backend {
   void start(backend_listener& listener) override { listener_ = &listener; }
   void stop() noexcept override { listener_ = nullptr; }
   // Work that has nothing beside it goes to the first lane.
-  void warm_up() noexcept override {
+  void allow_chains() noexcept override {
+    has_chains_ = true;
+    replayer_.allow_building_aside();
     if_intact(gpu_, [&] { chains_.front().warm_up(); });
   }
 
@@ -235,6 +237,7 @@ class cuda_backend final : public backend {
     launcher_.run(dispatch_to(index), tasks, *listener_);
   }
   index_t run_in_turn(schedule::lane_index index, std::span<task* const> tasks) override {
+    if (!has_chains_) return backend::run_in_turn(index, tasks);
     dispatch_to(index);
     return chains_[static_cast<std::size_t>(index)].run(tasks, is_idle(), *listener_);
   }
@@ -302,6 +305,7 @@ class cuda_backend final : public backend {
   char* lane_memory_ = nullptr;
   std::size_t capacity_ = 0;
   backend_listener* listener_ = nullptr;
+  bool has_chains_ = false;
   bool has_dispatcher_ = false;
   bool is_on_programs_thread_ = false;
 };

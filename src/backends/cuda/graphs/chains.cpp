@@ -7,16 +7,6 @@
 
 namespace sluice::detail::cuda {
 
-namespace {
-
-// A node outlives its task, so Sluice must hear when its kernel is unloaded.
-bool fits_a_node(const task* next) {
-  return next->code != nullptr && next->shape.group_blocks == 1 && (!next->op->is_transfer || next->is_shareable) &&
-         (next->entry == nullptr || cuda_runtime_at(next->entry));
-}
-
-}  // namespace
-
 void chains::warm_up() {
   gate open;
   char nothing = 0;
@@ -49,12 +39,25 @@ void chains::build(line& made, std::size_t length) {
 // An idle device would wait for all of a graph's patches, so it first gets a few plain launches.
 index_t chains::run(std::span<task* const> tasks, bool is_device_idle, backend_listener& listener) {
   launches_ = 0;
+  fit_kernels_.clear();
   while (!tasks.empty()) {
     const bool is_urgent = is_device_idle && std::cmp_less(launches_, tuning::chain_lengths.back());
     const std::size_t taken = is_urgent ? 0 : try_graph(tasks, listener);
     tasks = tasks.subspan(taken != 0 ? taken : run_plainly(tasks.first(1), listener));
   }
   return launches_;
+}
+
+// A node outlives its task, so Sluice must hear when its kernel is unloaded. It would also keep a kernel's cluster size
+// for the next one.
+bool chains::fits_a_node(const task& next) {
+  if (next.code == nullptr || next.shape.group_blocks > 1 || (next.op->is_transfer && !next.is_shareable)) return false;
+  if (next.entry == nullptr || std::ranges::find(fit_kernels_, next.entry) != fit_kernels_.end()) return true;
+  if (!cuda_runtime_at(next.entry) || tools_.gpu.may_have_own_clusters(tools_.shaper.facts_of(next.entry).function)) {
+    return false;
+  }
+  fit_kernels_.push_back(next.entry);
+  return true;
 }
 
 std::size_t chains::run_plainly(std::span<task* const> tasks, backend_listener& listener) {
@@ -66,7 +69,8 @@ std::size_t chains::run_plainly(std::span<task* const> tasks, backend_listener& 
 std::size_t chains::try_graph(std::span<task* const> tasks, backend_listener& listener) {
   if (tasks.size() < tuning::chain_lengths.back()) return 0;
   tasks = tasks.first(std::min(tasks.size(), tuning::chain_lengths.front()));
-  const auto fitting = static_cast<std::size_t>(std::ranges::find_if_not(tasks, fits_a_node) - tasks.begin());
+  std::size_t fitting = 0;
+  while (fitting < tasks.size() && fits_a_node(*tasks[fitting])) ++fitting;
   for (std::size_t k = 0; k < lines_.size(); ++k) {
     line& found = lines_[k];
     const std::size_t length = tuning::chain_lengths[k];

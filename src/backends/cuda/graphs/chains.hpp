@@ -30,6 +30,7 @@ class chains {
   };
 
   void build(line& made, std::size_t length);
+  [[nodiscard]] bool fits_a_node(const task& next);
   std::size_t run_plainly(std::span<task* const> tasks, backend_listener& listener);
   /// Takes some of the first tasks, or none. Returns how many.
   std::size_t try_graph(std::span<task* const> tasks, backend_listener& listener);
@@ -40,7 +41,9 @@ class chains {
   launcher& plain_;
   lane& lane_;
   std::array<line, tuning::chain_lengths.size()> lines_;
+  // For one `run`.
   index_t launches_ = 0;
+  std::vector<const void*> fit_kernels_;
   std::vector<task*> admitted_;
 };
 

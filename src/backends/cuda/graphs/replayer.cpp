@@ -21,7 +21,7 @@ void replayer::build(std::unique_ptr<entry>& made, const key& name, lane& on, co
     cursor place = whole.start();
     made->part = std::make_unique<section>(whole, shape, tasks, false);
     made->part->add(place, shape, tasks);
-    if (shape.nodes().size() < tuning::nodes_to_build_aside) {
+    if (!builds_aside_ || shape.nodes().size() < tuning::nodes_to_build_aside) {
       whole.instantiate();
       ++built_;
       return;

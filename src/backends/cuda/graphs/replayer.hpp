@@ -17,6 +17,7 @@ class replayer {
   bool try_replay(lane& on, schedule::lane_index index, const schedule::pattern& shape, std::span<task* const> tasks,
                   bool is_device_idle, backend_listener& listener);
 
+  void allow_building_aside() { builds_aside_ = true; }
   /// Waits for a graph that is being built aside, if there is one.
   void finish_building();
   void forget_graphs() noexcept {
@@ -59,6 +60,7 @@ class replayer {
   std::unique_ptr<aside> aside_;
   std::vector<task*> admitted_;
   index_t built_ = 0;
+  bool builds_aside_ = false;
 };
 
 }  // namespace sluice::detail::cuda
