@@ -60,7 +60,8 @@ void dispatcher::dispatch_for(const waiter& own) {
   const std::unique_lock turn(turn_, std::try_to_lock);
   if (!turn || own.is_woken() || thread_priority() < priority_) return;
   executor_.dispatch_here([&] { take_rounds_for(own); });
-  queue_.nudge();  // The thread chose how long to sleep before these rounds
+  // The thread chose how long to sleep before these rounds. A doze is short, so what is not urgent can outlast it.
+  if (!queue_.is_dozing() || !is_idle()) queue_.nudge();
 }
 
 void dispatcher::take_rounds_for(const waiter& own) noexcept {
@@ -75,7 +76,12 @@ void dispatcher::take_rounds_for(const waiter& own) noexcept {
   }
   dispatching_waiter_ = nullptr;
   // With nothing left, the dispatcher's thread need not spin: the program's is likely to do the same next time.
-  if (executor_.is_polled() && scheduler_.pending() == 0) last_news_ = now_ - tuning::idle_spin;
+  if (executor_.is_polled() && is_idle()) last_news_ = now_ - tuning::idle_spin;
+}
+
+bool dispatcher::is_idle() const {
+  return recycler_.open_tasks() == 0 && for_workers_.empty() && !workers_.has_queue() && counts_.empty() &&
+         !is_closed_ && !executor_.is_lost();
 }
 
 // A worker that the waiter's thread started would take after it, in its cores and priority. And an exit must not go on
@@ -277,11 +283,11 @@ void dispatcher::retire(task& done) {
   recycler_.close(done, now_);
 }
 
-void dispatcher::wrap_up(bool is_idle) {
-  recycler_.flush(now_, is_idle, for_workers_, wakeups_);
+void dispatcher::wrap_up(bool is_resting) {
+  recycler_.flush(now_, is_resting, for_workers_, wakeups_);
   if (must_hand_back()) return;
   pending_.set_pending(recycler_.open_tasks() + queue_.backlog());
-  pending_.wake_stragglers(now_, is_idle);
+  pending_.wake_stragglers(now_, is_resting);
   if (!for_workers_.empty()) workers_.push(for_workers_, now_);
   for_workers_.clear();
   nested_.hand_out(now_);
@@ -313,7 +319,7 @@ void dispatcher::rest(bool may_spin, std::unique_lock<adaptive_mutex>& turn) {
     limit = std::min(limit.value_or(clock::duration::max()), *due - now_.time_since_epoch());
   }
   const bool dozes = !limit && may_spin && executor_.is_polled() && idle_for < tuning::doze;
-  dozes ? queue_.doze(tuning::doze - idle_for, turn) : queue_.sleep(limit, turn);
+  dozes ? queue_.doze(tuning::doze, turn) : queue_.sleep(limit, turn);
 }
 
 }  // namespace sluice::detail

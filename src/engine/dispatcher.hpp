@@ -38,6 +38,8 @@ class dispatcher {
   bool take_round();
   void take_rounds_for(const waiter& own) noexcept;
   [[nodiscard]] bool must_hand_back() const;
+  /// Whether it has nothing to do until an entry comes.
+  [[nodiscard]] bool is_idle() const;
 
   [[nodiscard]] std::size_t entries_to_read() const;
   bool read_queue();
@@ -53,7 +55,7 @@ class dispatcher {
 
   void wake(task& of);
   void retire(task& done);
-  void wrap_up(bool is_idle);
+  void wrap_up(bool is_resting);
   void rest(bool may_spin, std::unique_lock<adaptive_mutex>& turn);
 
   [[nodiscard]] bool has_busy_lane() const;

@@ -110,14 +110,20 @@ void submission_queue::sleep(std::optional<clock::duration> limit, std::unique_l
 
 void submission_queue::doze(clock::duration limit, std::unique_lock<adaptive_mutex>& reader) {
   if (!holes_.empty()) return sleep(limit, reader);
-  const std::uint64_t quiet = head_ * one_ticket;
-  reader.unlock();
-  for (const auto end = clock::now() + limit; tail_.load(std::memory_order_relaxed) == quiet && clock::now() < end;) {
-    std::this_thread::sleep_for(tuning::shortest_poll);
+  is_dozing_ = true;
+  for (bool goes_on = true; goes_on;) {
+    const std::uint64_t quiet = head_ * one_ticket;
+    const auto is_quiet = [&] { return tail_.load(std::memory_order_relaxed) == quiet; };
+    reader.unlock();
+    for (const auto end = clock::now() + limit; is_quiet() && clock::now() < end;) {
+      std::this_thread::sleep_for(tuning::shortest_poll);
+    }
+    // The sender may be just about to wait, and its core is the warmer.
+    spin_until(5us, [&] { return reader.mutex()->seems_held(); });
+    take_back(reader);
+    goes_on = !is_quiet() && holes_.empty() && tail_.load(std::memory_order_acquire) == head_ * one_ticket;
   }
-  // The sender may be just about to wait, and its core is the warmer.
-  spin_until(5us, [&] { return reader.mutex()->seems_held(); });
-  take_back(reader);
+  is_dozing_ = false;
 }
 
 }  // namespace sluice::detail

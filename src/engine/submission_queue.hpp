@@ -50,8 +50,10 @@ class submission_queue {
   /// Sleeps until an entry or a nudge comes, and may return early. `reader` guards these calls, and is free
   /// meanwhile for another thread to collect.
   void sleep(std::optional<clock::duration> limit, std::unique_lock<adaptive_mutex>& reader);
-  /// The same, but it looks out for them itself, and senders do not wake it.
+  /// The same, but it looks out for them itself, and senders do not wake it. If another thread has collected them all,
+  /// it begins again.
   void doze(clock::duration limit, std::unique_lock<adaptive_mutex>& reader);
+  [[nodiscard]] bool is_dozing() const { return is_dozing_; }
 
  private:
   // The throttle stops 15,000 threads before they fill this. A full queue would let them through
@@ -74,6 +76,7 @@ class submission_queue {
   std::atomic<std::uint32_t> wake_word_ = 0;
   alignas(cache_line) std::uint64_t head_ = 0;
   index_t backlog_ = 0;
+  bool is_dozing_ = false;
   std::vector<std::uint64_t> holes_;  // Tickets below the head whose entries had not come yet
 };
 

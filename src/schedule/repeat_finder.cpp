@@ -20,6 +20,7 @@ void repeat_finder::take_over(task_graph& graph, open_run& run, std::uint32_t so
   cut_all(graph, run);
   run.source = source;
   run.misses = run.ignored = 0;
+  run.last_loop.reset();
   if (run.trips.has_trips()) round_trips::forget(run.trips);
 }
 
@@ -70,7 +71,7 @@ inline void repeat_finder::append(task_graph& graph, open_run& run, task_id id, 
   const back_edges follows = edges_of(graph, run, id);
   task_graph::node& task = graph[id];
   if (run.trips.has_trips() && !run.was_full) trips_.add(graph, run.trips, id, run.ids.size(), now);
-  if (run.loop.expected()) holds_.add(graph, run.loop, id, run.ids.size(), now);
+  if (run.loop.is_in_a_loop()) holds_.add(graph, run.loop, id, run.ids.size(), now);
   task.turn = ++run.added;
   run.ids.push_back(id);
   run.shapes.emplace_back(member_shape::of(task.traits)).follows = follows;
@@ -130,11 +131,10 @@ void repeat_finder::cut_full(task_graph& graph, open_run& run, duration now) {
   if (most > tuning::window_granule) most -= most % tuning::window_granule;
   const std::size_t count = best_cut(std::span(run.shapes).first(most), std::span(run.rarities).first(most));
   const repeat* known = cut(graph, run, count, nullptr);
-  // Tasks that have ended leave no edges, so the first window that is held may have a shape that is new.
-  std::shared_ptr<const pattern> expected = run.misses == 1 ? run.loop.expected() : nullptr;
-  if (known != nullptr && known->rests == 0 && (run.loop.expected() || known->is_worth_a_graph()))
-    expected = known->shape;
-  holds_.go_on(graph, run.loop, std::move(expected), run.ids.size(), now);
+  if (known != nullptr && known->is_worth_a_graph()) run.last_loop = known->shape;
+  // Tasks that have ended leave no edges, so a window that was not held may have any shape, and the next a new one.
+  const bool is_promising = known != nullptr ? known->rests == 0 : run.misses <= 2;
+  holds_.go_on(graph, run.loop, is_promising ? run.last_loop : nullptr, run.ids.size(), now);
   run.was_full = true;
 }
 
@@ -151,7 +151,7 @@ void repeat_finder::cut_at_wait(task_graph& graph, open_run& run, wait ending) {
 
 void repeat_finder::cut_all(task_graph& graph, open_run& run, const wait* ending) {
   run.was_full = false;
-  if (run.loop.expected()) holds_.stop(graph, run.loop);
+  if (run.loop.is_in_a_loop()) holds_.stop(graph, run.loop);
   if (!run.ids.empty()) cut(graph, run, run.ids.size(), ending);
 }
 

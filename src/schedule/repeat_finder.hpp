@@ -68,6 +68,7 @@ class repeat_finder {
     recurrence::sequence order;
     round_trips::source trips;
     window_holds::source loop;
+    std::shared_ptr<const pattern> last_loop;
 
     std::uint64_t last_wait = 0;  // In tasks of all sources
     std::uint32_t added_at_last_wait = 0;

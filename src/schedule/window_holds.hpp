@@ -16,8 +16,7 @@ class window_holds {
   /// What is known of one source.
   class source {
    public:
-    /// Null unless it is in a loop.
-    [[nodiscard]] const std::shared_ptr<const pattern>& expected() const { return pattern_; }
+    [[nodiscard]] bool is_in_a_loop() const { return pattern_ != nullptr; }
 
    private:
     friend window_holds;

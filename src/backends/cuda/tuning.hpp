@@ -15,7 +15,8 @@ inline constexpr std::size_t cached_loops = 64;
 /// A graph takes about 4 us a node to instantiate, and a thread 60 us to start.
 inline constexpr std::size_t nodes_to_build_aside = 32;
 
-/// An idle device waits 2 us for each node that changes its size. With more of those, it starts sooner on chains.
+/// An idle device waits 2 us for each node that changes its size. With more of those in a line, it starts sooner on
+/// chains.
 inline constexpr index_t resized_for_an_idle_device = 24;
 
 /// The nodes in a lane's graphs for launches with no pattern, longest first. With many divisors, a loop's kernels

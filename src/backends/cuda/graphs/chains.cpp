@@ -53,7 +53,7 @@ index_t chains::run(std::span<task* const> tasks, bool is_device_idle, backend_l
 bool chains::fits_a_node(const task& next) {
   if (next.code == nullptr || next.shape.group_blocks > 1 || (next.op->is_transfer && !next.is_shareable)) return false;
   if (next.entry == nullptr || std::ranges::find(fit_kernels_, next.entry) != fit_kernels_.end()) return true;
-  if (!cuda_runtime_at(next.entry) || tools_.gpu.may_have_own_clusters(tools_.shaper.facts_of(next.entry).function)) {
+  if (!cuda_runtime_at(next.entry) || tools_.gpu.may_have_own_clusters(tools_.gpu.function_of(next.entry))) {
     return false;
   }
   fit_kernels_.push_back(next.entry);

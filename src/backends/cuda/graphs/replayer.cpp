@@ -60,8 +60,9 @@ bool replayer::try_replay(lane& on, schedule::lane_index index, const schedule::
     build(found, name, on, shape, tasks);
     if (!found) return false;
   }
-  const bool is_usable = found->part && found->part->covers(tasks) &&
-                         (!is_device_idle || found->part->resized_by(tasks) <= tuning::resized_for_an_idle_device);
+  const bool is_usable =
+      found->part && found->part->covers(tasks) &&
+      (!is_device_idle || shape.width() > 1 || found->part->resized_by(tasks) <= tuning::resized_for_an_idle_device);
   const bool was_run = is_usable && try_run(*found, on, shape, tasks, listener);
   cache_.put(name, std::move(found));
   return was_run;
