@@ -1,6 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/libraries.cmake)
 
 sluice_library(sluice sluice shared
+  base/byte_box.cpp
   base/host_memory.cpp
   base/host_reserve.cpp
   base/names.cpp
@@ -13,6 +14,7 @@ sluice_library(sluice sluice shared
   process/kernel_list.cpp
   process/lifetime.cpp
   process/modules.cpp
+  schedule/box_history.cpp
   schedule/history.cpp
   schedule/lane_set.cpp
   schedule/pattern.cpp

@@ -55,6 +55,7 @@ sluice_suite(loop_tests
   PLAIN loops/random_loops_test.cpp loops/replay_test.cpp loops/round_trip_test.cpp loops/until_test.cpp
   GPU loops/chains_test.cu loops/cuda_test.cu)
 
+sluice_suite(block_tests PLAIN blocks/tracking_test.cpp KERNELS blocks/block_test.cpp blocks/random_test.cpp)
 sluice_suite(iterate_tests KERNELS iterate/iterate_test.cpp iterate/stencil_test.cpp)
 # Two compilations of one formula give the same bits only if neither fuses its multiplications and additions.
 target_compile_options(iterate_tests PRIVATE

@@ -2,17 +2,19 @@
 //
 // | Argument | Parameters that read | Parameters that read and write |
 // | --- | --- | --- |
-// | Buffer or borrow | `view<const T, N>`, `const T*`, `const void*` | `view<T, N>`, `T*`, `void*` |
-// | The same, in `on_host` only | `std::span<const T>` | `std::span<T>` |
+// | Buffer, borrow or block | `view<const T, N>`, `const T*`, `const void*` | `view<T, N>`, `T*`, `void*` |
+// | Buffer or borrow, in `on_host` only | `std::span<const T>` | `std::span<T>` |
 // | Scalar | `const T*`, `const void*` | `T*`, `void*` |
 // | The same, except in `launch` | `const T&`, `T` | `T&` |
 //
 // Any other argument is copied at submission, and cannot bind to `T&`. For `for_each` and `launch` it must be trivially
 // destructible, and under nvcc a function with its captures and such arguments may take about 32,700 bytes. An argument
-// that does not fit is a compile error; an integer too large for its narrower parameter throws.
+// that does not fit is a compile error, which gives its position and what would fit; an integer too large for its
+// narrower parameter throws.
 //
-// The parameters of a generic or overloaded function cannot be read. It is given a view of each buffer (a span in
-// `on_host`) and a reference to each scalar. These count as writes, unless the data is read-only or inside `reads`.
+// The parameters of a generic or overloaded function cannot be read. It is given a view of each block and buffer (for a
+// buffer, a span in `on_host`) and a reference to each scalar. These count as writes, unless the data is read-only or
+// inside `reads`.
 #pragma once
 
 #include <sluice/detail/data_traits.hpp>

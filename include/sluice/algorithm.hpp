@@ -1,7 +1,8 @@
 // The core and all algorithms. Each also has a header of its own, which compiles faster.
 //
 // - Every algorithm submits tasks and returns at once. Results and counts stay on the device.
-// - An input is a buffer of any rank, taken through all its rows, or a named borrow.
+// - An input is a buffer of any rank, taken through all its rows, or a named borrow. Reductions to one value and the
+// element-wise tasks also take blocks.
 // - The result goes into new memory, or into `out`, an optional last argument. Either way it is returned.
 // - Functions and operators are `SLUICE_FN` lambdas or functors.
 // - `init` sets the type in which elements are combined. That type must be trivially copyable and

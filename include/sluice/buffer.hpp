@@ -1,6 +1,7 @@
 // Arrays in device memory.
 #pragma once
 
+#include <sluice/block.hpp>
 #include <sluice/detail/recording.hpp>
 #include <sluice/detail/shape.hpp>
 #include <sluice/view.hpp>
@@ -15,19 +16,16 @@ struct no_init_t {
 /// As a buffer's last argument: leaves its contents undefined.
 SLUICE_DETAIL_HIDDEN inline constexpr no_init_t no_init{};
 
-template <detail::element T>
-class borrowed;
-
 /// A shared handle to row-major elements in device memory, whose address never changes.
 ///
 /// Copies name the same memory, which lives until the last handle and the last task are done with it. Only tasks touch
 /// the elements. Any number of threads may use one handle, unless one of them assigns to it. A `buffer<const T>` can
 /// only be read.
 ///
-/// The rank `N` is 1 to 3. `T` has a trivial copy constructor and destructor, is no array, and is aligned to at most
+/// The rank `N` is 1 to 4. `T` has a trivial copy constructor and destructor, is no array, and is aligned to at most
 /// 256 bytes. A call that allocates may wait for pending frees, and throws if there is still no room.
 template <detail::element T, int N = 1>
-  requires(N >= 1 && N <= 3)
+  requires detail::valid_rank<N>
 class buffer {
   using count = detail::count;
   using origin = detail::origin;
@@ -44,7 +42,7 @@ class buffer {
   /// Size 0, on no runtime. That is also the state after a move.
   buffer() = default;
 
-  /// All bytes zero. `extents` is `n`, `{rows, cols}` or `{planes, rows, cols}`.
+  /// All bytes zero. `extents` is `n`, `{rows, cols}`, `{planes, rows, cols}` or `{fields, planes, rows, cols}`.
   buffer(const runtime& rt, shape extents) : buffer(rt, extents, no_init) {
     const char zero = 0;
     detail::fill_bytes(detail::site("buffer", extents.where), bytes(), &zero, 1);
@@ -104,8 +102,13 @@ class buffer {
   [[nodiscard]] bool empty() const { return size() == 0; }
   /// The length of dimension `d`. Throws if there is none.
   [[nodiscard]] index_t extent(int d, origin at = origin::here()) const {
-    if (d < 0 || d >= N) detail::reject({"extent", at}, "there is no dimension {} in {}", {d, N});
-    return extents_[d];
+    return extents_[detail::checked_dimension({"extent", at}, d, N)];
+  }
+  /// The elements from one index of dimension `d` to the next. Throws if there is none.
+  [[nodiscard]] index_t stride(int d, origin at = origin::here()) const {
+    index_t total = 1;
+    for (int inner = detail::checked_dimension({"stride", at}, d, N) + 1; inner < N; ++inner) total *= extents_[inner];
+    return total;
   }
 
   /// `length` elements (rows, where N > 1) from `offset` on, in the same memory. Tasks on slices that share no element
@@ -121,6 +124,33 @@ class buffer {
     return part;
   }
 
+  /// The box with these indices, in the same memory. Tasks on boxes that share no element are independent. Throws if it
+  /// does not lie within the buffer.
+  [[nodiscard]] block_handle<T, N> block(range items, origin at = origin::here()) const
+    requires(N == 1)
+  {
+    return block_handle<T, N>(*this).narrowed({items}, at);
+  }
+  /// The same at rank 2, as in `x.block({i, i + 8}, {j, j + 8})`.
+  [[nodiscard]] block_handle<T, N> block(range rows, range cols, origin at = origin::here()) const
+    requires(N == 2)
+  {
+    return block_handle<T, N>(*this).narrowed({rows, cols}, at);
+  }
+  /// The same at rank 3.
+  [[nodiscard]] block_handle<T, N> block(range planes, range rows, range cols, origin at = origin::here()) const
+    requires(N == 3)
+  {
+    return block_handle<T, N>(*this).narrowed({planes, rows, cols}, at);
+  }
+  /// The same at rank 4.
+  [[nodiscard]] block_handle<T, N> block(range fields, range planes, range rows, range cols,
+                                         origin at = origin::here()) const
+    requires(N == 4)
+  {
+    return block_handle<T, N>(*this).narrowed({fields, planes, rows, cols}, at);
+  }
+
   /// The same elements in one dimension. Every `reshape` throws unless the product of the extents is `size()`.
   [[nodiscard]] buffer<T, 1> reshape(count length, origin at = origin::here()) const {
     return reshaped(detail::shape<1>(length, at));
@@ -133,10 +163,17 @@ class buffer {
   [[nodiscard]] buffer<T, 3> reshape(count planes, count rows, count cols, origin at = origin::here()) const {
     return reshaped(detail::shape<3>(planes, rows, cols, at));
   }
+  /// The same elements in four dimensions.
+  [[nodiscard]] buffer<T, 4> reshape(count fields, count planes, count rows, count cols,
+                                     origin at = origin::here()) const {
+    return reshaped(detail::shape<4>(fields, planes, rows, cols, at));
+  }
   /// The same elements as `{rows, cols}`.
   [[nodiscard]] buffer<T, 2> reshape(detail::shape<2> extents) const { return reshaped(extents); }
   /// The same elements as `{planes, rows, cols}`.
   [[nodiscard]] buffer<T, 3> reshape(detail::shape<3> extents) const { return reshaped(extents); }
+  /// The same elements as `{fields, planes, rows, cols}`.
+  [[nodiscard]] buffer<T, 4> reshape(detail::shape<4> extents) const { return reshaped(extents); }
 
   /// The same bytes as elements of `U`. The last extent changes to fit, and read-only stays read-only. Throws unless
   /// that extent divides evenly and the start is aligned for `U`.
@@ -154,12 +191,7 @@ class buffer {
 
   /// New, writable memory with the same contents. Returns at once.
   [[nodiscard]] buffer<value_type, N> clone(origin at = origin::here()) const {
-    shape same = extents();
-    same.where = at;
-    if (memory_.get() == nullptr) return {detail::peer{}, memory_, 0, same};
-    buffer<value_type, N> twin(detail::peer{}, allocate("clone", detail::core_of(bytes()), same), 0, same);
-    detail::copy_bytes({"clone", at}, bytes(), twin.bytes());
-    return twin;
+    return buffer<value_type, N>::copy_of({"clone", at}, bytes(), extents());
   }
 
   /// Waits for the tasks that write these elements, and returns them. Throws if they are spoiled.
@@ -190,8 +222,11 @@ class buffer {
  private:
   friend detail::peer;
   template <detail::element U, int M>
-    requires(M >= 1 && M <= 3)
+    requires detail::valid_rank<M>
   friend class buffer;
+  template <detail::element U, int M>
+    requires detail::valid_rank<M>
+  friend class block_handle;
   template <detail::element U>
   friend class borrowed;
 
@@ -203,6 +238,14 @@ class buffer {
   static detail::storage_ref allocate(const char* call, detail::core& owner, const shape& extents) {
     const detail::site at{call, extents.where};
     return detail::allocate(at, owner, detail::checked_product(at, extents.extents, N, detail::size_of<T>));
+  }
+
+  static buffer copy_of(const detail::site& at, const detail::region& source, shape extents) {
+    extents.where = at.where;
+    if (source.memory == nullptr) return {detail::peer{}, detail::storage_ref(), 0, extents};
+    buffer twin(detail::peer{}, allocate(at.call, detail::core_of(source), extents), 0, extents);
+    detail::copy_bytes(at, source, twin.bytes());
+    return twin;
   }
 
   [[nodiscard]] shape extents() const {

@@ -31,8 +31,8 @@ void submit_for_each(const domain<N>& indices, std::index_sequence<D...> /*each*
   static_assert(std::is_class_v<std::decay_t<F>>,
                 "sluice: for_each takes a lambda or functor; a function's address is of no use on a GPU");
   using list = argument_list<callee::device_function, parameters_of<F>, N, A...>;
-  explain<list::fit>();
-  if constexpr (list::fit == misfit::none) {
+  list::check();
+  if constexpr (list::fits) {
     const site at{"for_each", indices.where};
     const index_t items = checked_items(at, indices.ranges, N);
     (check_index<parameters_of<F>, D>(at, indices.ranges[D]), ...);

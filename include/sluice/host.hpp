@@ -7,8 +7,8 @@ namespace sluice {
 
 /// Returns at once; a worker calls `f(args...)` when the data is on the host.
 ///
-/// Buffers bind to `std::span`, views and pointers. On a GPU those name a host copy of device memory. If `f` throws,
-/// what it writes is spoiled. It takes up to 16 arguments.
+/// Buffers bind to `std::span`, views and pointers. On a GPU those name a host copy of device memory, in which a block
+/// keeps its strides. If `f` throws, what it writes is spoiled. It takes up to 16 arguments.
 ///
 /// `f` may block without holding up unrelated tasks. It may submit tasks, and wait for data of any runtime that does
 /// not depend on it, recursing as deeply as a function may. Beyond 4,096 waits at once, a task may run on the thread of

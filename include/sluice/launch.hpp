@@ -58,8 +58,8 @@ struct launch_config {
 template <class... P, class... A>
 void launch(const launch_config& config, void (*kernel)(P...), A&&... args) {
   using list = detail::argument_list<detail::callee::cuda_kernel, detail::parameters<P...>, 0, A...>;
-  detail::explain<list::fit>();
-  if constexpr (list::fit == detail::misfit::none) {
+  list::check();
+  if constexpr (list::fits) {
     const detail::site at{"launch", config.grid.where};
     const auto shape = detail::checked_shape(at, config.grid, config.block, config.shared_bytes.value);
     list arguments(at, detail::task_kind::cuda_kernel, std::forward<A>(args)...);

@@ -17,6 +17,7 @@
 
 #include <sluice/access.hpp>
 #include <sluice/atomic.hpp>
+#include <sluice/block.hpp>
 #include <sluice/borrow.hpp>
 #include <sluice/buffer.hpp>
 #include <sluice/copy.hpp>

@@ -1,8 +1,8 @@
-// What a task sees of a buffer.
+// What a task sees of a buffer or a block.
 #pragma once
 
 #include <concepts>
-#include <sluice/config.hpp>
+#include <sluice/detail/box_layout.hpp>
 #include <type_traits>
 
 #ifdef SLUICE_CHECKED
@@ -36,7 +36,7 @@ inline namespace checked {  // These views are larger, and must not be linked wi
 /// fails the task, with the task's line, the index and the extents, and so does one beyond the reach of a stage of
 /// `iterate`. Pointers are never checked.
 template <class T, int N = 1>
-  requires(N >= 1 && N <= 3)
+  requires detail::valid_rank<N>
 class view {
  public:
   /// `T`.
@@ -51,7 +51,7 @@ class view {
   template <std::integral... Extent>
     requires(sizeof...(Extent) == N)
   SLUICE_FN constexpr view(T* data, Extent... extents) : data_(data), sizes_{static_cast<index_t>(extents)...} {
-    if constexpr (N == 2) sizes_[pitch] = sizes_[1];
+    for (int d = N - 2; d >= 0; --d) sizes_[N + d] = sizes_[d + 1] * stride(d + 1);
   }
 
   /// A read-only view of the same elements.
@@ -82,17 +82,25 @@ class view {
   SLUICE_FN constexpr T& operator()(index_t i, index_t j) const
     requires(N == 2)
   {
-    return element((i - origin_[0]) * sizes_[pitch] + (j - origin_[1]), i, j);
+    return element((i - origin_[0]) * stride(0) + (j - origin_[1]), i, j);
   }
   /// Plane `i`, row `j` and column `k`, at rank 3.
   SLUICE_FN constexpr T& operator()(index_t i, index_t j, index_t k) const
     requires(N == 3)
   {
-    return element((i * sizes_[1] + j) * sizes_[2] + k, i, j, k);
+    return element(i * stride(0) + j * stride(1) + k, i, j, k);
+  }
+  /// Field `f`, plane `i`, row `j` and column `k`, at rank 4.
+  SLUICE_FN constexpr T& operator()(index_t f, index_t i, index_t j, index_t k) const
+    requires(N == 4)
+  {
+    return element(f * stride(0) + i * stride(1) + j * stride(2) + k, f, i, j, k);
   }
 
   /// The length of dimension `d`.
   [[nodiscard]] SLUICE_FN constexpr index_t extent(int d) const { return sizes_[d]; }
+  /// The elements from one index of dimension `d` to the next.
+  [[nodiscard]] SLUICE_FN constexpr index_t stride(int d) const { return d < N - 1 ? sizes_[N + d] : 1; }
   /// The number of elements.
   [[nodiscard]] SLUICE_FN constexpr index_t size() const {
     index_t total = 1;
@@ -102,35 +110,42 @@ class view {
   /// Whether there are no elements.
   [[nodiscard]] SLUICE_FN constexpr bool empty() const { return size() == 0; }
 
-  /// The first element. Null for a two-dimensional tile of `iterate`, whose rows are not contiguous.
+  /// The first element. Null if the rows are not contiguous, as in most blocks and in a two-dimensional tile of
+  /// `iterate`.
   [[nodiscard]] SLUICE_FN constexpr T* data() const {
-    if constexpr (N == 2) {
-      if (sizes_[pitch] != sizes_[1] || origin_[0] != 0 || origin_[1] != 0) return nullptr;
+    if (N == 2 && (origin_[0] != 0 || origin_[1] != 0)) return nullptr;
+    index_t inner = sizes_[N - 1];
+    for (int d = N - 2; d >= 0; inner *= sizes_[d--]) {
+      if (stride(d) != inner && sizes_[d] > 1) return nullptr;
     }
     if (N == 1 && origin_[1] != 0) return detail::before(data_, origin_[1]);
     return data_;
   }
   /// `data()`.
   [[nodiscard]] SLUICE_FN constexpr T* begin() const { return data(); }
-  /// One past the last element. Not for a two-dimensional tile.
+  /// One past the last element. Only if the rows are contiguous.
   [[nodiscard]] SLUICE_FN constexpr T* end() const { return data() + size(); }
 
  private:
   friend detail::view_access;
   template <class U, int M>
-    requires(M >= 1 && M <= 3)
+    requires detail::valid_rank<M>
   friend class view;
 
-  // A tile stands in for the whole by having its own length of a row, which follows the extents, and its own origin.
-  static constexpr int pitch = 2;
-  static constexpr int numbers = N == 1 ? 1 : 3;
+  // The extents, and then all strides but the last. A tile stands in for the whole by its stride and its origin.
+  static constexpr int numbers = 2 * N - 1;
 
   [[nodiscard]] SLUICE_FN constexpr T& element(index_t offset,
                                                [[maybe_unused]] std::same_as<index_t> auto... indices) const {
 #ifdef SLUICE_CHECKED
-    if (window_ != nullptr && !window_->admits({indices...})) return *data_;
+    constexpr bool may_have_reach = N <= 3;
+    if constexpr (may_have_reach) {
+      if (window_ != nullptr && !window_->admits({indices...})) return *data_;
+    }
     detail::check_bounds<N>(blame_, {indices...}, sizes_);
-    if (window_ != nullptr && !std::is_const_v<T>) window_->watch({indices...}, data_ + offset, sizeof(T));
+    if constexpr (may_have_reach && !std::is_const_v<T>) {
+      if (window_ != nullptr) window_->watch({indices...}, data_ + offset, sizeof(T));
+    }
 #endif
     return data_[offset];
   }
@@ -154,11 +169,20 @@ struct detail::view_access {
     return of.data_;
   }
 
+  /// With the extents and strides of a buffer or a block.
+  template <class T, int N, class Handle>
+  static view<T, N> shaped_as(T* first, const Handle& x) {
+    view<T, N> made;
+    made.data_ = first;
+    for (int d = 0; d < N; ++d) made.sizes_[d] = x.extent(d);
+    for (int d = 0; d < N - 1; ++d) made.sizes_[N + d] = x.stride(d);
+    return made;
+  }
+
   /// The same view, of which the compiler now knows that it is no tile.
   template <class T, int N>
   SLUICE_FN static constexpr view<T, N> whole(view<T, N> made) {
     made.origin_[0] = made.origin_[1] = 0;
-    if constexpr (N == 2) made.sizes_[made.pitch] = made.sizes_[1];
     return made;
   }
 
@@ -167,7 +191,7 @@ struct detail::view_access {
     made.data_ = cell;
     made.origin_[0] = row;
     made.origin_[1] = column;
-    if constexpr (N == 2) made.sizes_[made.pitch] = pitch;
+    if constexpr (N == 2) made.sizes_[N] = pitch;
     return made;
   }
 

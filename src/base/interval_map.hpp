@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "base/byte_range.hpp"
+#include "base/byte_box.hpp"
 
 namespace sluice::detail {
 
@@ -52,6 +52,32 @@ class interval_map {
     const auto next = first_ending_after(bytes.begin);
     if (bytes.empty() || next == runs_.end() || next->first >= bytes.end) return std::nullopt;
     return std::pair(bytes.shared_with(byte_range{next->first, next->second.end}), next->second.value);
+  }
+
+  // The same for a box. These take time for each of its runs, unless all its hull has one value.
+
+  void assign(const byte_box& bytes, const Value& value) {
+    if (bytes.is_range() || !is_all(bytes.hull(), value))
+      bytes.visit_runs([&](byte_range part) { assign(part, value); });
+  }
+
+  template <std::invocable<byte_range, const Value&> Each>
+  void visit(const byte_box& bytes, const Each& each) const {
+    bytes.visit_runs([&](byte_range part) { visit(part, each); });
+  }
+
+  [[nodiscard]] std::optional<std::pair<byte_range, Value>> first_in(const byte_box& bytes) const {
+    if (!first_in(bytes.hull())) return std::nullopt;
+    std::optional<std::pair<byte_range, Value>> found;
+    bytes.visit_runs([&](byte_range part) {
+      if (!found) found = first_in(part);
+    });
+    return found;
+  }
+
+  [[nodiscard]] bool is_all(byte_range bytes, const Value& value) const {
+    const auto first = first_in(bytes);
+    return first ? first->first == bytes && first->second == value : bytes.empty() || value == Value{};
   }
 
  private:

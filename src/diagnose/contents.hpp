@@ -15,7 +15,7 @@ class memory_reader {
   /// Whether the host can read the memory where it is.
   [[nodiscard]] bool is_in_host_memory(const storage& memory) const;
   /// One for each block of `tuning::digest_bytes`.
-  [[nodiscard]] std::vector<std::size_t> digests(const storage& memory, byte_range part) const;
+  [[nodiscard]] std::vector<std::size_t> digests(const storage& memory, const byte_box& part) const;
 
  private:
   backend& device_;
@@ -26,7 +26,7 @@ class memory_reader {
 class fingerprint {
  public:
   fingerprint(const memory_reader& reader, const access& of)
-      : reader_(&reader), memory_(of.memory), bytes_(of.bytes), digests_(reader.digests(*memory_, bytes_)) {}
+      : reader_(&reader), memory_(of.memory), bytes_(of.box()), digests_(reader.digests(*memory_, bytes_)) {}
 
   /// From the first block that now differs to the last, counted from the start of the access.
   [[nodiscard]] std::optional<byte_range> changed() const;
@@ -34,7 +34,7 @@ class fingerprint {
  private:
   const memory_reader* reader_;
   storage* memory_;
-  byte_range bytes_;
+  byte_box bytes_;
   std::vector<std::size_t> digests_;
 };
 

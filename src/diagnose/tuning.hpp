@@ -10,6 +10,7 @@ inline constexpr std::size_t most_source_lines = 4096;
 inline constexpr std::size_t most_line_pairs = 16'384;
 inline constexpr std::size_t most_spans = 100'000;
 inline constexpr std::size_t most_tracked_runs = 65'536;
+inline constexpr std::size_t most_tracked_boxes = 1024;
 inline constexpr index_t largest_watched_borrow = 1024 * mib;
 
 /// A parameter's contents are compared before and after its task's 1st, 2nd, 4th, ... run.

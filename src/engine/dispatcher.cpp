@@ -153,7 +153,8 @@ void dispatcher::accept(task& next) {
     hooks_->on_accepted(next);
   }
   for (const access& each : next.accesses()) {
-    scheduler_.access(next.id, each.memory->accesses, each.bytes, hazard_of(each));
+    each.is_box() ? scheduler_.access(next.id, each.memory->accesses, each.box(), hazard_of(each))
+                  : scheduler_.access(next.id, each.memory->accesses, each.bytes, hazard_of(each));
   }
   next.is_nested ? nested_.accept(next) : scheduler_.end(next.id);
 }

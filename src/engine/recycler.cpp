@@ -111,7 +111,7 @@ std::vector<task*> recycler::ended_with_closures() const {
 
 void recycler::flush(clock::time_point now, bool is_idle, std::vector<task*>& cleanups, wake_list& wakeups) {
   for (const memory_kind kind : memory_pools::kinds) {
-    std::vector<block>& blocks = freed_[static_cast<std::size_t>(kind)];
+    std::vector<memory_block>& blocks = freed_[static_cast<std::size_t>(kind)];
     if (!blocks.empty()) pools_[kind].give_back(blocks);
     blocks.clear();
   }

@@ -68,7 +68,7 @@ class recycler {
   std::uint64_t deliveries_begun_ = 0;
   std::uint64_t deliveries_ended_ = 0;
   clock::time_point oldest_closure_;
-  std::array<std::vector<block>, memory_pools::kinds.size()> freed_;
+  std::array<std::vector<memory_block>, memory_pools::kinds.size()> freed_;
   index_t freed_storages_ = 0;
 };
 

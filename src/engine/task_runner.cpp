@@ -92,6 +92,13 @@ void task_runner::copy_now(const site& at, const copy_arguments& copy, memory_ki
   device_.copy_now(copy, to, from);
 }
 
+void task_runner::copy_box_now(const site& at, const copy_arguments& copy, const box_layout& layout, memory_kind to,
+                               memory_kind from) {
+  const timed_activity copying(hooks_,
+                               {.what = activity::host_copy, .at = at, .bytes = copy.bytes, .to = to, .from = from});
+  visit_planes(copy.to, copy.from, layout, false, [&](const row_copy& rows) { device_.copy_rows_now(rows, to, from); });
+}
+
 void task_runner::run(task& next, stream_handle theirs) {
   // The CPU's lanes admit a task only when its turn comes, so those before this one may yet fail.
   if (next.runs_alone && !failures_.is_device_lost()) await_lane("before ", next);

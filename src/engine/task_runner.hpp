@@ -28,6 +28,9 @@ class task_runner {
 
   /// Copies between any two kinds of memory, on no lane, and returns when that is done.
   void copy_now(const site& at, const copy_arguments& copy, memory_kind to, memory_kind from);
+  /// The same for bytes that have this merged layout on both sides.
+  void copy_box_now(const site& at, const copy_arguments& copy, const box_layout& layout, memory_kind to,
+                    memory_kind from);
 
  private:
   void run(task& next, stream_handle theirs);

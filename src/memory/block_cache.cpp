@@ -42,7 +42,7 @@ void* block_cache::obtain(index_t bytes) {
   return memory;
 }
 
-void block_cache::surrender(const block& memory) {
+void block_cache::surrender(const memory_block& memory) {
   if (kind_ == memory_kind::pageable) {
     std::free(memory.address);
   } else {
@@ -62,7 +62,7 @@ void* block_cache::take(index_t bytes) {
   }
   const std::scoped_lock lock(large_mutex_);
   const auto found = std::find_if(large_.rbegin(), large_.rend(),
-                                  [size = large_size(bytes)](const block& each) { return each.bytes == size; });
+                                  [size = large_size(bytes)](const memory_block& each) { return each.bytes == size; });
   if (found == large_.rend()) return nullptr;
   void* address = found->address;
   large_bytes_ -= found->bytes;
@@ -89,7 +89,7 @@ void* block_cache::grow(index_t bytes) {
   return slab;
 }
 
-void block_cache::give_back(std::span<const block> blocks) {
+void block_cache::give_back(std::span<const memory_block> blocks) {
   const must_allocate throughout;
   for (auto next = blocks.begin(); next != blocks.end();) {
     if (!is_small(next->bytes)) {
@@ -105,7 +105,7 @@ void block_cache::give_back(std::span<const block> blocks) {
   }
 }
 
-void block_cache::keep_large(const block& memory) {
+void block_cache::keep_large(const memory_block& memory) {
   const std::scoped_lock lock(large_mutex_);
   large_.push_back(memory);
   large_bytes_ += memory.bytes;
@@ -119,23 +119,23 @@ void block_cache::keep_large(const block& memory) {
 void block_cache::trim() {
   const must_allocate throughout;
   for (std::size_t index = 0; index < classes_.size(); ++index) trim(classes_[index], bytes_of_class(index));
-  std::deque<block> unused;
+  std::deque<memory_block> unused;
   {
     const std::scoped_lock lock(large_mutex_);
     unused.swap(large_);
     large_bytes_ = 0;
   }
-  for (const block& each : unused) surrender(each);
+  for (const memory_block& each : unused) surrender(each);
 }
 
 void block_cache::trim(size_class& blocks, index_t block_bytes) {
-  std::vector<block> unused;
+  std::vector<memory_block> unused;
   {
     const std::scoped_lock lock(blocks.mutex);
     if (blocks.free.empty()) return;
     std::vector<char*> free = std::exchange(blocks.free, {});
     std::sort(free.begin(), free.end(), std::less<>());
-    std::erase_if(blocks.slabs, [&](const block& slab) {
+    std::erase_if(blocks.slabs, [&](const memory_block& slab) {
       char* start = static_cast<char*>(slab.address);
       const auto first = std::lower_bound(free.begin(), free.end(), start, std::less<>());
       const auto last = std::lower_bound(first, free.end(), start + slab.bytes, std::less<>());
@@ -144,7 +144,7 @@ void block_cache::trim(size_class& blocks, index_t block_bytes) {
       return is_unused;
     });
   }
-  for (const block& slab : unused) {
+  for (const memory_block& slab : unused) {
     if (slab.bytes == tuning::slab_bytes) slab_bytes_ -= slab.bytes;
     surrender(slab);
   }

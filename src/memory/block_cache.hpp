@@ -25,7 +25,7 @@ class block_cache {
   void* take(index_t bytes);
   /// A block of new memory, or null.
   void* grow(index_t bytes);
-  void give_back(std::span<const block> blocks);
+  void give_back(std::span<const memory_block> blocks);
   /// Frees the large blocks, and the slabs of which no block is in use.
   void trim();
 
@@ -35,13 +35,13 @@ class block_cache {
   struct alignas(cache_line) size_class {
     adaptive_mutex mutex;
     std::vector<char*> free;
-    std::vector<block> slabs;  // And blocks that came alone
+    std::vector<memory_block> slabs;  // And blocks that came alone
   };
 
   void* obtain(index_t bytes);
-  void surrender(const block& memory);
+  void surrender(const memory_block& memory);
   void trim(size_class& blocks, index_t block_bytes);
-  void keep_large(const block& memory);
+  void keep_large(const memory_block& memory);
 
   backend& source_;
   memory_kind kind_;
@@ -50,7 +50,7 @@ class block_cache {
   std::atomic<index_t> reserved_ = 0;
   std::mutex grow_mutex_;
   std::mutex large_mutex_;
-  std::deque<block> large_;  // The most recently freed last
+  std::deque<memory_block> large_;  // The most recently freed last
   index_t large_bytes_ = 0;
   std::array<size_class, 36> classes_;
 };

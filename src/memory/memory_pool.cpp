@@ -39,7 +39,7 @@ void* memory_pool::attempt(index_t bytes) {
   for (index_t live = live_; live <= limit_ - bytes;) {
     if (live_.compare_exchange_weak(live, live + bytes)) return address;
   }
-  const block unused{.address = address, .bytes = bytes};
+  const memory_block unused{.address = address, .bytes = bytes};
   cache_.give_back({&unused, 1});
   return nullptr;
 }
@@ -100,11 +100,11 @@ void* memory_pool::try_allocate(index_t bytes) noexcept {
   }
 }
 
-void memory_pool::give_back(std::span<const block> blocks) {
+void memory_pool::give_back(std::span<const memory_block> blocks) {
   cache_.give_back(blocks);
   if (!is_counted()) return;
   index_t total = 0;
-  for (const block& each : blocks) total += each.bytes;
+  for (const memory_block& each : blocks) total += each.bytes;
   // In this order, one who sees no free pending also sees the room that the last one made.
   freed_since_trim_ += std::max(total, std::ssize(blocks) * block_alignment);
   live_ -= total;

@@ -23,7 +23,7 @@ class memory_pool {
   }
   /// Whether closures of finished tasks, which may hold last handles, are about to be destroyed.
   void expect_drops(bool are_coming) { handles_may_drop_ = are_coming; }
-  void give_back(std::span<const block> blocks);
+  void give_back(std::span<const memory_block> blocks);
   void trim();
 
   [[nodiscard]] index_t limit() const { return limit_; }

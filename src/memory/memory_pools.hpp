@@ -31,11 +31,11 @@ class staging_block {
 
   [[nodiscard]] char* data() const { return static_cast<char*>(block_.address); }
   explicit operator bool() const { return block_.address != nullptr; }
-  block release() { return std::exchange(block_, {}); }
+  memory_block release() { return std::exchange(block_, {}); }
 
  private:
   memory_pool& pinned_;
-  block block_;
+  memory_block block_;
 };
 
 }  // namespace sluice::detail

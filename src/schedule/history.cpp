@@ -23,6 +23,23 @@ class history::visit {
     for (task_set* each : summaries_) each->insert(graph_, task_);
   }
 
+  /// Follows what a merged box conflicts with under a cell, and enters nothing.
+  void cross(tree& in, cell& at, byte_range space, const byte_box& box) const {
+    if (!box.overlaps(byte_box::of(space))) return;
+    ++in.cells_crossed;
+    follow(at.whole);
+    if (!at.halves && at.parts.empty()) return;
+    if (box.contains(byte_box::of(space))) {
+      users_within(at, writers).precede(graph_, task_, false);
+      if (kind_ != hazard::read) users_within(at, readers).precede(graph_, task_, false);
+      return;
+    }
+    for (entry& each : at.parts) {
+      if (each.by.is_live(graph_) && box.overlaps(byte_box::of(each.bytes))) follow(each.by);
+    }
+    for (std::size_t side = 0; at.halves && side < 2; ++side) cross(in, (*at.halves)[side], space.half(side), box);
+  }
+
  private:
   static constexpr std::size_t writers = 0;
   static constexpr std::size_t readers = 1;
@@ -186,14 +203,39 @@ void history::access(task_graph& graph, task_id task, byte_range bytes, hazard k
       only_.bytes = bytes;
       return visit(graph, task, kind).match(only_.by);
     }
-    tree_ = std::make_unique<tree>();
-    tree_->root.parts.push_back(std::exchange(only_, {}));
+    plant_tree();
   }
-  visit(graph, task, kind).walk(*tree_, {.begin = 0, .end = bytes_}, bytes);
-  if (tree_->cells <= tree_->prune_at) return;
+  const byte_range whole{.begin = 0, .end = bytes_};
+  if (kind != hazard::observe) tree_->shortest = std::min(tree_->shortest, bytes.end - bytes.begin);
+  if (kind == hazard::write && bytes == whole) tree_->shortest = bytes_;
+  if (tree_->boxes.size() != 0) tree_->boxes.follow(graph, task, bytes, kind);
+  visit(graph, task, kind).walk(*tree_, whole, bytes);
+  if (tree_->cells > tree_->prune_at) prune_tree(graph);
+}
+
+void history::access(task_graph& graph, task_id task, const byte_box& box, hazard kind) {
+  if (!tree_) plant_tree();
+  cell& root = tree_->root;
+  if (root.halves || !root.parts.empty() || root.whole.is_live(graph)) {
+    // A range that fits in no gap meets the box wherever it meets its hull.
+    const byte_box crossing = tree_->shortest > box.widest_gap() ? byte_box::of(box.hull()) : box.merged();
+    visit(graph, task, kind).cross(*tree_, root, {.begin = 0, .end = bytes_}, crossing);
+    if (tree_->cells_crossed > tree_->prune_at) prune_tree(graph);
+  }
+  tree_->boxes.access(graph, task, box, kind);
+}
+
+void history::plant_tree() {
+  tree_ = std::make_unique<tree>();
+  tree_->shortest = only_.bytes.empty() ? bytes_ : only_.bytes.end - only_.bytes.begin;
+  if (!only_.bytes.empty()) tree_->root.parts.push_back(std::exchange(only_, {}));
+}
+
+void history::prune_tree(const task_graph& graph) {
   constexpr std::size_t slack = 64;
-  prune(graph, tree_->root);
+  if (!prune(graph, tree_->root)) tree_->shortest = bytes_;
   tree_->prune_at = 2 * tree_->cells + slack;
+  tree_->cells_crossed = 0;
 }
 
 bool history::prune(const task_graph& graph, cell& part) {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "schedule/task_set.hpp"
+#include "schedule/box_history.hpp"
 
 namespace sluice::detail::schedule {
 
@@ -14,7 +14,7 @@ namespace sluice::detail::schedule {
 /// A leaf lists a few ranges, each with its users. An access that covers an inner cell is entered
 /// there, and follows all that was written inside through one set, which the cell keeps from then
 /// on. So an access takes time and edges in proportion to the tree's depth at most, and every edge
-/// is a true conflict. The tree asks of a range only how it meets another, and how to halve it.
+/// is a true conflict. Boxes are kept beside the tree, and every access follows those in both.
 class history {
  public:
   /// Every access lies within so many bytes.
@@ -22,9 +22,10 @@ class history {
 
   /// Adds the edges that order `task` after every earlier access it conflicts with.
   void access(task_graph& graph, task_id task, byte_range bytes, hazard kind);
+  void access(task_graph& graph, task_id task, const byte_box& box, hazard kind);
 
-  /// How many cells the tree has.
-  [[nodiscard]] std::size_t size() const { return tree_ ? tree_->cells : 0; }
+  /// How many cells and boxes there are.
+  [[nodiscard]] std::size_t size() const { return tree_ ? tree_->cells + tree_->boxes.size() : 0; }
 
  private:
   class visit;
@@ -57,8 +58,13 @@ class history {
     cell root;
     std::size_t cells = 1;
     std::size_t prune_at = 0;
+    std::int64_t shortest = 0;      // No range in it was shorter
+    std::size_t cells_crossed = 0;  // By boxes, since it was pruned
+    box_history boxes;
   };
 
+  void plant_tree();
+  void prune_tree(const task_graph& graph);
   /// Says whether anything is left in it.
   bool prune(const task_graph& graph, cell& part);
 

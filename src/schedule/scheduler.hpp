@@ -29,9 +29,10 @@ class scheduler {
     if (repeats_) repeats_->fetch(source);
   }
 
-  /// A task is added by `begin`, an `access` for each range, and `end`.
+  /// A task is added by `begin`, an `access` for each range or box, and `end`.
   task_id begin(const task_traits& traits, void* payload);
   void access(task_id id, history& memory, byte_range bytes, hazard kind) { memory.access(graph_, id, bytes, kind); }
+  void access(task_id id, history& memory, const byte_box& box, hazard kind) { memory.access(graph_, id, box, kind); }
   void follow(task_id id, task_id before) { graph_.add_edge(before, id); }
   void end(task_id id) {
     if (repeats_) repeats_->add(graph_, id, now_);

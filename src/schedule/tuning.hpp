@@ -22,6 +22,9 @@ inline constexpr duration least_turn = std::chrono::microseconds(1);
 /// Tasks that a new scheduler has room for.
 inline constexpr std::uint32_t first_slots = 512;
 
+/// Boxes of one allocation that are remembered after their tasks have ended, at 640 bytes each.
+inline constexpr std::size_t idle_boxes = 16'384;
+
 /// Lone launches in one plan. Other steps cannot be chained, and count twice. Between plans the dispatcher takes in new
 /// tasks and wakes waiters.
 inline constexpr int steps_per_plan = 96;

@@ -47,23 +47,55 @@ char* borrow_state::mirror_address(const site& at) {
   return mirror_.get()->address;
 }
 
-borrow_state::ranges borrow_state::parts_where(const interval_map<bool>& state, byte_range bytes, bool value) {
+borrow_state::ranges borrow_state::parts_where(const interval_map<bool>& state, const region& data, bool value) {
   ranges parts;
-  state.visit(bytes, [&](byte_range part, bool found) {
+  if (state.is_all(range_of(data), !value)) return parts;
+  state.visit(box_of(data), [&](byte_range part, bool found) {
     if (found == value) parts.push_back(part);
   });
   return parts;
 }
 
-void borrow_state::note_write(byte_range bytes, side where) {
+// Boxes leave the maps in rows. Parts of one length, each a row below the last, make a box again.
+template <std::invocable<region> Each>
+void borrow_state::visit_gathered(const ranges& parts, const region& data, const Each& each) const {
+  index_t total = 0;
+  for (const byte_range part : parts) total += part.end - part.begin;
+  if (total == data.bytes) return each(data);
+  std::map<index_t, byte_box> by_next_row;
+  for (const byte_range part : parts) {
+    byte_box box = byte_box::of(part);
+    if (const auto above = by_next_row.find(part.begin);
+        above != by_next_row.end() && above->second.layout.run == box.layout.run) {
+      box = by_next_row.extract(above).mapped();
+      box.layout.axes[0] = {.count = std::max<index_t>(box.layout.axes[0].count, 1) + 1, .pitch = row_pitch_};
+    }
+    by_next_row.emplace(part.begin + row_pitch_, box);
+  }
+  for (const auto& [next_row, box] : by_next_row) each(part_of(&lent_, box));
+}
+
+void borrow_state::note_box_on_device(const region& data, bool is_written) {
+  constexpr std::size_t most_boxes = 65'536;
+  if (boxes_on_device_.size() == most_boxes) boxes_on_device_.clear();
+  boxes_on_device_[box_of(data)] = is_written;
+}
+
+void borrow_state::note_write(const region& data, side where) {
+  const byte_box bytes = box_of(data);
+  if (where == side::host) {
+    boxes_on_device_ = box_map();
+  } else if (data.is_box()) {
+    if (const auto known = boxes_on_device_.find(bytes); known != boxes_on_device_.end() && known->second) return;
+    note_box_on_device(data, true);
+  }
   is_on_device_.assign(bytes, where == side::device);
   is_stale_on_host_.assign(bytes, where == side::device);
   is_lent_.assign(bytes, true);
 }
 
 bool borrow_state::is_on_device(const region& data) const {
-  const auto first = is_on_device_.first_in(range_of(data));
-  return data.bytes == 0 || (first && first->first == range_of(data));
+  return is_on_device_.is_all(range_of(data), true) || (data.is_box() && boxes_on_device_.contains(box_of(data)));
 }
 
 bool borrow_state::is_readable_now(const region& data) const {
@@ -71,49 +103,60 @@ bool borrow_state::is_readable_now(const region& data) const {
 }
 
 void borrow_state::upload(chain& tasks, const region& data) {
-  for (const byte_range missing : parts_where(is_on_device_, range_of(data), false)) {
-    is_lent_.visit(missing, [&](byte_range part, bool is_lent) {
-      const region from = part_of(&lent_, part);
-      const region to = part_of(mirror_.get(), part);
-      const bool may_read_now = !is_lent && lent_.kind == memory_kind::pageable;
-      task* copy = may_read_now ? tasks.try_add_upload(address_of(to), address_of(from), to.bytes) : nullptr;
-      if (copy != nullptr) {
-        copy->add_access(from, access_mode::read);
-        copy->add_access(to, access_mode::overwrite);
-      } else {
-        copy = &tasks.add_copy(from, to);
-      }
-      copy->carries_spoil = true;
-    });
-    is_on_device_.assign(missing, true);
-    is_lent_.assign(missing, true);
-  }
+  if (is_on_device(data)) return;
+  const auto upload_range = [&](byte_range part, bool is_lent) {
+    const region from = part_of(&lent_, part);
+    const region to = part_of(mirror_.get(), part);
+    const bool may_read_now = !is_lent && lent_.kind == memory_kind::pageable;
+    task* copy = may_read_now ? tasks.try_add_upload(address_of(to), address_of(from), to.bytes) : nullptr;
+    if (copy != nullptr) {
+      copy->add_access(from, access_mode::read);
+      copy->add_access(to, access_mode::overwrite);
+    } else {
+      copy = &tasks.add_copy(from, to);
+    }
+    copy->carries_spoil = true;
+  };
+  visit_gathered(parts_where(is_on_device_, data, false), data, [&](const region& missing) {
+    if (missing.is_box()) {
+      tasks.add_copy(missing, same_part_of(mirror_.get(), missing)).carries_spoil = true;
+    } else {
+      is_lent_.visit(range_of(missing), upload_range);
+    }
+    is_on_device_.assign(box_of(missing), true);
+    is_lent_.assign(box_of(missing), true);
+  });
+  if (data.is_box()) note_box_on_device(data, false);
 }
 
 void borrow_state::download(chain& tasks, const region& data) {
-  for (const byte_range part : parts_where(is_stale_on_host_, range_of(data), true)) {
-    tasks.add_copy(part_of(mirror_.get(), part), part_of(&lent_, part)).carries_spoil = true;
-  }
-  is_stale_on_host_.assign(range_of(data), false);
+  const ranges stale = parts_where(is_stale_on_host_, data, true);
+  if (stale.empty()) return;
+  visit_gathered(stale, data, [&](const region& part) {
+    tasks.add_copy(same_part_of(mirror_.get(), part), part).carries_spoil = true;
+  });
+  is_stale_on_host_.assign(box_of(data), false);
+  boxes_on_device_ = box_map();
 }
 
 region borrow_state::prepare(chain& tasks, const region& data, access_mode mode, side where) {
   if (recorder* recording = this_thread().recording) {
     recording->note_borrow(data, mode);
-    return is_mirrored() ? part_of(mirror_.get(), range_of(data)) : data;
+    return is_mirrored() ? same_part_of(mirror_.get(), data) : data;
   }
   ++uses_;
   if (const auto& watch = lent_.owner->diagnostics) watch->on_borrow_use(data, tasks.at());
   if (!is_mirrored()) return data;
+  if (has_gaps(data)) row_pitch_ = box_of(data).merged().layout.axes[0].pitch;
   if (mode != access_mode::overwrite) where == side::device ? upload(tasks, data) : download(tasks, data);
-  return where == side::device ? part_of(mirror_.get(), range_of(data)) : data;
+  return where == side::device ? same_part_of(mirror_.get(), data) : data;
 }
 
 void borrow_state::record(const region& data, access_mode mode, side where, access* made) {
   if (is_recording()) return;
   const bool is_managed = lent_.kind == memory_kind::managed;
   if (is_managed && where == side::device && made != nullptr) made->prefetches = !is_on_device(data);
-  if (is_managed || (is_mirrored() && mode != access_mode::read)) note_write(range_of(data), where);
+  if (is_managed || (is_mirrored() && mode != access_mode::read)) note_write(data, where);
 }
 
 void borrow_state::hand_back(const site& at, const region& data, waiter& sleeper) {
@@ -129,8 +172,9 @@ void borrow_state::hand_back_locked(std::unique_lock<std::mutex>& lock, const si
   chain tasks(owner, at);
   // A small result comes through pinned memory and this thread moves it, which spares a worker.
   // A task's body leaves that to a worker: its wait may be refused, and the result must not be lost.
-  const ranges parts =
-      lent_.kind == memory_kind::pageable ? parts_where(is_stale_on_host_, range_of(data), true) : ranges{};
+  // So does a borrow with boxes, whose parts may be many.
+  const bool may_stage = lent_.kind == memory_kind::pageable && row_pitch_ == 0 && !data.is_box();
+  const ranges parts = may_stage ? parts_where(is_stale_on_host_, data, true) : ranges{};
   const bool is_mine = !parts.empty() && this_thread().running == nullptr;
   const index_t start = is_mine ? parts.begin()->begin : 0;
   const staging_block pinned(owner.pools, is_mine ? (parts.end() - 1)->end - start : 0);
@@ -147,14 +191,14 @@ void borrow_state::hand_back_locked(std::unique_lock<std::mutex>& lock, const si
     download(tasks, data);
   }
 
-  task& last = tasks.add(pinned ? operations::submitters_copy : operations::signal, 2);
+  task& last = tasks.add(pinned ? operations::submitters_copy : operations::signal, 2, data.is_box());
   last.add_access(data, pinned ? access_mode::update : access_mode::read)->only_observes = !pinned;
   if (mirror_.get() != nullptr) {
-    access& readers = *last.add_access(part_of(mirror_.get(), range_of(data)), access_mode::read);
+    access& readers = *last.add_access(same_part_of(mirror_.get(), data), access_mode::read);
     readers.only_observes = readers.ignores_spoil = true;
   }
   tasks.wake_at_end(sleeper);
-  if (lent_.kind != memory_kind::device) note_write(range_of(data), side::host);
+  if (lent_.kind != memory_kind::device) note_write(data, side::host);
   const std::uint64_t uses = ++uses_;
   hooks* watch = owner.diagnostics.get();
   if (watch != nullptr) watch->begin_return(data);
@@ -173,7 +217,7 @@ void borrow_state::hand_back_locked(std::unique_lock<std::mutex>& lock, const si
 
   lock.lock();
   if (sleeper.was_refused || uses_ != uses) return;  // There may be pending tasks
-  is_lent_.assign(range_of(data), false);
+  is_lent_.assign(box_of(data), false);
   if (data.bytes == lent_.bytes) uses_when_returned_ = uses;
 }
 

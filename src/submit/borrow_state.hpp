@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "base/host_reserve.hpp"
 #include "base/small_vector.hpp"
 #include "submit/chain.hpp"
@@ -41,9 +43,14 @@ class borrow_state {
   friend class borrow_lock;
 
   using ranges = small_vector<byte_range, 2>;
+  using box_map = std::unordered_map<byte_box, bool, byte_box_hash>;
 
-  static ranges parts_where(const interval_map<bool>& state, byte_range bytes, bool value);
-  void note_write(byte_range bytes, side where);
+  static ranges parts_where(const interval_map<bool>& state, const region& data, bool value);
+  /// Calls `each` for as few parts of the caller's memory as hold these parts of `data`.
+  template <std::invocable<region> Each>
+  void visit_gathered(const ranges& parts, const region& data, const Each& each) const;
+  void note_write(const region& data, side where);
+  void note_box_on_device(const region& data, bool is_written);
   void upload(chain& tasks, const region& data);
   void download(chain& tasks, const region& data);
   void hand_back_locked(std::unique_lock<std::mutex>& lock, const site& at, const region& data, waiter& sleeper);
@@ -59,6 +66,9 @@ class borrow_state {
   interval_map<bool> is_on_device_;
   interval_map<bool> is_stale_on_host_;
   interval_map<bool> is_lent_;  // Elsewhere the caller's memory is up to date, and no pending task writes it
+  // Boxes known to be on the device, and whether they are stale on the host. Their rows need no look in those maps.
+  box_map boxes_on_device_;
+  index_t row_pitch_ = 0;  // Of the last box
   std::uint64_t uses_ = 0;
   std::uint64_t uses_when_returned_ = 0;
 };

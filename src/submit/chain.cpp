@@ -32,6 +32,24 @@ struct worker_copy {
   static constexpr operation op{.started_by = starter::worker, .is_transfer = true};
 };
 
+struct worker_box_copy : worker_copy {
+  box_layout layout;
+
+  static void run(void* arguments, stream_handle /*stream*/) {
+    const auto& self = *static_cast<worker_box_copy*>(arguments);
+    self.runner->copy_box_now(self.at, self.copy, self.layout, self.to, self.from);
+  }
+};
+
+box_arguments arguments_between(const region& from, const region& to) {
+  return {.to = address_of(to),
+          .from = address_of(from),
+          .bytes = to.bytes,
+          .to_layout = box_of(to).merged().layout,
+          .from_layout = box_of(from).merged().layout,
+          .word = {}};
+}
+
 // CUDA makes the calling thread do, or wait for, the other copies.
 bool is_for_device(memory_kind to, memory_kind from) {
   return to != memory_kind::pageable && from != memory_kind::pageable &&
@@ -43,13 +61,6 @@ bool is_for_device(memory_kind to, memory_kind from) {
 void cover_unread(core& owner, index_t blocks) {
   if (try_reserve_host_memory(blocks * tuning::reserve_for_a_block)) return;
   request(request::kind::count).ask(owner.queue);
-}
-
-void set_byte_kernel(task& next, const kernel_code& code, index_t bytes) {
-  next.code = &code;
-  next.items = bytes;
-  next.has_table_form = true;
-  next.is_shareable = bytes <= tuning::shareable_bytes;
 }
 
 }  // namespace
@@ -71,28 +82,45 @@ void chain::append(task& next) {
   last_ = &next;
 }
 
-task& chain::add(const operation& op, std::size_t accesses) {
+task& chain::add(const operation& op, std::size_t accesses, bool has_box) {
   task& next = *make_task(at_, op);
   append(next);
-  next.reserve_accesses(accesses);
+  next.reserve_accesses(accesses, has_box);
+  return next;
+}
+
+task& chain::add_byte_kernel(const operation& op, const kernel_code& code, index_t bytes, bool has_box) {
+  task& next = add(op, 2, has_box);
+  next.code = &code;
+  next.items = bytes;
+  next.has_table_form = true;
+  next.is_shareable = bytes <= tuning::shareable_bytes;
   return next;
 }
 
 task& chain::add_device_copy(const copy_arguments& copy) {
-  task& next = add(operations::copy, 2);
-  set_byte_kernel(next, *owner_.traits.copy_kernel, copy.bytes);
-  next.emplace_arguments(copy);
-  return next;
+  add_byte_kernel(operations::copy, *owner_.traits.copy_kernel, copy.bytes, false).emplace_arguments(copy);
+  return *last_;
 }
 
 task& chain::add_copy(const region& from, const region& to) {
   const copy_arguments copy{.to = address_of(to), .from = address_of(from), .bytes = to.bytes};
-  if (is_for_device(to.memory->kind, from.memory->kind)) {
-    add_device_copy(copy);
+  const bool has_box = from.is_box() || to.is_box();
+  const bool is_strided = has_gaps(from) || has_gaps(to);
+  if (!is_for_device(to.memory->kind, from.memory->kind)) {
+    const worker_copy work{
+        .runner = &owner_.runner, .at = at_, .copy = copy, .to = to.memory->kind, .from = from.memory->kind};
+    add(worker_copy::op, 2, has_box).body = is_strided ? &worker_box_copy::run : &worker_copy::run;
+    if (is_strided) {
+      last_->emplace_arguments(worker_box_copy{work, box_of(to).merged().layout});
+    } else {
+      last_->emplace_arguments(work);
+    }
+  } else if (is_strided) {
+    add_byte_kernel(operations::box_copy, *owner_.traits.box_kernel, to.bytes, true)
+        .emplace_arguments(arguments_between(from, to));
   } else {
-    add(worker_copy::op, 2).body = &worker_copy::run;
-    last_->emplace_arguments(worker_copy{
-        .runner = &owner_.runner, .at = at_, .copy = copy, .to = to.memory->kind, .from = from.memory->kind});
+    add_byte_kernel(operations::copy, *owner_.traits.copy_kernel, to.bytes, has_box).emplace_arguments(copy);
   }
   last_->add_access(from, access_mode::read);
   last_->add_access(to, access_mode::overwrite);
@@ -109,18 +137,25 @@ task* chain::try_add_upload(void* to, const void* from, index_t bytes) {
 }
 
 task& chain::add_fill(const region& to, const fill_arguments& pattern, const region& long_pattern) {
-  task& next = add(operations::fill, 2);
-  set_byte_kernel(next, *owner_.traits.fill_kernel, to.bytes);
-  fill_arguments& fill = next.emplace_arguments(pattern);
+  fill_arguments fill = pattern;
   fill.to = address_of(to);
   fill.bytes = to.bytes;
   const auto phase = static_cast<index_t>(reinterpret_cast<std::uintptr_t>(fill.to) % fill_arguments::word_bytes);
   std::rotate(std::begin(fill.word), std::end(fill.word) - phase, std::end(fill.word));
   fill.pattern = address_of(long_pattern);
   fill.pattern_bytes = long_pattern.bytes;
-  next.add_access(long_pattern, access_mode::read);
-  next.add_access(to, access_mode::overwrite);
-  return next;
+  if (has_gaps(to)) {
+    box_arguments box = arguments_between(long_pattern, to);
+    std::ranges::copy(fill.word, box.word);
+    box.from_layout = {.run = fill.pattern != nullptr ? fill.pattern_bytes : to.bytes};
+    box.from_layout.axes[0].count = to.bytes / box.from_layout.run;
+    add_byte_kernel(operations::fill, *owner_.traits.box_kernel, to.bytes, true).emplace_arguments(box);
+  } else {
+    add_byte_kernel(operations::fill, *owner_.traits.fill_kernel, to.bytes, to.is_box()).emplace_arguments(fill);
+  }
+  last_->add_access(long_pattern, access_mode::read);
+  last_->add_access(to, access_mode::overwrite);
+  return *last_;
 }
 
 void chain::wake_at_end(waiter& sleeper) {
@@ -148,7 +183,8 @@ void chain::post() noexcept {
     ++blocks;
     for (const access& each : next->accesses()) {
       if (each.writes()) each.memory->writes_submitted.fetch_add(1, std::memory_order_relaxed);
-      blocks += each.bytes.end - each.bytes.begin < each.memory->bytes ? tuning::blocks_for_a_slice : 1;
+      const bool is_part = each.is_box() || each.bytes.end - each.bytes.begin < each.memory->bytes;
+      blocks += is_part ? tuning::blocks_for_a_slice : 1;
     }
   }
   last_ = nullptr;

@@ -21,9 +21,9 @@ class chain {
   [[nodiscard]] const site& at() const { return at_; }
 
   void append(task& next);
-  task& add(const operation& op, std::size_t accesses);
+  task& add(const operation& op, std::size_t accesses, bool has_box = false);
 
-  /// A copy by the device, or by a worker where the device cannot reach both ends.
+  /// A copy by the device, or by a worker where the device cannot reach both ends. Only then must they have one layout.
   task& add_copy(const region& from, const region& to);
   /// A copy by the device between the given addresses, with room for two accesses.
   task& add_device_copy(const copy_arguments& copy);
@@ -37,6 +37,8 @@ class chain {
   void post() noexcept;
 
  private:
+  task& add_byte_kernel(const operation& op, const kernel_code& code, index_t bytes, bool has_box);
+
   core& owner_;
   site at_;
   allowance* extra_;

@@ -42,7 +42,7 @@ draft::draft(const site& at, task_kind kind, use* uses, int count)
   try {
     task_->extra = core_->pending.enter();
     find_addresses();
-    task_->reserve_accesses(uses_.size() * (stage_ != nullptr ? 2 : 1));
+    task_->reserve_accesses(uses_.size() * (stage_ != nullptr ? 2 : 1), has_box(uses_));
   } catch (...) {
     discard();
     throw;
@@ -70,7 +70,7 @@ void draft::find_addresses() {
 bool draft::never_writes(const void* address) const {
   const auto bytes_of = [](const use& each) {
     const auto begin = reinterpret_cast<index_t>(each.address);
-    return byte_range{.begin = begin, .end = begin + each.data.bytes};
+    return byte_range{.begin = begin, .end = begin + range_of(each.data).end - each.data.offset};
   };
   bool is_named = false;
   for (const use& input : uses_) {

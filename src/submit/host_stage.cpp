@@ -46,7 +46,8 @@ host_stage::host_stage(core& owner, const site& at, std::span<use> uses) {
     const index_t start = leader.offset - leader.offset % block_alignment;
     storage* copy = copies_.emplace_back(allocate_on_host(owner, at, end - start)).get();
     for (; first != last; ++first) {
-      const region place{.memory = copy, .offset = (*first)->data.offset - start, .bytes = (*first)->data.bytes};
+      region place = same_part_of(copy, (*first)->data);
+      place.offset -= start;
       (*first)->address = address_of(place);
       uses_.push_back({.original = *first, .copy = place});
     }

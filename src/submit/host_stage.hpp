@@ -7,7 +7,7 @@
 namespace sluice::detail {
 
 /// Host copies of the device memory that a host task is passed. Uses that overlap share one copy,
-/// so that they alias as they do on the device.
+/// so that they alias as they do on the device. A box keeps its pitches, and only its runs are copied.
 class host_stage {
  public:
   static bool is_needed_for(const use& data);

@@ -1,5 +1,6 @@
 // Makes one task of a recorded body.
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/site.hpp"
 #include "submit/borrow_state.hpp"
@@ -30,46 +31,53 @@ struct loop_terms {
 };
 
 /// The accesses of a step as those of one task. Bytes that it overwrites first need no contents.
-std::vector<access> merge_accesses(const loop_terms& loop, std::span<task* const> members) {
+std::vector<use> merge_accesses(const loop_terms& loop, std::span<task* const> members) {
   struct named {
-    interval_map<bool> used;
-    interval_map<bool> written;
+    interval_map<bool> ranges;
+    std::unordered_set<byte_box, byte_box_hash> boxes;
   };
-  std::unordered_map<const storage*, named> earlier;
-  std::vector<access> merged;
-  const auto add = [&](const access& next) {
-    named& before = earlier[next.memory];
-    (next.writes() ? before.written : before.used).visit(next.bytes, [&](byte_range part, bool is_merged) {
-      if (!is_merged) merged.push_back({.memory = next.memory, .bytes = part, .mode = next.mode});
+  std::unordered_map<const storage*, std::array<named, 2>> earlier;
+  std::vector<use> merged;
+  const auto add = [&](const region& data, access_mode mode) {
+    auto& [used, written] = earlier[data.memory];
+    const bool writes = mode != access_mode::read;
+    named& alike = writes ? written : used;
+    if (data.is_box()) {
+      const bool is_new = alike.boxes.insert(box_of(data)).second && !alike.ranges.is_all(range_of(data), true);
+      if (is_new) merged.push_back({.data = data, .mode = mode});
+      used.boxes.insert(box_of(data));
+      return;
+    }
+    alike.ranges.visit(range_of(data), [&](byte_range part, bool is_merged) {
+      if (!is_merged) merged.push_back({.data = part_of(data.memory, part), .mode = mode});
     });
-    before.used.assign(next.bytes, true);
-    if (next.writes()) before.written.assign(next.bytes, true);
+    used.ranges.assign(range_of(data), true);
+    if (writes) written.ranges.assign(range_of(data), true);
   };
-  add({.memory = loop.done.memory,
-       .bytes = range_of(loop.done),
-       .mode = loop.keeps_done ? access_mode::update : access_mode::overwrite});
-  add({.memory = loop.step.memory, .bytes = range_of(loop.step), .mode = access_mode::overwrite});
-  for (const task* each : members) std::ranges::for_each(each->accesses(), add);
+  add(loop.done, loop.keeps_done ? access_mode::update : access_mode::overwrite);
+  add(loop.step, access_mode::overwrite);
+  for (const task* member : members) {
+    for (const access& each : member->accesses()) add(each.data(), each.mode);
+  }
   return merged;
 }
 
-task& add_with(chain& tasks, const operation& op, std::span<const access> accesses) {
-  task& made = tasks.add(op, accesses.size());
-  for (const access& each : accesses) made.add_access(part_of(each.memory, each.bytes), each.mode);
+task& add_with(chain& tasks, const operation& op, std::span<const use> uses) {
+  task& made = tasks.add(op, uses.size(), has_box(uses));
+  for (const use& each : uses) made.add_access(each.data, each.mode);
   return made;
 }
 
 /// Passes a failure of the tasks after the loop on to all that the loop wrote.
 void add_epilogue(chain& tasks, const task& loop, task_list& after) {
-  std::vector<access> joined;
+  std::vector<use> joined;
   for (const task* each : after.all()) {
     for (const access& written : each->accesses()) {
-      if (written.writes()) joined.push_back({.memory = written.memory, .bytes = written.bytes});
+      if (written.writes()) joined.push_back({.data = written.data()});
     }
   }
   for (const access& written : loop.accesses()) {
-    if (written.writes())
-      joined.push_back({.memory = written.memory, .bytes = written.bytes, .mode = access_mode::update});
+    if (written.writes()) joined.push_back({.data = written.data(), .mode = access_mode::update});
   }
   for (task* each : after.release()) tasks.append(*each);
   add_with(tasks, operations::signal, joined);
@@ -95,7 +103,7 @@ void do_nothing(void* owner) {
 void post_loop(const site& at, core& owner, recorder& body, const loop_terms& terms) {
   chain tasks(owner, at, owner.pending.enter());
   const borrow_lock lock(at, body.borrows());
-  const std::vector<access> accesses = merge_accesses(terms, body.steps.all());
+  const std::vector<use> accesses = merge_accesses(terms, body.steps.all());
   note_value(terms.limit);
   body.commit();
   for (task* each : body.before.release()) tasks.append(*each);

@@ -116,7 +116,7 @@ void* recorder::stand_in_for(index_t bytes) const {
 bool recorder::names_same_data(const task& mine, const task& theirs) const {
   return std::ranges::equal(mine.accesses(), theirs.accesses(), [&](const access& a, const access& b) {
     const std::ptrdiff_t number = temporary_number(a.memory);
-    return a.bytes == b.bytes && number == first_->temporary_number(b.memory) && (number >= 0 || a.memory == b.memory);
+    return a.box() == b.box() && number == first_->temporary_number(b.memory) && (number >= 0 || a.memory == b.memory);
   });
 }
 

@@ -68,17 +68,17 @@ void copy_bytes(const site& at, const region& from, const region& to) {
   if (from.memory == nullptr && to.memory == nullptr && to.bytes == 0) return;
   const std::array<use, 2> uses{{{.data = from}, {.data = to}}};
   core& owner = owner_of(at, uses);
-  const index_t distance = std::abs(from.offset - to.offset);
-  if (to.bytes == 0 || (from.memory == to.memory && distance == 0)) {
+  const bool overlaps = overlap(from, to);
+  if (to.bytes == 0 || (overlaps && is_same(from, to))) {
     const borrow_lock checks_expiry(at, uses);
     return;
   }
 
-  const bool overlaps = from.memory == to.memory && distance < to.bytes;
+  const bool is_plain = !has_box(uses);  // Only the device can give bytes another layout
   const storage_ref detour = overlaps ? allocate(at, owner, to.bytes) : storage_ref();
-  const side to_side = side_to_copy_to(to);
+  const side to_side = is_plain ? side_to_copy_to(to) : side::device;
   if (is_mirrored(to) && to_side == side::device) borrow_of(to)->mirror_address(at);
-  const bool may_read_host = is_mirrored(from) && !is_recording();
+  const bool may_read_host = is_plain && is_mirrored(from) && !is_recording();
   if (is_mirrored(from) && !may_read_host) borrow_of(from)->mirror_address(at);
 
   chain tasks(owner, at, owner.pending.enter());
@@ -96,6 +96,23 @@ void copy_bytes(const site& at, const region& from, const region& to) {
   }
   if (is_mirrored(to)) record(to, access_mode::overwrite, to_side);
   tasks.post();
+}
+
+void upload_bytes(const site& at, const void* from, const region& to) {
+  if (to.memory == nullptr && to.bytes == 0) return;
+  const std::array<use, 1> uses{{{.data = to}}};
+  core& owner = owner_of(at, uses);
+  if (to.bytes != 0 && !to.is_box() && to.memory->kind == memory_kind::device) {
+    chain tasks(owner, at, owner.pending.enter());
+    if (task* upload = tasks.try_add_upload(address_of(to), from, to.bytes)) {
+      const borrow_lock lock(at, uses);
+      upload->add_access(prepare(tasks, to, access_mode::overwrite, side::device), access_mode::overwrite);
+      return tasks.post();
+    }
+  }
+  // Earlier tasks may still need what `to` holds.
+  const storage_ref taken = allocate_copy(at, owner, from, to.bytes);
+  copy_bytes(at, {.memory = taken.get(), .offset = 0, .bytes = to.bytes}, to);
 }
 
 void fill_bytes(const site& at, const region& to, const void* pattern, index_t pattern_bytes) {

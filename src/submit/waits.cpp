@@ -98,7 +98,7 @@ void wait_for(const site& at, const region& data) {
     borrow->hand_back(at, data, sleeper);
   } else if (data.bytes != 0) {
     chain tasks(owner, at);
-    tasks.add(operations::signal, 1).add_access(data, access_mode::read)->only_observes = true;
+    tasks.add(operations::signal, 1, data.is_box()).add_access(data, access_mode::read)->only_observes = true;
     tasks.wake_at_end(sleeper);
     tasks.post();
     timed_wait(owner, at, sleeper);

@@ -47,6 +47,7 @@ struct backend_traits {
   index_t full_threads = 0;  ///< A kernel of so many threads leaves no room for another
   const kernel_code* copy_kernel = nullptr;
   const kernel_code* fill_kernel = nullptr;
+  const kernel_code* box_kernel = nullptr;
 };
 
 /// Memory, lanes and launches: all that differs between devices. Calls report failure by throwing.
@@ -74,6 +75,9 @@ class backend {
   virtual memory_kind classify(const void* address, index_t bytes) = 0;
   /// Copies between any two kinds of memory, on no lane, and returns when that is done.
   virtual void copy_now(const copy_arguments& copy, memory_kind to, memory_kind from) = 0;
+  virtual void copy_rows_now(const row_copy& copy, memory_kind to, memory_kind from) {
+    for (index_t i = 0; i < copy.rows; ++i) copy_now(copy.row(i), to, from);
+  }
   /// Lets another library use the device's memory from this thread, which is one of Sluice's.
   virtual void adopt_thread() = 0;
   /// Queues any task but a loop on the lane that it was lent. A stream task's body is called with that lane's stream.

@@ -13,9 +13,8 @@ bool is_launch(const task* member) { return member->code != nullptr; }
 
 bool conflict(const task& first, const task& second) {
   return std::ranges::any_of(first.accesses(), [&](const access& a) {
-    return std::ranges::any_of(second.accesses(), [&](const access& b) {
-      return a.memory == b.memory && (a.writes() || b.writes()) && a.bytes.overlaps(b.bytes);
-    });
+    return std::ranges::any_of(second.accesses(),
+                               [&](const access& b) { return (a.writes() || b.writes()) && a.overlaps(b); });
   });
 }
 

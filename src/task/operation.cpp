@@ -11,9 +11,9 @@ namespace {
 
 /// A large copy over the link has an engine of its own, which a graph would leave idle.
 bool is_large_transfer(const task& launch) {
-  return launch.op->is_transfer && !launch.is_shareable &&
-         std::ranges::any_of(launch.accesses(),
-                             [](const access& each) { return each.memory->kind == memory_kind::pinned; });
+  return launch.suits_copy_engine() && std::ranges::any_of(launch.accesses(), [](const access& each) {
+           return each.memory->kind == memory_kind::pinned;
+         });
 }
 
 /// Blocks that wait for each other keep their sizes, since CUDA does not say that their node may take others.
@@ -25,7 +25,7 @@ std::uint32_t guessed_microseconds(const task& launch) {
   const index_t by_threads = launch.threads() / tuning::threads_a_microsecond;
   if (by_threads == 0) return 1;
   index_t bytes = 0;
-  for (const access& each : launch.accesses()) bytes += each.bytes.end - each.bytes.begin;
+  for (const access& each : launch.accesses()) bytes += each.box().bytes();
   return static_cast<std::uint32_t>(1 + std::min({by_threads, bytes / tuning::bytes_a_microsecond, index_t{1} << 20}));
 }
 

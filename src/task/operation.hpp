@@ -33,6 +33,7 @@ struct operation {
   bool uses_lane = false;
   bool is_loop = false;          ///< Its arguments are a `loop_plan`
   bool is_transfer = false;      ///< It copies its first access to its last
+  bool is_plain_copy = false;    ///< Its arguments are `copy_arguments`
   bool items_are_bytes = false;  ///< If not, a launch could have a thread for each item
   bool may_own_data = true;      ///< Its arguments may hold handles, and so block when they are destroyed
   bool spoils_output = true;     ///< When it fails or is left out
@@ -55,8 +56,14 @@ inline constexpr operation kernel{
 inline constexpr operation copy{.started_by = starter::dispatcher,
                                 .uses_lane = true,
                                 .is_transfer = true,
+                                .is_plain_copy = true,
                                 .items_are_bytes = true,
                                 .traits = &launch_traits};
+inline constexpr operation box_copy{.started_by = starter::dispatcher,
+                                    .uses_lane = true,
+                                    .is_transfer = true,
+                                    .items_are_bytes = true,
+                                    .traits = &launch_traits};
 inline constexpr operation fill{
     .started_by = starter::dispatcher, .uses_lane = true, .items_are_bytes = true, .traits = &launch_traits};
 

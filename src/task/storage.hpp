@@ -52,8 +52,5 @@ inline char* address_of(const region& data) {
 inline bool is_aligned(const region& data, index_t alignment) {
   return (static_cast<index_t>(reinterpret_cast<std::uintptr_t>(address_of(data))) | data.offset) % alignment == 0;
 }
-inline region part_of(storage* memory, byte_range bytes) {
-  return {.memory = memory, .offset = bytes.begin, .bytes = bytes.end - bytes.begin};
-}
 
 }  // namespace sluice::detail

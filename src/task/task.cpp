@@ -48,6 +48,12 @@ void recycle(task* record) noexcept {
   task_pool().give(this_thread().task_records, record);
 }
 
+void task::keep_layout(access& last, const box_layout& layout) {  // NOLINT(readability-make-member-function-const)
+  std::byte* place = reinterpret_cast<std::byte*>(first_access) - access_count * sizeof(box_layout);
+  new (place) box_layout(layout);
+  last.to_layout.bytes = static_cast<std::uint32_t>(reinterpret_cast<std::byte*>(&last) - place);
+}
+
 void* task::reserve_outside(std::size_t bytes, std::size_t alignment) {
   std::size_t space = bytes + alignment;
   auto more = std::make_unique<spill>();

@@ -7,6 +7,7 @@
 
 #include "base/names.hpp"
 #include "base/sync.hpp"
+#include "task/access.hpp"
 #include "task/byte_kernels.hpp"
 #include "task/operation.hpp"
 #include "task/this_thread.hpp"
@@ -16,28 +17,15 @@ namespace sluice::detail {
 struct allowance;
 class waiter;
 
-inline byte_range range_of(const region& data) { return {.begin = data.offset, .end = data.offset + data.bytes}; }
-
-struct access {
-  storage* memory = nullptr;
-  byte_range bytes;
-  access_mode mode = access_mode::read;
-  bool only_observes = false;  ///< Comes after earlier readers too, and holds up nothing
-  bool ignores_spoil = false;
-  bool prefetches = false;  ///< Managed memory that the device should fetch first
-
-  [[nodiscard]] bool writes() const { return mode != access_mode::read; }
-};
-
 /// A block of a memory pool.
-struct block {
+struct memory_block {
   void* address = nullptr;
   index_t bytes = 0;
 };
 
 /// Device memory that a stream call took while it ran.
 struct scratch_block {
-  block memory;
+  memory_block memory;
   bool is_in_use = true;
 };
 
@@ -73,7 +61,7 @@ struct alignas(cache_line) task {
 
   waiter* wakes = nullptr;
   allowance* extra = nullptr;
-  block staging;  ///< Pinned memory to free when the task ends
+  memory_block staging;  ///< Pinned memory to free when the task ends
   std::unique_ptr<std::vector<scratch_block>> scratch;
   schedule::task_id id;
   /// Which drains wait for it. A task that a body submits has that body's, and the rest none yet.
@@ -94,6 +82,9 @@ struct alignas(cache_line) task {
   /// Whether it is lent its lane, for another thread than the dispatcher to queue on.
   [[nodiscard]] bool holds_lane() const { return op->uses_lane && started_by() != starter::dispatcher; }
 
+  /// Whether a GPU does it better as a copy than as a kernel.
+  [[nodiscard]] bool suits_copy_engine() const { return op->is_plain_copy && !is_shareable; }
+
   /// The threads that its launch would have, with one for each item.
   [[nodiscard]] index_t threads() const {
     if (op->items_are_bytes) return divide_up(items, bytes_per_thread);
@@ -103,13 +94,19 @@ struct alignas(cache_line) task {
   }
 
   [[nodiscard]] std::span<access> accesses() const { return {first_access, access_count}; }
-  void reserve_accesses(std::size_t count) {
-    first_access = static_cast<access*>(reserve(count * sizeof(access), alignof(access)));
+  /// If any is to be a box, each gets room for a layout, before the first access and in reverse order.
+  void reserve_accesses(std::size_t count, bool has_box = false) {
+    const std::size_t layouts = has_box ? count * sizeof(box_layout) : 0;
+    auto* room = static_cast<std::byte*>(reserve(layouts + count * sizeof(access), alignof(access)));
+    first_access = reinterpret_cast<access*>(room + layouts);
   }
   /// Adds nothing for no bytes.
   access* add_access(const region& data, access_mode mode) {
     if (data.bytes == 0) return nullptr;
-    return new (first_access + access_count++) access{.memory = data.memory, .bytes = range_of(data), .mode = mode};
+    auto* made =
+        new (first_access + access_count++) access{.memory = data.memory, .bytes = range_of(data), .mode = mode};
+    if (data.is_box()) keep_layout(*made, data.layout);
+    return made;
   }
 
   /// Memory that lives as long as the record: inside it if there is room. `alignment` is a power of two.
@@ -138,6 +135,7 @@ struct alignas(cache_line) task {
     std::unique_ptr<std::byte[]> bytes;
   };
 
+  void keep_layout(access& last, const box_layout& layout);
   void* reserve_outside(std::size_t bytes, std::size_t alignment);
 
   std::uint32_t used_ = 0;

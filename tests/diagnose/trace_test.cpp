@@ -89,6 +89,19 @@ BACKEND_TEST(trace, folds_repeats_and_keeps_edges_of_finished_tasks) {
                     "  n3 -> n2 [label=\" x29\"];\n  n3 -> n3 [label=\" x29\"];\n}"));
 }
 
+BACKEND_TEST(trace, has_no_edge_between_blocks_whose_rows_interleave) {
+  const scratch_folder folder;
+  const runtime own = make_runtime(on, {.trace = folder.file("graph.dot")});
+  const buffer<int, 2> a(own, {8, 8}, no_init);
+  fill(a.block({0, 8}, {0, 4}), 1);
+  fill(a.block({0, 8}, {4, 8}), 2);
+  fill(a.block({2, 4}, {5, 6}), 3);
+  fill(a.slice(7, 1), 4);
+  own.wait();
+  own.write_trace();
+  EXPECT_TRUE(holds(folder.text_of("graph.dot"), "];\n  n1 -> n4;\n  n2 -> n3;\n  n2 -> n4;\n}"));
+}
+
 TEST(trace, refuses_a_bad_file_and_loses_nothing) {
   const scratch_folder folder;
   const auto start = [](const std::string& files) { return make_runtime(target::cpu, {.trace = files}); };

@@ -99,6 +99,24 @@ void cases(const buffer<float>& x, const buffer<const float>& fixed, buffer<int>
   launch({1, 1}, kernel, x, x.size());
 #endif
 
+#ifdef NULL_FOR_A_POINTER  // argument 1 after the function: .*write nullptr
+  launch({1, 1}, kernel, NULL, 1);
+#else
+  launch({1, 1}, kernel, nullptr, 1);
+#endif
+
+#ifdef THIRD_OF_OTHER_TYPE  // argument 3 after the function: .*the element types differ
+  on_host([](int, float*) {}, 1, also(x), whole);
+#else
+  on_host([](int, int*) {}, 1, also(x), whole);
+#endif
+
+#ifdef BLOCK_TO_A_SPAN  // a block has gaps
+  on_host([](std::span<float>) {}, x.reshape(2, 2).block({0, 2}, {0, 1}));
+#else
+  on_host([](view<float, 2>) {}, x.reshape(2, 2).block({0, 2}, {0, 1}));
+#endif
+
 #ifdef VECTOR_TO_A_KERNEL  // owns host memory cannot go to a kernel
   for_each(1, [](index_t, const std::vector<int>&) {}, host);
 #else

@@ -29,6 +29,45 @@ BACKEND_TEST(messages, carry_buffers_slices_and_scalars_in_task_order) {
   EXPECT_EQ(theirs.get(), r.previous + 0.5);
 }
 
+// The ranks tile a torus. Columns go first, and then whole rows, which brings the corners too.
+BACKEND_TEST(messages, exchange_halos_in_two_dimensions) {
+  const ring r;
+  const int across = r.size % 2 == 0 ? 2 : 1;
+  const int down = r.size / across;
+  const auto rank_at = [&](int rows, int cols) {
+    return (r.rank / across + rows + down) % down * across + (r.rank + cols + across) % across;
+  };
+  for (const index_t n : {1, 5, 300}) {
+    const auto value_at = [&](index_t i, index_t j) {
+      const index_t row = (r.rank / across * n + i - 1 + down * n) % (down * n);
+      return static_cast<int>(row * across * n + (r.rank % across * n + j - 1 + across * n) % (across * n));
+    };
+    std::vector<int> own;
+    std::vector<int> expected;
+    for (index_t k = 0; k < n * n; ++k) own.push_back(value_at(1 + k / n, 1 + k % n));
+    for (index_t k = 0; k < (n + 2) * (n + 2); ++k) expected.push_back(value_at(k / (n + 2), k % (n + 2)));
+    const buffer<int, 2> u(rt, {n + 2, n + 2});
+    copy(own, u.block({1, n + 1}, {1, n + 1}));
+    const auto column = [&](index_t j) { return u.block({1, n + 1}, {j, j + 1}); };
+    r.world.exchange(column(n), rank_at(0, 1), column(0), rank_at(0, -1));
+    r.world.exchange(column(1), rank_at(0, -1), column(n + 1), rank_at(0, 1));
+    r.world.exchange(u.slice(n, 1), rank_at(1, 0), u.slice(0, 1), rank_at(-1, 0));
+    r.world.exchange(u.slice(1, 1), rank_at(-1, 0), u.slice(n + 1, 1), rank_at(1, 0));
+    EXPECT_TRUE(u.to_vector() == expected) << n;
+  }
+}
+
+BACKEND_TEST(messages, pair_blocks_with_any_data_of_their_size) {
+  const ring r;
+  const auto out = buffer<int>(rt, iota(6, 10 * r.rank)).reshape(3, 2);
+  const buffer<int> in(rt, 3);
+  r.world.send(out.block({0, 3}, {1, 2}), r.next);
+  r.world.receive(in, r.previous);
+  EXPECT_EQ(in.to_vector(), (std::vector{10 * r.previous + 1, 10 * r.previous + 3, 10 * r.previous + 5}));
+  r.world.broadcast(out.block({0, 3}, {0, 1}), 0);
+  EXPECT_EQ(out.to_vector(), (std::vector{0, 10 * r.rank + 1, 2, 10 * r.rank + 3, 4, 10 * r.rank + 5}));
+}
+
 BACKEND_TEST(messages, carry_borrowed_memory) {
   const ring r;
   const std::vector<int> out = iota(large, r.rank);

@@ -38,9 +38,9 @@ constexpr T worst_for() {
   return limit_of<T>(std::same_as<Op, minimum>);
 }
 
-template <class T>
+template <class T, class Input>
 struct with_index {
-  SLUICE_FN located<T> operator()(index_t i, const T* items) const { return {items[i], i}; }
+  SLUICE_FN located<T> operator()(index_t i, Input items) const { return {items[i], i}; }
 };
 
 inline namespace SLUICE_DETAIL_COMPILER {
@@ -49,17 +49,19 @@ template <class Op, class X, class T = item_of<X>>
 scalar<T> best_value(const site& at, X&& x, const result<scalar<T>>& out) {
   // Equal numbers are alike, and `located` elements, which have no `<`, settle their ties themselves.
   if constexpr (number<T> || !has_less<T>) {
-    return reduce_items(at, std::forward<X>(x), or_else<T, Op>{Op{}, worst_for<T, Op>()}, at_index<unchanged, T>{},
-                        out);
+    return reduce_items(at, std::forward<X>(x), or_else<T, Op>{Op{}, worst_for<T, Op>()},
+                        at_index<unchanged, input_of<X>>{}, out);
   } else {
-    return reduce_items(at, std::forward<X>(x), first_or_else<T, Op>{Op{}, worst_for<T, Op>()}, with_index<T>{}, out);
+    return reduce_items(at, std::forward<X>(x), first_or_else<T, Op>{Op{}, worst_for<T, Op>()},
+                        with_index<T, input_of<X>>{}, out);
   }
 }
 
 template <class Op, class X, class T = item_of<X>>
 scalar<located<T>> best_place(const site& at, X&& x, const result<scalar<located<T>>>& out) {
   const located<T> nowhere{worst_for<T, Op>(), -1};
-  return reduce_items(at, std::forward<X>(x), or_else<located<T>, Op>{Op{}, nowhere}, with_index<T>{}, out);
+  return reduce_items(at, std::forward<X>(x), or_else<located<T>, Op>{Op{}, nowhere}, with_index<T, input_of<X>>{},
+                      out);
 }
 
 }  // namespace SLUICE_DETAIL_COMPILER
@@ -68,25 +70,25 @@ scalar<located<T>> best_place(const site& at, X&& x, const result<scalar<located
 inline namespace SLUICE_DETAIL_COMPILER {
 
 /// The least element.
-template <detail::sequence X, class T = detail::item_of<X>>
+template <detail::traversable X, class T = detail::item_of<X>>
 scalar<T> min(X&& x, detail::result_for<scalar<T>> out = {}, detail::origin where = detail::origin::here()) {
   return detail::best_value<minimum>(detail::site("min", where), std::forward<X>(x), out);
 }
 
 /// The greatest element.
-template <detail::sequence X, class T = detail::item_of<X>>
+template <detail::traversable X, class T = detail::item_of<X>>
 scalar<T> max(X&& x, detail::result_for<scalar<T>> out = {}, detail::origin where = detail::origin::here()) {
   return detail::best_value<maximum>(detail::site("max", where), std::forward<X>(x), out);
 }
 
 /// The least element and its index, counted through all rows, as a `located`.
-template <detail::sequence X, class T = located<detail::item_of<X>>>
+template <detail::traversable X, class T = located<detail::item_of<X>>>
 scalar<T> argmin(X&& x, detail::result_for<scalar<T>> out = {}, detail::origin where = detail::origin::here()) {
   return detail::best_place<minimum>(detail::site("argmin", where), std::forward<X>(x), out);
 }
 
 /// The greatest element and its index, as a `located`.
-template <detail::sequence X, class T = located<detail::item_of<X>>>
+template <detail::traversable X, class T = located<detail::item_of<X>>>
 scalar<T> argmax(X&& x, detail::result_for<scalar<T>> out = {}, detail::origin where = detail::origin::here()) {
   return detail::best_place<maximum>(detail::site("argmax", where), std::forward<X>(x), out);
 }

@@ -43,7 +43,7 @@ struct one_if {
 inline namespace SLUICE_DETAIL_COMPILER {
 
 /// Reduces `f(i, items of x, items of others...)`.
-template <sequence X, reduction_rule Rule, class F, class... Others>
+template <traversable X, reduction_rule Rule, class F, class... Others>
 scalar<result_of<Rule>> reduce_items(const site& at, X&& x, const Rule& rule, const F& f,
                                      const result<scalar<result_of<Rule>>>& out, Others&&... others) {
   refuse_temporary_borrows<X, Others...>();
@@ -108,48 +108,48 @@ template <class T>
 inline namespace SLUICE_DETAIL_COMPILER {
 
 /// `init` and the elements, each converted to `T`, combined by `op`.
-template <detail::sequence X, detail::accumulator T, detail::function_like Op>
+template <detail::traversable X, detail::accumulator T, detail::function_like Op>
 scalar<T> reduce(X&& x, T init, Op op, detail::result_for<scalar<T>> out = {},
                  detail::origin where = detail::origin::here()) {
   return detail::reduce_items(detail::site("reduce", where), std::forward<X>(x), detail::from_initial<T, Op>{op, init},
-                              detail::at_index<detail::unchanged, detail::item_of<X>>{}, out);
+                              detail::at_index<detail::unchanged, detail::input_of<X>>{}, out);
 }
 
 /// The sum in the type of the elements, or 0 of none. Integers smaller than `int` add up as `std::int64_t`.
-template <detail::sequence X, class T = detail::sum_of<detail::item_of<X>>>
+template <detail::traversable X, class T = detail::sum_of<detail::item_of<X>>>
 scalar<T> sum(X&& x, detail::result_for<scalar<T>> out = {}, detail::origin where = detail::origin::here()) {
   return detail::reduce_items(detail::site("sum", where), std::forward<X>(x),
                               detail::from_initial<T, plus>{plus{}, T{}},
-                              detail::at_index<detail::unchanged, detail::item_of<X>>{}, out);
+                              detail::at_index<detail::unchanged, detail::input_of<X>>{}, out);
 }
 
 /// For how many elements `holds` is true.
-template <detail::sequence X, detail::function_like Predicate>
+template <detail::traversable X, detail::function_like Predicate>
 scalar<index_t> count_if(X&& x, Predicate holds, detail::result_for<scalar<index_t>> out = {},
                          detail::origin where = detail::origin::here()) {
   using counter = detail::one_if<Predicate>;
   return detail::reduce_items(detail::site("count_if", where), std::forward<X>(x),
                               detail::from_initial<index_t, plus>{plus{}, 0},
-                              detail::at_index<counter, detail::item_of<X>>{counter{holds}}, out);
+                              detail::at_index<counter, detail::input_of<X>>{counter{holds}}, out);
 }
 
 /// Reduces `f(element)`.
-template <detail::sequence X, detail::accumulator T, detail::function_like Op, detail::function_like F>
+template <detail::traversable X, detail::accumulator T, detail::function_like Op, detail::function_like F>
   requires(!detail::data<F>)
 scalar<T> transform_reduce(X&& x, T init, Op op, F f, detail::result_for<scalar<T>> out = {},
                            detail::origin where = detail::origin::here()) {
   return detail::reduce_items(detail::site("transform_reduce", where), std::forward<X>(x),
-                              detail::from_initial<T, Op>{op, init}, detail::at_index<F, detail::item_of<X>>{f}, out);
+                              detail::from_initial<T, Op>{op, init}, detail::at_index<F, detail::input_of<X>>{f}, out);
 }
 
 /// Reduces `f(element of x, element of y)`.
-template <detail::sequence X, detail::buffer_data Y, detail::accumulator T, detail::function_like Op,
+template <detail::traversable X, detail::array_data Y, detail::accumulator T, detail::function_like Op,
           detail::function_like F>
 scalar<T> transform_reduce(X&& x, Y&& y, T init, Op op, F f, detail::result_for<scalar<T>> out = {},
                            detail::origin where = detail::origin::here()) {
-  return detail::reduce_items(detail::site("transform_reduce", where), std::forward<X>(x),
-                              detail::from_initial<T, Op>{op, init},
-                              detail::at_index<F, detail::item_of<X>, detail::item_of<Y>>{f}, out, std::forward<Y>(y));
+  return detail::reduce_items(
+      detail::site("transform_reduce", where), std::forward<X>(x), detail::from_initial<T, Op>{op, init},
+      detail::at_index<F, detail::input_of<X>, detail::input_of<Y>>{f}, out, std::forward<Y>(y));
 }
 
 /// Reduces `f(i, args...)` over `n`, a `range`, or a `scalar<index_t>` that holds the count.

@@ -20,26 +20,26 @@ struct device_count {
   device_count(const scalar<index_t>& on_device, origin at = origin::here()) : count(region_of(on_device)), where(at) {}
 };
 
-template <class Bound, class T>
+template <class Bound, class Items>
 struct on_element {
   Bound function;
-  T* items;
+  Items items;
 
   SLUICE_FN void operator()(index_t i) const { function(items[i]); }
 };
 
-template <class F, class Out, class... T>
+template <class F, class Output, class... Input>
 struct store_mapped {
   F function;
 
-  SLUICE_FN void operator()(index_t i, Out* out, const T*... items) const {
-    out[i] = static_cast<Out>(function(items[i]...));
+  SLUICE_FN void operator()(index_t i, Output out, Input... items) const {
+    out[i] = static_cast<typename reach<Output>::element>(function(items[i]...));
   }
 };
 
-template <class T>
+template <class T, class Output>
 struct store_counting {
-  SLUICE_FN void operator()(index_t i, T* out, T start, T step) const {
+  SLUICE_FN void operator()(index_t i, Output out, T start, T step) const {
     if constexpr (narrow_float<T>) {
       // These cannot count far themselves.
       out[i] = static_cast<T>(detail::widened(start) + static_cast<double>(i) * detail::widened(step));
@@ -118,7 +118,9 @@ void submit_elements(const site& at, const X& x, intent declared, F&& f, A&&... 
   const workspace count = steady(at, items, args...);
   const use elements{.data = region_of(items_of(x)), .mode = mode_of(declared, std::is_const_v<item>)};
   const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
-    submit_each(task, items, own[0], on_element<Bound, item>{std::move(function), pointer_in<item>(own[1])});
+    using output = output_of<X, item>;
+    const auto placed = placed_as<output>(pointer_in<item>(own[1]), items_of(x), at);
+    submit_each(task, items, own[0], on_element<Bound, output>{std::move(function), placed});
   };
   draft_bound<item&>(at, own_uses<2>{reading(items.count), elements}, finish, std::forward<F>(f),
                      std::forward<A>(args)...);
@@ -132,8 +134,8 @@ Out map_into(const site& at, const result<Out>& out, const F& f, X&& x, Others&&
   check_types<value_of<Out>, item_of<X>, item_of<Others>...>(at, owner);
   const Out target = out.take(at, owner, shape_of(items_of(x)));
   for (const region& input : {region_of(x), region_of(others)...}) check_apart(at, input, region_of(target), true);
-  submit_indices(at, length_of(x), store_mapped<F, value_of<Out>, item_of<X>, item_of<Others>...>{f}, discard(target),
-                 x, others...);
+  submit_indices(at, length_of(x), store_mapped<F, output_of<Out>, input_of<X>, input_of<Others>...>{f},
+                 discard(target), x, others...);
   return target;
 }
 
@@ -144,7 +146,7 @@ inline namespace SLUICE_DETAIL_COMPILER {
 
 /// Calls `f(element, args...)` for each element. `f` reads it through a value or a const reference, and may change it
 /// through a reference; a templated `f` is taken to change it. Takes up to 16 arguments after `f`.
-template <detail::sequence X, detail::function_like F, SLUICE_DETAIL_TYPES>
+template <detail::traversable X, detail::function_like F, SLUICE_DETAIL_TYPES>
 void for_each(X&& x, F&& f, SLUICE_DETAIL_PARAMETERS, detail::origin where = detail::origin::here()) {
   detail::refuse_temporary_borrows<X>();
   detail::submit_elements(detail::site("for_each", where), x, detail::intent::inferred, std::forward<F>(f),
@@ -152,7 +154,7 @@ void for_each(X&& x, F&& f, SLUICE_DETAIL_PARAMETERS, detail::origin where = det
 }
 
 /// The same, of `reads(x)` or `discard(x)`, which overrides what `f` says.
-template <detail::buffer_data Handle, detail::intent Intent, detail::function_like F, SLUICE_DETAIL_TYPES>
+template <detail::array_data Handle, detail::intent Intent, detail::function_like F, SLUICE_DETAIL_TYPES>
 void for_each(const detail::with_intent<Handle, Intent>& x, F&& f, SLUICE_DETAIL_PARAMETERS,
               detail::origin where = detail::origin::here()) {
   detail::submit_elements(detail::site("for_each", where), x.handle, Intent, std::forward<F>(f),
@@ -167,7 +169,7 @@ void for_each(const detail::device_count& count, F&& f, A&&... args) {
 }
 
 /// `f` of each element, in a new buffer of the same shape.
-template <detail::buffer_data X, detail::function_like F,
+template <detail::array_data X, detail::function_like F,
           class Out = buffer<detail::mapped<F, detail::item_of<X>>, detail::handle_of<X>::rank>>
   requires(!detail::data<F>)
 Out transform(X&& x, F f, detail::origin where = detail::origin::here()) {
@@ -175,7 +177,7 @@ Out transform(X&& x, F f, detail::origin where = detail::origin::here()) {
 }
 
 /// The same, converted to the elements of `out`, which may be `x` itself.
-template <detail::buffer_data X, detail::function_like F, detail::buffer_data Out>
+template <detail::array_data X, detail::function_like F, detail::array_data Out>
   requires(!detail::data<F>)
 detail::handle_of<Out> transform(X&& x, F f, Out&& out, detail::origin where = detail::origin::here()) {
   const detail::result<detail::handle_of<Out>> target(std::forward<Out>(out));
@@ -183,7 +185,7 @@ detail::handle_of<Out> transform(X&& x, F f, Out&& out, detail::origin where = d
 }
 
 /// `f` of each pair of elements.
-template <detail::buffer_data X, detail::buffer_data Y, detail::function_like F,
+template <detail::array_data X, detail::array_data Y, detail::function_like F,
           class Out = buffer<detail::mapped<F, detail::item_of<X>, detail::item_of<Y>>, detail::handle_of<X>::rank>>
   requires(!detail::data<F>)
 Out transform(X&& x, Y&& y, F f, detail::origin where = detail::origin::here()) {
@@ -192,21 +194,22 @@ Out transform(X&& x, Y&& y, F f, detail::origin where = detail::origin::here()) 
 }
 
 /// `f` of each pair, converted to the elements of `out`, which may be `x` or `y` itself.
-template <detail::buffer_data X, detail::buffer_data Y, detail::function_like F, detail::buffer_data Out>
+template <detail::array_data X, detail::array_data Y, detail::function_like F, detail::array_data Out>
 detail::handle_of<Out> transform(X&& x, Y&& y, F f, Out&& out, detail::origin where = detail::origin::here()) {
   const detail::result<detail::handle_of<Out>> target(std::forward<Out>(out));
   return detail::map_into(detail::site("transform", where), target, f, std::forward<X>(x), std::forward<Y>(y));
 }
 
 /// Sets element `i` to `start + i * step`.
-template <detail::buffer_data X, class T = detail::item_of<X>>
+template <detail::array_data X, class T = detail::item_of<X>>
   requires detail::number<T>
 void iota(X&& x, std::type_identity_t<T> start = static_cast<T>(0), std::type_identity_t<T> step = static_cast<T>(1),
           detail::origin where = detail::origin::here()) {
   const detail::length items = detail::length_of(x);
   const detail::site at("iota", where);
   if (!x.empty()) detail::check_types<T>(at, detail::core_among(x));
-  detail::submit_indices(at, items, detail::store_counting<T>{}, discard(std::forward<X>(x)), start, step);
+  detail::submit_indices(at, items, detail::store_counting<T, detail::output_of<X, T>>{}, discard(std::forward<X>(x)),
+                         start, step);
 }
 
 }  // namespace SLUICE_DETAIL_COMPILER

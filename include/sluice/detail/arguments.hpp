@@ -142,12 +142,13 @@ class argument_binding {
     }
   }
 
+  /// How many arguments fit before one does not.
   template <std::size_t... K>
-  static constexpr misfit first_misfit(std::index_sequence<K...> /*each*/) {
-    for (const misfit reason : {binder<K>::fit()..., misfit::none}) {
-      if (reason != misfit::none) return reason;
-    }
-    return misfit::none;
+  static constexpr std::size_t fitting(std::index_sequence<K...> /*each*/) {
+    constexpr misfit reasons[] = {binder<K>::fit()..., misfit::count};
+    std::size_t count = 0;
+    while (reasons[count] == misfit::none) ++count;
+    return count;
   }
 
   template <std::size_t... K>
@@ -159,7 +160,17 @@ class argument_binding {
 
   static constexpr std::size_t most_uses = 1 + passed_uses(each_passed{}) + (0 + ... + silent_uses<A>());
 
-  static constexpr misfit fit = count_fits() ? first_misfit(each_passed{}) : misfit::count;
+  static constexpr bool fits = count_fits() && fitting(each_passed{}) == passed;
+
+  /// Unless they fit, this is one compile error.
+  static constexpr void check() {
+    if constexpr (!count_fits()) {
+      explain<count_fits() ? misfit::none : misfit::count>();
+    } else if constexpr (!fits) {
+      constexpr std::size_t k = fitting(each_passed{});
+      explain_argument<binder<k>::fit(), position(k) + 1, argument<k>, typename decltype(parameter<k>())::type>();
+    }
+  }
 
   /// The uses of the parameters before `Leading + k`.
   static constexpr std::size_t uses_before(std::size_t k) { return uses_before(k, each_passed{}); }
@@ -220,7 +231,8 @@ class argument_list {
   using arguments = argument_binding<To, Parameters, Leading, A...>;
 
  public:
-  static constexpr misfit fit = arguments::fit;
+  static constexpr bool fits = arguments::fits;
+  static constexpr void check() { arguments::check(); }
 
   argument_list(const site& at, task_kind kind, A&&... given)
       : given_(at, std::forward<A>(given)...), draft_(at, kind, uses_, given_.collect(uses_)) {

@@ -3,6 +3,7 @@
 
 #include <sluice/access.hpp>
 #include <sluice/detail/draft.hpp>
+#include <sluice/detail/misfit.hpp>
 #include <span>
 
 namespace sluice::detail {
@@ -10,43 +11,13 @@ namespace sluice::detail {
 /// Who receives the arguments.
 enum class callee : std::uint8_t { device_function, cuda_kernel, stream_function, host_function };
 
-enum class misfit : std::uint8_t {
-  none,
-  count,
-  data_type,
-  writes_read_only,
-  discards_const,
-  value_to_reference,
-  value_type,
-  value_owns_memory,
-  members,
-  call,
-};
-
-template <misfit Reason>
-constexpr void explain() {
-  static_assert(Reason != misfit::count, "sluice: the function takes another number of arguments");
-  static_assert(Reason != misfit::data_type,
-                "sluice: data does not fit its parameter: a buffer binds to a view or pointer of its element "
-                "type and rank (a std::span in on_host), a scalar to a reference or pointer");
-  static_assert(Reason != misfit::writes_read_only, "sluice: read-only data needs a const parameter");
-  static_assert(Reason != misfit::discards_const, "sluice: discard(x) needs a parameter that can write");
-  static_assert(Reason != misfit::value_to_reference,
-                "sluice: a plain argument is copied and cannot bind to a reference; use a scalar");
-  static_assert(Reason != misfit::value_type, "sluice: a plain argument does not convert to its parameter");
-  static_assert(Reason != misfit::value_owns_memory,
-                "sluice: an argument that owns host memory cannot go to a kernel; use a buffer or borrow");
-  static_assert(Reason != misfit::members, "sluice: the arguments of pack do not fit the struct's members");
-  static_assert(Reason != misfit::call, "sluice: the function cannot be called with these arguments");
-}
-
 /// A scalar on its way to a reference or value parameter.
 template <class T>
 struct by_reference {
   T* target;
 };
 
-enum class form : std::uint8_t { value, reference, pointer, view, span };
+enum class form : std::uint8_t { value, reference, pointer, view, flat_view, span };
 
 /// How a parameter reaches elements, and as what type.
 template <class P>
@@ -122,6 +93,7 @@ struct binding {
     if (mutable_reference<P> || (To == callee::cuda_kernel && std::is_reference_v<P>)) {
       return misfit::value_to_reference;
     }
+    if (integer<value> && std::is_pointer_v<target>) return misfit::integer_to_pointer;
     if (!std::is_constructible_v<value, A> || !std::is_convertible_v<value, P>) return misfit::value_type;
     if (to_device && !(std::is_trivially_destructible_v<value> && std::is_trivially_destructible_v<target>)) {
       return misfit::value_owns_memory;
@@ -141,15 +113,26 @@ struct binding {
   }
 };
 
-template <class T, int N>
-view<T, N> view_for(view<T, N> made, [[maybe_unused]] const site& at, [[maybe_unused]] const region& data) {
+/// What a parameter is given for `x`, whose first element the task will find at `first`.
+template <class Stored, class Item, typed_data Handle>
+Stored placed_as(Item* first, [[maybe_unused]] const Handle& x, [[maybe_unused]] const site& at) {
+  if constexpr (reach<Stored>::how == form::span) {
+    return first == nullptr ? Stored() : Stored(first, static_cast<std::size_t>(x.size()));
+  } else if constexpr (reach<Stored>::how == form::flat_view) {
+    return Stored(first, x);
+  } else if constexpr (reach<Stored>::how == form::view) {
+    const Stored made = view_access::shaped_as<Item, reach<Stored>::rank>(first, x);
 #ifdef SLUICE_CHECKED
-  made = view_access::blaming(made, {.sink = bounds_sink(data), .at = at});
+    return view_access::blaming(made, {.sink = bounds_sink(region_of(x)), .at = at});
+#else
+    return made;
 #endif
-  return made;
+  } else {
+    return Stored{first};
+  }
 }
 
-/// A buffer or a scalar.
+/// A buffer, a block or a scalar.
 template <callee To, class P, operand A>
 struct binding<To, P, A> {
   using handle = typename operand_of<A>::handle;
@@ -159,44 +142,34 @@ struct binding<To, P, A> {
   static constexpr intent declared = operand_of<A>::declared;
   static constexpr int uses = 1;
 
-  static constexpr bool form_fits() {
-    if (to::how == form::reference) return To != callee::cuda_kernel || std::is_reference_v<P>;
-    if (mutable_reference<P> || (To == callee::cuda_kernel && std::is_reference_v<P>)) return false;
-    if constexpr (buffer_data<handle>) {
-      if (to::how == form::view) return to::rank == handle::rank;
-      if (to::how == form::span) return To == callee::host_function;
+  static constexpr misfit fit_of_form() {
+    constexpr misfit other = array_data<handle> ? misfit::array_form : misfit::scalar_form;
+    if (to::how == form::reference) return To != callee::cuda_kernel || std::is_reference_v<P> ? misfit::none : other;
+    if (mutable_reference<P> || (To == callee::cuda_kernel && std::is_reference_v<P>)) return other;
+    if constexpr (array_data<handle>) {
+      if (to::rank != 0) return to::rank == handle::rank ? misfit::none : misfit::rank;
+      if (to::how == form::span && To != callee::host_function) return misfit::span_on_device;
+      if (to::how == form::span) return block_data<handle> ? misfit::block_to_span : misfit::none;
     }
-    return to::how == form::pointer;
+    return to::how == form::pointer ? misfit::none : other;
   }
 
   static constexpr misfit fit() {
     if constexpr (typed_data<handle>) {
+      if (fit_of_form() != misfit::none) return fit_of_form();
       const bool untyped = to::how == form::pointer && std::is_void_v<item>;
-      if (!form_fits() || !(untyped || std::same_as<std::remove_cv_t<item>, value_of<handle>>)) {
-        return misfit::data_type;
-      }
+      if (!untyped && !std::same_as<std::remove_cv_t<item>, value_of<handle>>) return misfit::element_type;
       if (std::is_const_v<item>) return declared == intent::discards ? misfit::discards_const : misfit::none;
       return read_only_data<handle> && declared != intent::reads ? misfit::writes_read_only : misfit::none;
     } else {
-      return misfit::data_type;
+      return misfit::members;  // Only there is a token passed
     }
   }
 
   template <class Pass>
-  static stored bind(const std::remove_cvref_t<A>& argument, Pass& pass, [[maybe_unused]] const site& at) {
+  static stored bind(const std::remove_cvref_t<A>& argument, Pass& pass, const site& at) {
     const handle& x = operand_of<A>::of(argument);
-    auto* first = static_cast<item*>(pass(region_of(x), mode_of(declared, std::is_const_v<item>)));
-    if constexpr (to::how == form::span) {
-      return first == nullptr ? stored() : stored(first, static_cast<std::size_t>(x.size()));
-    } else if constexpr (to::rank == 1) {
-      return view_for(stored(first, x.size()), at, region_of(x));
-    } else if constexpr (to::rank == 2) {
-      return view_for(stored(first, x.extent(0), x.extent(1)), at, region_of(x));
-    } else if constexpr (to::rank == 3) {
-      return view_for(stored(first, x.extent(0), x.extent(1), x.extent(2)), at, region_of(x));
-    } else {
-      return stored{first};
-    }
+    return placed_as<stored>(static_cast<item*>(pass(region_of(x), mode_of(declared, std::is_const_v<item>))), x, at);
   }
 };
 
@@ -259,7 +232,7 @@ constexpr auto natural_parameter() {
                                     typename handle::element_type>;
     if constexpr (scalar_data<handle>) {
       return std::type_identity<item&>{};
-    } else if constexpr (To == callee::host_function) {
+    } else if constexpr (To == callee::host_function && buffer_data<handle>) {
       return std::type_identity<std::span<item>>{};
     } else {
       return std::type_identity<view<item, handle::rank>>{};

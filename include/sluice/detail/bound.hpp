@@ -68,8 +68,8 @@ struct bound<F, bundle<std::index_sequence<I...>, T...>> {
 template <class... Leading, std::size_t Count, class Finish, class F, class... A>
 void draft_bound(const site& at, const own_uses<Count>& own, const Finish& finish, F&& function, A&&... given) {
   using list = argument_list<callee::device_function, parameters_of<F>, sizeof...(Leading), A..., own_argument<Count>&>;
-  explain<list::fit>();
-  if constexpr (list::fit == misfit::none) {
+  list::check();
+  if constexpr (list::fits) {
     own_argument<Count> last{own};
     list arguments(at, task_kind::portable_kernel, std::forward<A>(given)..., last);
     using callable = bound<std::decay_t<F>, decltype(arguments.bind())>;

@@ -1,6 +1,7 @@
 // What a view does with an index outside it, in builds with SLUICE_CHECKED.
 #pragma once
 
+#include <sluice/detail/box_layout.hpp>
 #include <sluice/detail/site.hpp>
 
 namespace sluice::detail {
@@ -15,8 +16,8 @@ struct bounds_fault {
 
   int state = none;
   int rank = 0;
-  index_t indices[3] = {};
-  index_t extents[3] = {};
+  index_t indices[most_dimensions] = {};
+  index_t extents[most_dimensions] = {};
   site at;
 };
 

@@ -34,8 +34,8 @@ struct call<WithStream, F, bundle<std::index_sequence<I...>, T...>> {
 template <callee To, bool WithStream, class Kept, class Finish, class F, class... A>
 void draft_call(const site& at, const Finish& finish, F&& function, A&&... given) {
   using list = argument_list<To, parameters_of<F>, WithStream ? 1 : 0, A...>;
-  explain<list::fit>();
-  if constexpr (list::fit == misfit::none) {
+  list::check();
+  if constexpr (list::fits) {
     list arguments(at, To == callee::host_function ? task_kind::host_call : task_kind::stream_call,
                    std::forward<A>(given)...);
     using body = call<WithStream, Kept, decltype(arguments.bind())>;

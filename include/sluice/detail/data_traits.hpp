@@ -11,6 +11,8 @@ namespace sluice::detail {
 // Overloads rather than specialisations, so that a class derived from a handle is data too.
 template <class T, int N>
 buffer<T, N> handle_type(const buffer<T, N>*);
+template <class T, int N>
+block_handle<T, N> handle_type(const block_handle<T, N>*);
 template <class T>
 scalar<T> handle_type(const scalar<T>*);
 token handle_type(const token*);
@@ -22,16 +24,24 @@ using handle_of = decltype(detail::handle_type(std::declval<std::remove_cvref_t<
 template <class A>
 concept data = requires { typename handle_of<A>; };
 
+/// A buffer or a block.
 template <class A>
-concept buffer_data = data<A> && requires { handle_of<A>::rank; };
+concept array_data = data<A> && requires { handle_of<A>::rank; };
+
+template <class A>
+concept buffer_data =
+    array_data<A> && std::same_as<handle_of<A>, buffer<typename handle_of<A>::element_type, handle_of<A>::rank>>;
+
+template <class A>
+concept block_data = array_data<A> && !buffer_data<A>;
 
 template <class A>
 concept token_data = data<A> && std::same_as<handle_of<A>, token>;
 
 template <class A>
-concept scalar_data = data<A> && !buffer_data<A> && !token_data<A>;
+concept scalar_data = data<A> && !array_data<A> && !token_data<A>;
 
-/// A buffer or a scalar.
+/// A buffer, a block or a scalar.
 template <class A>
 concept typed_data = data<A> && !token_data<A>;
 

@@ -1,6 +1,7 @@
 // The untyped memory under buffers, scalars and tokens, and what can be done with it.
 #pragma once
 
+#include <sluice/detail/box_layout.hpp>
 #include <sluice/detail/site.hpp>
 #include <sluice/runtime.hpp>
 #include <utility>
@@ -16,7 +17,10 @@ void release(storage* memory) noexcept;
 struct region {
   storage* memory = nullptr;
   index_t offset = 0;
-  index_t bytes = 0;
+  index_t bytes = 0;  ///< Of a box: those in its runs
+  box_layout layout{};
+
+  [[nodiscard]] bool is_box() const { return layout.run != 0; }
 };
 
 /// A share in the ownership of an allocation.
@@ -73,9 +77,11 @@ storage_ref allocate_copy(const site& at, core& owner, const void* from, index_t
 storage_ref allocate_token(core& owner);
 
 void copy_bytes(const site& at, const region& from, const region& to);
+/// Takes the bytes at `from` before it returns.
+void upload_bytes(const site& at, const void* from, const region& to);
 void fill_bytes(const site& at, const region& to, const void* pattern, index_t pattern_bytes);
 
-/// Waits for the tasks that write `from`, and copies it out.
+/// Waits for the tasks that write `from`, which is no box, and copies it out.
 void read_bytes(const site& at, const region& from, void* to);
 /// Waits for the tasks that use `data`, and hands borrowed memory back.
 void wait_for(const site& at, const region& data);
@@ -83,6 +89,8 @@ void wait_for(const site& at, const region& data);
 bool is_ready(const site& at, const region& data);
 
 void check_alignment(const site& at, const region& data, index_t alignment);
+/// Tasks run their items in any order, so an output may not overlap an input, unless it is `in_place`.
+void check_apart(const site& at, const region& input, const region& output, bool in_place = false);
 
 /// What can live in device memory: its bytes are its value.
 template <class T>

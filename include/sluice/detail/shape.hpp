@@ -7,7 +7,7 @@
 
 namespace sluice::detail {
 
-/// `n`, `{rows, cols}` or `{planes, rows, cols}`, with the caller's line.
+/// `n`, `{rows, cols}`, `{planes, rows, cols}` and so on, with the caller's line.
 template <int N>
 struct shape {
   index_t extents[N] = {};
@@ -23,7 +23,15 @@ struct shape {
   constexpr shape(count planes, count rows, count cols, origin at = origin::here())
     requires(N == 3)
       : extents{planes.value, rows.value, cols.value}, where(at) {}
+  constexpr shape(count fields, count planes, count rows, count cols, origin at = origin::here())
+    requires(N == 4)
+      : extents{fields.value, planes.value, rows.value, cols.value}, where(at) {}
 };
+
+inline int checked_dimension(const site& at, int d, int rank) {
+  if (d < 0 || d >= rank) reject(at, "there is no dimension {} in {}", {d, rank});
+  return d;
+}
 
 /// Contiguous elements that the host can name: a vector, array, span, string and the like.
 template <class R>

@@ -68,9 +68,10 @@ class row_split;
 
 /// Submits messages as tasks, on the runtime of their data. Each call returns at once.
 ///
-/// Data is a buffer, slice, borrow or scalar of any size, also over 2 GiB. Copies are handles to the same communicator.
-/// Any thread may use one, but no task's body and no body of a `repeat_until`. Threads with no order between them need
-/// a communicator each.
+/// Data is a buffer, slice, block, borrow or scalar of any size, also over 2 GiB. A block travels row by row, through a
+/// temporary buffer, and meets any data of its size. Copies are handles to the same communicator. Any thread may use
+/// one, but no task's body and no body of a `repeat_until`. Threads with no order between them need a communicator
+/// each.
 ///
 /// **Matching.** A rank's nth send to a peer meets that peer's nth receive from it, and its nth collective meets every
 /// rank's nth, whichever task is ready first. There are no tags or wildcards. At most 32,766 sends to one peer pass an

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/byte_box.hpp"
 #include "task/byte_kernels.hpp"
 
 namespace sluice::detail {
@@ -45,9 +46,23 @@ void fill_part(const void* arguments, index_t first, index_t last) {
   }
 }
 
+void move_part_of_box(const void* arguments, index_t first, index_t last) {
+  const auto& box = *static_cast<const box_arguments*>(arguments);
+  fill_arguments fill{};
+  std::ranges::copy(box.word, fill.word);
+  const auto move_run = [&](byte_range from, index_t to) {
+    fill.to = static_cast<char*>(box.to) + to;
+    if (box.from == nullptr) return fill_part(&fill, 0, from.end - from.begin);
+    std::memcpy(fill.to, static_cast<const char*>(box.from) + from.begin,
+                static_cast<std::size_t>(from.end - from.begin));
+  };
+  visit_pairs({.layout = box.from_layout}, {.layout = box.to_layout}, {.begin = first, .end = last}, move_run);
+}
+
 }  // namespace
 
 constinit const kernel_code cpu_copy_kernel{.on_cpu = &copy_part, .argument_bytes = sizeof(copy_arguments)};
 constinit const kernel_code cpu_fill_kernel{.on_cpu = &fill_part, .argument_bytes = sizeof(fill_arguments)};
+constinit const kernel_code cpu_box_kernel{.on_cpu = &move_part_of_box, .argument_bytes = sizeof(box_arguments)};
 
 }  // namespace sluice::detail

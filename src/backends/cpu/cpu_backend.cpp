@@ -23,7 +23,8 @@ class cpu_backend final : public backend {
             .chip_bytes = 512 << 10,
             .full_threads = index_t{1} << 18,
             .copy_kernel = &cpu_copy_kernel,
-            .fill_kernel = &cpu_fill_kernel};
+            .fill_kernel = &cpu_fill_kernel,
+            .box_kernel = &cpu_box_kernel};
   }
   void start(backend_listener& listener) override { lanes_ = std::make_unique<cpu_lanes>(lane_count_, listener); }
   void stop() noexcept override { lanes_.reset(); }

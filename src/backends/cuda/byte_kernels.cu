@@ -102,9 +102,77 @@ struct fill_body : fill_arguments {
   }
 };
 
+struct box_body : box_arguments {
+  void on_cpu(index_t /*first*/, index_t /*last*/) const {}
+
+  /// In bytes, of the word that has `i` before it.
+  template <class Word, class Index>
+  __device__ static index_t offset_in(const box_layout& layout, Index i) {
+    auto length = static_cast<Index>(layout.run / size_of<Word>);
+    index_t pitch = size_of<Word>;
+    index_t offset = 0;
+#pragma unroll
+    for (const box_axis& next : layout.axes) {
+      if (next.count == 0) break;
+      const Index outer = i / length;
+      offset += static_cast<index_t>(i - outer * length) * pitch;
+      i = outer;
+      length = static_cast<Index>(next.count);
+      pitch = next.pitch;
+    }
+    return offset + static_cast<index_t>(i) * pitch;
+  }
+
+  template <class Word>
+  __device__ Word word_for(const void* address) const {
+    ulonglong2 wide;
+    memcpy(&wide, word, sizeof wide);
+    if constexpr (sizeof(Word) == sizeof wide) {
+      return wide;
+    } else {
+      const std::uintptr_t place = bits_of(address) % sizeof wide;
+      return static_cast<Word>((place < 8 ? wide.x : wide.y) >> (8 * (place % 8)));
+    }
+  }
+
+  template <class Word, class Index>
+  __device__ void move_words() const {
+    for (index_t i = first_thread(); i < bytes / size_of<Word>; i += all_threads()) {
+      const auto item = static_cast<Index>(i);
+      void* target = static_cast<char*>(to) + offset_in<Word>(to_layout, item);
+      *static_cast<Word*>(target) =
+          from == nullptr
+              ? word_for<Word>(target)
+              : *reinterpret_cast<const Word*>(static_cast<const char*>(from) + offset_in<Word>(from_layout, item));
+    }
+  }
+
+  // A division of 64 bits takes several times as long.
+  template <class Word>
+  __device__ void move_as() const {
+    (bytes / size_of<Word>) >> 32 == 0 ? move_words<Word, std::uint32_t>() : move_words<Word, std::uint64_t>();
+  }
+
+  __device__ void on_gpu() const {
+    index_t sizes = to_layout.run | from_layout.run;
+    for (int k = 0; k < box_layout::most_axes; ++k) sizes |= to_layout.axes[k].pitch | from_layout.axes[k].pitch;
+    const std::uintptr_t all = bits_of(to) | bits_of(from) | static_cast<std::uintptr_t>(sizes);
+    if (all % sizeof(ulonglong2) == 0) {
+      move_as<ulonglong2>();
+    } else if (all % sizeof(std::uint64_t) == 0) {
+      move_as<std::uint64_t>();
+    } else if (all % sizeof(std::uint32_t) == 0) {
+      move_as<std::uint32_t>();
+    } else {
+      move_as<std::uint8_t>();
+    }
+  }
+};
+
 }  // namespace
 
 const kernel_code& copy_kernel() { return kernel<copy_body>::code(); }
 const kernel_code& fill_kernel() { return kernel<fill_body>::code(); }
+const kernel_code& box_kernel() { return kernel<box_body>::code(); }
 
 }  // namespace sluice::detail::cuda

@@ -74,7 +74,8 @@ class cuda_backend final : public backend {
             .chip_bytes = gpu_.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
             .full_threads = launcher_.shaper().most_resident_blocks() * block_threads,
             .copy_kernel = &copy_kernel(),
-            .fill_kernel = &fill_kernel()};
+            .fill_kernel = &fill_kernel(),
+            .box_kernel = &box_kernel()};
   }
   void start(backend_listener& listener) override { listener_ = &listener; }
   void stop() noexcept override { listener_ = nullptr; }
@@ -146,6 +147,16 @@ class cuda_backend final : public backend {
     } else {
       staging_.copy_pageable(copy, !is_on_host(to));
     }
+  }
+
+  // Long rows are shared out among the staging threads, and may be further apart than CUDA's pitches allow.
+  void copy_rows_now(const row_copy& copy, memory_kind to, memory_kind from) override {
+    const bool is_too_wide = std::max(copy.to_pitch, copy.from_pitch) > gpu_.attribute(cudaDevAttrMaxPitch);
+    if (copy.rows == 1 || copy.first.bytes > tuning::slab_bytes || is_too_wide) {
+      return backend::copy_rows_now(copy, to, from);
+    }
+    const context_scope scope(gpu_);
+    staging_.copy_rows(copy);
   }
 
   void adopt_thread() override {

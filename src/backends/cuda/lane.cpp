@@ -33,7 +33,7 @@ void lane::note_member(const task& admitted) {
 
 // Unlike an event, flags do not show that what other tasks wrote to the host has arrived.
 void lane::note_last(const task& queued) {
-  if (queued.op != &operations::copy || writers_to_host_ > 1) return;
+  if (!queued.op->is_plain_copy || writers_to_host_ > 1) return;
   const auto& copy = *static_cast<const copy_arguments*>(queued.arguments);
   if (copy.form != copy_form::flagged) return;
   flags_ = {static_cast<flagged_word*>(copy.to),

@@ -127,7 +127,7 @@ void launcher::launch_admitted(lane& on, backend_listener& listener) {
 
 cudaError_t launcher::launch_alone(task& next, const lane& on) const {
   cudaStream_t queue = on.handle();
-  if (next.op->is_transfer && !next.is_shareable) {
+  if (next.suits_copy_engine()) {
     const auto& copy = *static_cast<const copy_arguments*>(next.arguments);
     return cudaMemcpyAsync(copy.to, copy.from, static_cast<std::size_t>(copy.bytes), cudaMemcpyDefault, queue);
   }

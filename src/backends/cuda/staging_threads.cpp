@@ -69,6 +69,16 @@ void staging_threads::copy_pinned(const copy_arguments& copy) {
   check(status, "a copy of pinned memory");
 }
 
+void staging_threads::copy_rows(const row_copy& copy) {
+  const auto size = [](index_t bytes) { return static_cast<std::size_t>(bytes); };
+  copy_stream* own = acquire();
+  cudaError_t status = cudaMemcpy2DAsync(copy.first.to, size(copy.to_pitch), copy.first.from, size(copy.from_pitch),
+                                         size(copy.first.bytes), size(copy.rows), cudaMemcpyDefault, own->queue.get());
+  if (status == cudaSuccess) status = cudaStreamSynchronize(own->queue.get());
+  release(own);
+  check(status, "a copy of rows");
+}
+
 void staging_threads::serve() {
   std::unique_lock lock(mutex_);
   for (;;) {

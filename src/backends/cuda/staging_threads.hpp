@@ -22,6 +22,7 @@ class staging_threads {
   void copy_pageable(const copy_arguments& copy, bool is_upload);
   /// The same for pinned memory, which needs no staging. Needs the context to be current.
   void copy_pinned(const copy_arguments& copy);
+  void copy_rows(const row_copy& copy);
 
  private:
   struct slot {

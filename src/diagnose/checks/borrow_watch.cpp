@@ -9,7 +9,7 @@ namespace sluice::detail {
 
 std::vector<byte_range> borrow_watch::shadow::parts(const region& data, custody who) const {
   std::vector<byte_range> found;
-  held.visit(range_of(data), [&](byte_range part, custody holder) {
+  held.visit(box_of(data), [&](byte_range part, custody holder) {
     if (holder == who) found.push_back(part);
   });
   return found;
@@ -33,7 +33,7 @@ void borrow_watch::lend(const region& data, const site& at) {
   if (!kept.bytes) kept.bytes = std::make_unique_for_overwrite<char[]>(static_cast<std::size_t>(memory.bytes));
   compare(kept, data, at);
   for (const byte_range part : kept.parts(data, custody::caller)) kept.refresh(memory, part);
-  kept.held.assign(range_of(data), custody::lent);
+  kept.held.assign(box_of(data), custody::lent);
 }
 
 void borrow_watch::begin_return(const region& data) {
@@ -52,14 +52,14 @@ void borrow_watch::end_return(const region& data, const site& at, bool compares)
 void borrow_watch::begin_write(const region& data, const site& at) {
   with_shadow(data, [&](shadow& kept) {
     compare(kept, data, at);
-    kept.is_being_written.assign(range_of(data), true);
+    kept.is_being_written.assign(box_of(data), true);
   });
 }
 
 void borrow_watch::end_write(const region& data) {
   with_shadow(data, [&](shadow& kept) {
-    kept.refresh(*data.memory, range_of(data));
-    kept.is_being_written.assign(range_of(data), false);
+    box_of(data).visit_runs([&](byte_range run) { kept.refresh(*data.memory, run); });
+    kept.is_being_written.assign(box_of(data), false);
   });
 }
 
@@ -80,7 +80,7 @@ void borrow_watch::compare(const shadow& kept, const region& data, const site& a
             std::to_string(data.memory->bytes) +
             " bytes was changed while Sluice held it. Call wait() on the borrow before changing its memory");
   };
-  kept.held.visit(range_of(data), [&](byte_range part, custody holder) {
+  kept.held.visit(box_of(data), [&](byte_range part, custody holder) {
     if (holder != custody::caller) kept.is_being_written.visit(part, compare_still);
   });
 }

@@ -9,19 +9,19 @@ task_check::task_check(checker& checks, const task& of)
   ++checks_.tasks_begun;
   for (const access& each : of.accesses()) {
     if (each.writes() || !has_contents(each)) continue;
-    checks_.borrows.compare(part_of(each.memory, each.bytes), of.at);
+    checks_.borrows.compare(each.data(), of.at);
     if (!of.op->is_transfer && !is_written_otherwise(of, each))
       read_.emplace_back(&each, fingerprint(checks_.memory, each));
   }
   for (const access& each : of.accesses()) {
-    if (each.writes()) checks_.borrows.begin_write(part_of(each.memory, each.bytes), of.at);
+    if (each.writes()) checks_.borrows.begin_write(each.data(), of.at);
   }
 }
 
 task_check::~task_check() {
   ++checks_.tasks_ended;
   for (const access& each : task_.accesses()) {
-    if (each.writes()) checks_.borrows.end_write(part_of(each.memory, each.bytes));
+    if (each.writes()) checks_.borrows.end_write(each.data());
   }
 }
 
@@ -29,12 +29,12 @@ void task_check::check_reads() {
   for (const auto& [each, before] : read_) {
     const std::optional<byte_range> changed = before.changed();
     if (!changed) continue;
-    checks_.borrows.end_write(part_of(each->memory, each->bytes));
+    checks_.borrows.end_write(each->data());
     const bool ran_alone = checks_.tasks_begun == ended_before_ + 1;
     checks_.found.make(flaw::const_write, task_.at,
                        describe(task_) + " changed data that it declared only to read, within bytes " +
                            std::to_string(changed->begin) + " to " + std::to_string(changed->end) + " of " +
-                           std::to_string(each->bytes.end - each->bytes.begin) +
+                           std::to_string(each->box().bytes()) +
                            (ran_alone ? "" : ", unless a task that ran beside it did") +
                            ". Take away the const or the reads(), or mend the write");
   }

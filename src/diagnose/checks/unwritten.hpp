@@ -30,7 +30,7 @@ class unwritten_memory {
   void follow_one(const task& next);
   void check_read(const task& by, const access& each);
   void carry(const access& from, const access& to);
-  void assign(const storage* memory, byte_range bytes, birth made);
+  void assign(const storage* memory, const byte_box& bytes, birth made);
 
   complaints& complaints_;
   std::mutex mutex_;

@@ -30,17 +30,29 @@ class lineage {
   void find_links(const access& used, parameter_index through, std::vector<link>& links);
   /// Call it when all of the task's links have been found.
   void enter(const access& used, touch now);
-  void forget(const storage& memory) { users_.erase(&memory); }
+  void forget(const storage& memory) {
+    users_.erase(&memory);
+    boxes_.erase(&memory);
+  }
 
  private:
   struct users {
     touch writer;
     std::array<touch, 4> readers;  // The latest first
 
+    void add_reader(touch now);
     friend bool operator==(const users&, const users&) = default;
   };
 
+  struct used_box {
+    byte_box box;
+    users by;
+  };
+
+  void enter_among_boxes(const access& used, touch now);
+
   std::unordered_map<const storage*, interval_map<users>> users_;
+  std::unordered_map<const storage*, std::vector<used_box>> boxes_;  // The latest last
   std::vector<std::pair<byte_range, users>> parts_;
 };
 

@@ -83,7 +83,7 @@ std::vector<parameter_index> task_study::parameters_of(const task& next, line_in
   std::vector<parameter_index> through;
   for (const access& each : next.accesses()) {
     through.push_back(each.writes() ? parameter::plain_write : parameter::plain_read);
-    if (!is_studied || each.mode != access_mode::update || !has_contents(each) ||
+    if (!is_studied || each.mode != access_mode::update || !has_contents(each) || each.is_box() ||
         each.bytes.end - each.bytes.begin > tuning::largest_sample) {
       continue;
     }

@@ -33,7 +33,7 @@ void failure_tracker::report(failure& cause) {
   has_reports_ = true;
 }
 
-void failure_tracker::assign(storage& memory, byte_range bytes, const cause_ptr& cause) {
+void failure_tracker::assign(storage& memory, const byte_box& bytes, const cause_ptr& cause) {
   if (memory.is_abandoned || (!cause && !memory.spoiled)) return;
   if (!memory.spoiled) memory.spoiled = std::make_unique<interval_map<cause_ptr>>();
   memory.spoiled->assign(bytes, cause);
@@ -45,7 +45,7 @@ failure_tracker::cause_ptr failure_tracker::cause_against(const task& next) {
   for (const access& each : next.accesses()) {
     const bool needs_contents = each.mode != access_mode::overwrite && !each.ignores_spoil && !next.carries_spoil;
     if (!each.memory->spoiled || !(needs_contents || each.memory->is_abandoned)) continue;
-    if (const auto first = each.memory->spoiled->first_in(each.bytes)) return first->second;
+    if (const auto first = each.memory->spoiled->first_in(each.box())) return first->second;
   }
   return nullptr;
 }
@@ -55,7 +55,7 @@ void failure_tracker::refuse(task& next, const cause_ptr& cause) {
     loss_has_hit_ = true;
   } else {
     for (const access& each : next.accesses()) {
-      if (each.writes() && next.op->spoils_output) assign(*each.memory, each.bytes, cause);
+      if (each.writes() && next.op->spoils_output) assign(*each.memory, each.box(), cause);
     }
   }
   if (next.wakes == nullptr) return;
@@ -68,11 +68,11 @@ void failure_tracker::refuse(task& next, const cause_ptr& cause) {
 }
 
 void failure_tracker::carry(const access& from, const access& to) {
-  assign(*to.memory, to.bytes, nullptr);
+  assign(*to.memory, to.box(), nullptr);
   if (!from.memory->spoiled) return;
-  const index_t shift = to.bytes.begin - from.bytes.begin;
-  from.memory->spoiled->visit(from.bytes, [&](byte_range part, const cause_ptr& cause) {
-    assign(*to.memory, {.begin = part.begin + shift, .end = part.end + shift}, cause);
+  const index_t shift = to.bytes.begin - from.bytes.begin;  // They have one layout
+  from.memory->spoiled->visit(from.box(), [&](byte_range part, const cause_ptr& cause) {
+    assign(*to.memory, byte_box::of({.begin = part.begin + shift, .end = part.end + shift}), cause);
   });
 }
 
@@ -88,7 +88,7 @@ bool failure_tracker::admit_slowly(task& next) {
     return true;
   }
   for (const access& each : next.accesses()) {
-    if (each.mode == access_mode::overwrite) assign(*each.memory, each.bytes, nullptr);
+    if (each.mode == access_mode::overwrite) assign(*each.memory, each.box(), nullptr);
   }
   return true;
 }
@@ -129,7 +129,7 @@ void failure_tracker::abandon(storage& memory, std::string cause, bool is_seen) 
   const std::scoped_lock lock(mutex_);
   const cause_ptr made = make_failure(std::move(cause));
   made->is_seen = is_seen;
-  assign(memory, {.begin = 0, .end = std::max<index_t>(memory.bytes, 1)}, made);
+  assign(memory, byte_box::of({.begin = 0, .end = std::max<index_t>(memory.bytes, 1)}), made);
   memory.is_abandoned = true;
   report(*made);
 }

@@ -60,7 +60,7 @@ class failure_tracker {
   cause_ptr cause_against(const task& next);
   void refuse(task& next, const cause_ptr& cause);
   static void carry(const access& from, const access& to);
-  static void assign(storage& memory, byte_range bytes, const cause_ptr& cause);
+  static void assign(storage& memory, const byte_box& bytes, const cause_ptr& cause);
   void report(failure& cause);
 
   std::atomic<bool> is_active_ = false;  // Whether any failure exists

@@ -54,7 +54,9 @@ region swaps::moved(const holder_list& holders, const region& data) const {
   const std::size_t own = number_of(data);
   if (own == swapped_.size()) return data;
   const region& holder = swapped_[holders[own]];
-  return {.memory = holder.memory, .offset = holder.offset + (data.offset - swapped_[own].offset), .bytes = data.bytes};
+  region there = same_part_of(holder.memory, data);
+  there.offset += holder.offset - swapped_[own].offset;
+  return there;
 }
 
 bool swaps::needs_contents(const region& memory) const {

@@ -2,16 +2,9 @@
 
 #include <sluice/detail/iterate/program.hpp>
 
-namespace sluice::detail {
+#include "submit/feature.hpp"
 
-inline bool overlap(const region& a, const region& b) {
-  return a.memory == b.memory && std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
-}
-inline bool contains(const region& whole, const region& part) {
-  return whole.memory == part.memory && whole.offset <= part.offset &&
-         part.offset + part.bytes <= whole.offset + whole.bytes;
-}
-inline bool is_same(const region& a, const region& b) { return contains(a, b) && a.bytes == b.bytes; }
+namespace sluice::detail {
 
 /// Follows a loop's swaps without moving anything: the stages of each step are given the memory that
 /// holds their data by then.

@@ -41,9 +41,30 @@ void check_rank(const site& at, const endpoint& port, int rank) {
   if (rank < 0 || rank >= port.size) reject(at, "there is no rank {} among {}", {rank, port.size});
 }
 
-bool overlap(const region& a, const region& b) {
-  return a.memory == b.memory && std::max(a.offset, b.offset) < std::min(range_of(a).end, range_of(b).end);
-}
+/// MPI is given bytes that follow each other. Those of a box go through memory of their own.
+class packed {
+ public:
+  packed(const site& at, const region& data, bool must_be_apart = false) : at_(at), data_(data) {
+    if (!data.is_box() && !must_be_apart) return;
+    check_data(at, data, data);
+    spare_ = allocate(at, *data.memory->owner, data.bytes);
+  }
+
+  [[nodiscard]] region bytes() const {
+    return spare_.get() != nullptr ? region{.memory = spare_.get(), .offset = 0, .bytes = data_.bytes} : data_;
+  }
+  void pack() const {
+    if (spare_.get() != nullptr) copy_bytes(at_, data_, bytes());
+  }
+  void unpack() const {
+    if (spare_.get() != nullptr) copy_bytes(at_, bytes(), data_);
+  }
+
+ private:
+  site at_;
+  region data_;
+  storage_ref spare_;
+};
 
 std::shared_ptr<endpoint> join(const site& at, MPI_Comm ranks) {
   check_ranks(at, ranks);
@@ -59,6 +80,7 @@ std::shared_ptr<endpoint> join(const site& at, MPI_Comm ranks) {
 
 namespace mpi {
 
+using detail::mpi::packed;
 using detail::mpi::submit;
 using detail::mpi::verb;
 
@@ -75,21 +97,17 @@ void communicator::transfer(const site& at, const region& out, int to, const reg
   const bool receives = from != MPI_PROC_NULL;
   if (sends) detail::mpi::check_rank(at, *endpoint_, to);
   if (receives) detail::mpi::check_rank(at, *endpoint_, from);
-  region sent = out;
-  detail::storage_ref spare;
-  if (sends && receives) {
-    detail::mpi::check_data(at, out, in);
-    if (detail::mpi::overlap(out, in)) {
-      spare = detail::allocate(at, *out.memory->owner, out.bytes);
-      sent = {.memory = spare.get(), .offset = 0, .bytes = out.bytes};
-      detail::copy_bytes(at, out, sent);
-    }
-  }
+  if (sends && receives) detail::mpi::check_data(at, out, in);
+  const packed sent(at, sends ? out : region(), sends && receives && detail::overlap(out, in));
+  const packed received(at, receives ? in : region());
   if (sends) {
-    submit(*endpoint_, {.at = at, .what = verb::send, .peer = to, .data = sent, .given = {.end = sent.bytes}});
+    sent.pack();
+    submit(*endpoint_, {.at = at, .what = verb::send, .peer = to, .data = sent.bytes(), .given = {.end = out.bytes}});
   }
   if (receives) {
-    submit(*endpoint_, {.at = at, .what = verb::receive, .peer = from, .data = in, .given = {}, .is_written = true});
+    submit(*endpoint_,
+           {.at = at, .what = verb::receive, .peer = from, .data = received.bytes(), .given = {}, .is_written = true});
+    received.unpack();
   }
 }
 
@@ -97,12 +115,15 @@ void communicator::broadcast_bytes(const site& at, const region& data, int root)
   detail::mpi::check_caller(at);
   detail::mpi::check_rank(at, *endpoint_, root);
   const bool is_root = root == rank();
+  const packed message(at, data);
+  if (is_root) message.pack();
   submit(*endpoint_, {.at = at,
                       .what = verb::broadcast,
                       .peer = root,
-                      .data = data,
+                      .data = message.bytes(),
                       .given = {.end = is_root ? data.bytes : 0},
                       .is_written = !is_root});
+  if (!is_root) message.unpack();
 }
 
 void communicator::reduce_bytes(const site& at, const region& mine, const region& result,
@@ -112,13 +133,15 @@ void communicator::reduce_bytes(const site& at, const region& mine, const region
     reject(at, "the source has {} elements, the result {}",
            {mine.bytes / how.element_bytes, result.bytes / how.element_bytes});
   }
-  detail::copy_bytes(at, mine, result);
+  const packed message(at, result);
+  detail::copy_bytes(at, mine, message.bytes());
   submit(*endpoint_, {.at = at,
                       .what = verb::all_reduce,
-                      .data = result,
+                      .data = message.bytes(),
                       .given = {.end = result.bytes},
                       .is_written = true,
                       .how = how});
+  message.unpack();
 }
 
 void communicator::gather_bytes(const site& at, const region& mine, const region& all) const {
@@ -127,8 +150,10 @@ void communicator::gather_bytes(const site& at, const region& mine, const region
     reject(at, "{} ranks give {} bytes each, and the result has {}", {size(), mine.bytes, all.bytes});
   }
   const detail::byte_range own{.begin = rank() * mine.bytes, .end = (rank() + 1) * mine.bytes};
-  detail::copy_bytes(at, mine, detail::mpi::bytes_within(all, own));
-  submit(*endpoint_, {.at = at, .what = verb::all_gather, .data = all, .given = own, .is_written = true});
+  const packed message(at, all);
+  detail::copy_bytes(at, mine, detail::mpi::bytes_within(message.bytes(), own));
+  submit(*endpoint_, {.at = at, .what = verb::all_gather, .data = message.bytes(), .given = own, .is_written = true});
+  message.unpack();
 }
 
 }  // namespace mpi

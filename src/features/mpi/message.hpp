@@ -71,7 +71,7 @@ class message {
   task* call_ = nullptr;
   std::optional<deferred_run> run_;
   staging_account* account_ = nullptr;
-  block staging_;
+  memory_block staging_;
   memory_kind staging_kind_ = memory_kind::pinned;
 };
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 #include <sluice/counted.hpp>
+#include <sluice/detail/algorithm/flat_view.hpp>
 #include <sluice/detail/algorithm/fold.hpp>
 #include <sluice/detail/algorithm/number.hpp>
 #include <sluice/detail/bound.hpp>
@@ -69,7 +70,11 @@ inline constexpr bool is_counted<counted<T>> = true;
 template <class X>
 concept sequence = buffer_data<X> || is_counted<std::remove_cvref_t<X>>;
 
-template <sequence X>
+/// A sequence, or a block.
+template <class X>
+concept traversable = sequence<X> || block_data<X>;
+
+template <traversable X>
 const auto& items_of(const X& x) {
   if constexpr (is_counted<X>) {
     return x.items;
@@ -78,10 +83,22 @@ const auto& items_of(const X& x) {
   }
 }
 
-template <sequence X>
+template <traversable X>
 using item_of = value_of<decltype(items_of(std::declval<const std::remove_cvref_t<X>&>()))>;
 
-template <sequence X>
+/// What a kernel indexes the elements of `X` through, as `Item`s.
+template <traversable X, class Item>
+struct indexed_type : std::type_identity<Item*> {};
+template <traversable X, class Item>
+  requires block_data<X>
+struct indexed_type<X, Item> : std::type_identity<flat_view<Item, handle_of<X>::rank>> {};
+
+template <traversable X, class Item = item_of<X>>
+using output_of = typename indexed_type<X, Item>::type;
+template <traversable X>
+using input_of = output_of<X, const item_of<X>>;
+
+template <traversable X>
 length length_of(const X& x) {
   if constexpr (is_counted<X>) {
     return {.bound = x.items.size(), .count = region_of(x.count)};
@@ -90,10 +107,10 @@ length length_of(const X& x) {
   }
 }
 
-template <class T, int N>
-shape<N> shape_of(const buffer<T, N>& x) {
-  shape<N> extents;
-  for (int d = 0; d < N; ++d) extents.extents[d] = x.extent(d);
+template <array_data X>
+shape<X::rank> shape_of(const X& x) {
+  shape<X::rank> extents;
+  for (int d = 0; d < X::rank; ++d) extents.extents[d] = x.extent(d);
   return extents;
 }
 
@@ -120,16 +137,6 @@ void check_types([[maybe_unused]] const site& at, [[maybe_unused]] const core& o
   (refuse_foreign_floats<T>(), ...);
   if constexpr (one_of<long double, T...>) {
     if (is_gpu(owner)) reject(at, "a GPU has no long double; use double, or a runtime on the CPU");
-  }
-}
-
-/// Tasks run their items in any order, so an output may not overlap an input, unless it is `in_place`.
-inline void check_apart(const site& at, const region& input, const region& output, bool in_place = false) {
-  const index_t shared =
-      least(input.offset + input.bytes, output.offset + output.bytes) - greatest(input.offset, output.offset);
-  const bool is_same = input.offset == output.offset && input.bytes == output.bytes;
-  if (input.memory == output.memory && shared > 0 && !(in_place && is_same)) {
-    reject(at, "the output overlaps an input in {} bytes", {shared});
   }
 }
 
@@ -181,11 +188,11 @@ struct unchanged {
 };
 
 /// `f` of the element at an index, as a function that `draft_bound` takes.
-template <class F, class... T>
+template <class F, class... Input>
 struct at_index {
   F function;
 
-  SLUICE_FN auto operator()(index_t i, const T*... items) const { return function(items[i]...); }
+  SLUICE_FN auto operator()(index_t i, Input... items) const { return function(items[i]...); }
 };
 
 }  // namespace sluice::detail

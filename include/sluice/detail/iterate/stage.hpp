@@ -160,7 +160,7 @@ stage_of<N, false, std::decay_t<F>, kept<A>...> make_stage(const domain<N>& indi
                                                            F&& f, A&&... given) {
   static_assert(std::is_class_v<std::decay_t<F>>,
                 "sluice: stage takes a lambda or functor; a function's address is of no use on a GPU");
-  explain<argument_binding<callee::device_function, parameters_of<F>, N, A...>::fit>();
+  argument_binding<callee::device_function, parameters_of<F>, N, A...>::check();
   refuse_temporary_borrows<A...>();
   const site at("stage", indices.where);
   checked_items(at, indices.ranges, N);

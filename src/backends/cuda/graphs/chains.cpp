@@ -51,7 +51,7 @@ index_t chains::run(std::span<task* const> tasks, bool is_device_idle, backend_l
 // A node outlives its task, so Sluice must hear when its kernel is unloaded. It would also keep a kernel's cluster size
 // for the next one.
 bool chains::fits_a_node(const task& next) {
-  if (next.code == nullptr || next.shape.group_blocks > 1 || (next.op->is_transfer && !next.is_shareable)) return false;
+  if (next.code == nullptr || next.shape.group_blocks > 1 || next.suits_copy_engine()) return false;
   if (next.entry == nullptr || std::ranges::find(fit_kernels_, next.entry) != fit_kernels_.end()) return true;
   if (!cuda_runtime_at(next.entry) || tools_.gpu.may_have_own_clusters(tools_.gpu.function_of(next.entry))) {
     return false;
