@@ -2,8 +2,8 @@ find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(bench_objects OBJECT main.cpp saxpy_cpu.cpp)
-sluice_portable_sources(bench_objects flood.cpp hazards.cpp jobs.cpp overhead.cpp)
-target_include_directories(bench_objects PRIVATE ${PROJECT_SOURCE_DIR}/src)
+sluice_portable_sources(bench_objects flood.cpp hazards.cpp jobs.cpp overhead.cpp submit_blocks.cpp)
+target_include_directories(bench_objects PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 set(libraries benchmark::benchmark OpenMP::OpenMP_CXX)
 set(objects $<TARGET_OBJECTS:bench_objects>)
 sluice_warnings(bench_objects)
@@ -15,13 +15,14 @@ if(SLUICE_CUDA)
     jobs_coalesced.cu jobs_cuda.cu
     rows.cpp rows_cub.cu rows_sluice.cu saxpy_cuda.cu
     after_irregular.cu changing_grids.cu first_run.cu read_back.cu solver_tasks.cu sweeps.cu wake.cu workspace.cu
+    block_copy.cu libraries/cholesky.cu libraries/products.cu libraries/sparse_cg.cu libraries/train.cu
     programs/bfs.cu programs/fdtd.cu programs/heat3d.cu programs/lu.cu programs/program.cu programs/wavefront.cu)
 
   add_library(dynamic_parallelism STATIC rows_dynamic.cu)
   set_target_properties(dynamic_parallelism PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)
   target_link_libraries(dynamic_parallelism PRIVATE sluice::sluice benchmark::benchmark)
   sluice_warnings(dynamic_parallelism)
-  list(APPEND libraries dynamic_parallelism CUDA::cufft)
+  list(APPEND libraries dynamic_parallelism CUDA::cublas CUDA::cufft CUDA::cusolver CUDA::cusparse)
 endif()
 target_link_libraries(bench_objects PRIVATE sluice::sluice ${libraries})
 

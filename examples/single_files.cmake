@@ -33,10 +33,10 @@ int main(int argc, char** argv) {
   sluice_portable_sources(single_files ${CMAKE_CURRENT_BINARY_DIR}/single_files.cpp)
 endfunction()
 
-# sluice_single_file(SOURCE [NEEDS OPTION] [LINK LIBRARY] [LAUNCHER COMMAND...])
+# sluice_single_file(SOURCE [NEEDS OPTION] [LINK LIBRARY...] [LAUNCHER COMMAND...])
 # If it is built, the global property sluice_command_STEM runs it.
 function(sluice_single_file source)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NEEDS;LINK" "LAUNCHER")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NEEDS" "LINK;LAUNCHER")
   cmake_path(GET source STEM name)
   if(arg_NEEDS AND NOT ${arg_NEEDS})
     sluice_demo_step(${source} ${CMAKE_COMMAND} -E echo "skipped: it needs a build with ${arg_NEEDS}")
@@ -78,6 +78,9 @@ sluice_single_file(13_fft.cpp NEEDS SLUICE_FFTW LINK sluice::fft)
 sluice_single_file(14_mpi_halos.cpp NEEDS SLUICE_MPI LINK sluice::mpi
   LAUNCHER ${CMAKE_COMMAND} -E env MPIRUN=${MPIEXEC_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/ranks 2)
 sluice_single_file(15_diagnostics.cpp)
+sluice_single_file(16_cholesky.cu NEEDS SLUICE_CUDA LINK CUDA::cublas CUDA::cusolver)
+sluice_single_file(17_sparse_cg.cu NEEDS SLUICE_CUDA LINK CUDA::cublas CUDA::cusparse)
+sluice_single_file(18_network.cu NEEDS SLUICE_CUDA LINK CUDA::cublas)
 
 if(SLUICE_QUICK_BUILD)
   sluice_unite_single_files(${single_sources})

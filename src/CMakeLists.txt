@@ -14,6 +14,7 @@ sluice_library(sluice sluice shared
   process/kernel_list.cpp
   process/lifetime.cpp
   process/modules.cpp
+  schedule/batches.cpp
   schedule/box_history.cpp
   schedule/history.cpp
   schedule/lane_set.cpp
@@ -48,6 +49,8 @@ sluice_library(sluice sluice shared
   engine/lifetime/fork.cpp
   engine/lifetime/registry.cpp
   engine/lifetime/unloading.cpp
+  engine/lane_objects.cpp
+  engine/open_batches.cpp
   engine/plan_executor.cpp
   engine/recycler.cpp
   engine/scratch.cpp
@@ -110,12 +113,14 @@ if(SLUICE_CUDA)
     backends/cuda/cuda_backend.cpp
     backends/cuda/event_timer.cpp
     backends/cuda/foreign.cpp
+    backends/cuda/graphs/capture.cpp
     backends/cuda/graphs/chains.cpp
     backends/cuda/graphs/graph.cpp
     backends/cuda/graphs/loop_graph.cpp
     backends/cuda/graphs/loop_kernels.cu
     backends/cuda/graphs/loop_launcher.cpp
     backends/cuda/graphs/patched_node.cpp
+    backends/cuda/graphs/recordings.cpp
     backends/cuda/graphs/replayer.cpp
     backends/cuda/graphs/section.cpp
     backends/cuda/lane.cpp

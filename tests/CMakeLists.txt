@@ -56,6 +56,10 @@ sluice_suite(loop_tests
   GPU loops/chains_test.cu loops/cuda_test.cu)
 
 sluice_suite(block_tests PLAIN blocks/tracking_test.cpp KERNELS blocks/block_test.cpp blocks/random_test.cpp)
+sluice_suite(call_tests PLAIN calls/schedule_test.cpp calls/workers_test.cpp GPU calls/libraries_test.cu calls/recordable_test.cu)
+if(SLUICE_CUDA)
+  target_link_libraries(call_tests PRIVATE CUDA::cusolver CUDA::cusparse)
+endif()
 sluice_suite(iterate_tests KERNELS iterate/iterate_test.cpp iterate/stencil_test.cpp)
 # Two compilations of one formula give the same bits only if neither fuses its multiplications and additions.
 target_compile_options(iterate_tests PRIVATE

@@ -7,7 +7,21 @@ namespace sluice {
 
 namespace detail {
 storage_ref begin_borrow(const site& at, core& owner, const void* address, index_t bytes, bool writable);
+storage_ref begin_symbol_borrow(const site& at, core& owner, const void* symbol, index_t bytes, bool writable,
+                                void* (*address_of_symbol)(const void*));
 void end_borrow(storage* memory) noexcept;
+
+#ifdef __CUDACC__
+/// Only the CUDA runtime of the module that holds a symbol knows it.
+SLUICE_DETAIL_HIDDEN inline void* address_of_symbol(const void* symbol) {
+  void* address = nullptr;
+  if (const cudaError_t status = cudaGetSymbolAddress(&address, symbol); status != cudaSuccess) {
+    static_cast<void>(cudaGetLastError());
+    throw error(std::string("it needs a __constant__ or __device__ variable: ") + cudaGetErrorString(status));
+  }
+  return address;
+}
+#endif
 
 template <class T>
 T* raw_pointer(T* pointer) {
@@ -120,5 +134,32 @@ template <detail::foreign_container R>
 [[nodiscard]] auto borrow(R& container, detail::origin where = detail::origin::here()) {
   return sluice::borrow(default_runtime(), container, where);
 }
+
+#ifdef __CUDACC__
+
+/// Lends a `__constant__` or `__device__` variable: all the elements of an array, or else the one. It needs nvcc.
+///
+/// Set it with `copy` or `fill`, and name it with `also(reads(x))` in each task whose code uses it. Those tasks replay
+/// as others do. Throws if the runtime is on the CPU, or if the variable is no such symbol or is borrowed already.
+template <class Variable>
+  requires detail::element<std::remove_all_extents_t<Variable>>
+[[nodiscard]] SLUICE_DETAIL_HIDDEN borrowed<std::remove_all_extents_t<Variable>> borrow_symbol(
+    const runtime& rt, Variable& variable, detail::origin where = detail::origin::here()) {
+  using item = std::remove_all_extents_t<Variable>;
+  return detail::peer::make<borrowed<item>>(
+      detail::begin_symbol_borrow({"borrow_symbol", where}, detail::peer::core_of(rt), __builtin_addressof(variable),
+                                  detail::size_of<Variable>, !std::is_const_v<item>, &detail::address_of_symbol),
+      detail::size_of<Variable> / detail::size_of<item>);
+}
+
+/// Lends such a variable to the default runtime.
+template <class Variable>
+  requires detail::element<std::remove_all_extents_t<Variable>>
+[[nodiscard]] SLUICE_DETAIL_HIDDEN auto borrow_symbol(Variable& variable,
+                                                      detail::origin where = detail::origin::here()) {
+  return sluice::borrow_symbol(default_runtime(), variable, where);
+}
+
+#endif
 
 }  // namespace sluice

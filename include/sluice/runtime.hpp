@@ -118,6 +118,13 @@ struct runtime_options {
   /// `SLUICE_SHUFFLE`: the seed, 0 to 4294967295, of a random choice among the tasks that are ready. Timing also has a
   /// say, so a seed does not always give the same order.
   std::optional<std::uint32_t> shuffle{};
+
+  /// Whether scans, selections, sorts and FFTs of up to 4 MiB are `recordable`, so that loops with them replay.
+  ///
+  /// They call CUB and cuFFT, which must be captured for that, and during a capture CUDA fails another thread's
+  /// `cudaDeviceSynchronize`. A sort's comparison must be trivially copyable, which a functor is and a `SLUICE_FN`
+  /// lambda is not.
+  bool capture = false;
 };
 
 /// Totals since the runtime was made, and what it holds now.
@@ -129,7 +136,7 @@ struct runtime_stats {
   index_t replays = 0;            ///< Launches that held a sequence of tasks whose shape had repeated
   index_t replayed_tasks = 0;     ///< The tasks in those
   index_t graphs_built = 0;       ///< CUDA graphs, for replays and for `repeat_until`
-  index_t cached_graphs = 0;      ///< Those that are kept
+  index_t cached_graphs = 0;      ///< Those that are kept, and the recordings of `recordable` calls
   index_t host_driven_loops = 0;  ///< Times that a loop for the GPU could not be a graph
   index_t fft_plans = 0;          ///< Kept, or evicted and still in use
   index_t lane_waits = 0;         ///< Times that one lane was made to wait for another

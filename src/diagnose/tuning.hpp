@@ -24,6 +24,7 @@ inline constexpr index_t needless_edges = 3;
 inline constexpr index_t much_pageable = 64 * mib;
 inline constexpr index_t many_transforms = 64;
 inline constexpr index_t many_launches = 100;
+inline constexpr index_t many_new_arguments = 32;
 /// Up to these, most of a loop is over before it has a graph.
 inline constexpr index_t windows_to_expect_replay = 8;
 inline constexpr index_t trips_to_expect_replay = 64;

@@ -19,7 +19,7 @@ schedule::hazard hazard_of(const access& each) {
 /// A task that runs alone is lent its lane, as a stream call is.
 schedule::task_traits scheduled_traits(const task& next) {
   const schedule::task_traits usual = next.traits();
-  if (!next.runs_alone || usual.where != schedule::executor::device) return usual;
+  if (!next.runs_alone || !next.op->uses_lane || usual.where == schedule::executor::stream) return usual;
   return {.code = usual.code, .work = usual.work, .source = usual.source, .where = schedule::executor::stream};
 }
 
@@ -93,7 +93,8 @@ bool dispatcher::must_hand_back() const {
 bool dispatcher::take_round() {
   const bool had_entries = read_queue();
   if (hooks_ != nullptr && hooks_->pause()) read_queue();
-  const bool had_progress = poll_lanes();
+  const bool had_overdue = batches_.attend_to_overdue(now_);
+  const bool had_progress = poll_lanes() || had_overdue;
   const bool had_plan = (dispatching_waiter_ == nullptr || !dispatching_waiter_->is_woken()) && carry_out_plan();
   if (!entries_.empty() || had_progress || had_plan) last_news_ = now_;
   return had_entries || had_progress || had_plan;
@@ -156,14 +157,18 @@ void dispatcher::accept(task& next) {
     each.is_box() ? scheduler_.access(next.id, each.memory->accesses, each.box(), hazard_of(each))
                   : scheduler_.access(next.id, each.memory->accesses, each.bytes, hazard_of(each));
   }
-  next.is_nested ? nested_.accept(next) : scheduler_.end(next.id);
+  if (!next.is_nested) return scheduler_.end(next.id);
+  batches_.close_all(now_);  // What a body waits for must not count as started behind it
+  nested_.accept(next);
 }
 
 void dispatcher::take_back(task& done) {
   if (done.op->is_housekeeping) return recycler_.end_cleanup(done);
   const bool was_helped = done.helper != nullptr && nested_.note_end(done);
   if (!was_helped && done.op->started_by == starter::worker) workers_.note_end(now_);
-  if (done.holds_lane()) {
+  if (done.op->is_batch) {
+    batches_.take_back(done);
+  } else if (done.holds_lane()) {
     scheduler_.lane_returned(done.id, done.lane);
   } else {
     scheduler_.finish(done.id);
@@ -194,9 +199,12 @@ void dispatcher::answer(request& question) {
       closer_ = &question.answer;
       break;
     case request::kind::suspend_lane:
+      batches_.close_all(now_, question.lane);
+      scheduler_.suspend_lending(question.lane);
+      wakeups_.add(question.answer);
+      break;
     case request::kind::resume_lane:
-      question.what == request::kind::suspend_lane ? scheduler_.suspend_lending(question.lane)
-                                                   : scheduler_.resume_lending(question.lane);
+      scheduler_.resume_lending(question.lane);
       wakeups_.add(question.answer);
       break;
     case request::kind::forget_code:
@@ -250,12 +258,23 @@ bool dispatcher::carry_out_plan() {
     shares_launches_ = shares_launches_ || (step.what == command::kind::run && step.task_count > 1);
     executor_.carry_out(plan_, step);
     if (step.what == command::kind::replay) last_replay_ = now_;
-    if (step.what != command::kind::lend) continue;
-    task& call = *static_cast<task*>(plan_.tasks_of(step).front());
-    call.lane = step.lane;
-    start_elsewhere(call);
+    if (step.what == command::kind::lend || step.what == command::kind::offer) lend(step);
   }
   return !plan_.empty();
+}
+
+void dispatcher::lend(const command& step) {
+  const bool is_offer = step.what == command::kind::offer;
+  if (is_offer && executor_.try_replay(plan_, step)) {
+    last_replay_ = now_;
+    return scheduler_.offer_taken(step.lane);
+  }
+  if (is_offer) scheduler_.offer_declined(step.lane);
+  if (step.task_count > 1)
+    return for_workers_.push_back(&batches_.open(step.lane, plan_.tasks_of(step), is_offer, now_));
+  task& call = *static_cast<task*>(plan_.tasks_of(step).front());
+  call.lane = step.lane;
+  start_elsewhere(call);
 }
 
 void dispatcher::start_elsewhere(task& next) {
@@ -306,7 +325,7 @@ void dispatcher::wrap_up(bool is_resting) {
 
 void dispatcher::rest(bool may_spin, std::unique_lock<adaptive_mutex>& turn) {
   const clock::duration idle_for = now_ - last_news_;
-  const bool must_poll = executor_.is_polled() && has_busy_lane();
+  const bool must_poll = executor_.is_polled() && (has_busy_lane() || batches_.expects_return());
   if (may_spin && idle_for < (must_poll ? tuning::polling_spin : tuning::idle_spin)) {
     // Where tasks run on the CPU, they have the better claim to this core.
     if (!executor_.is_polled() || idle_for >= tuning::idle_spin / 2) yield_core();
@@ -319,6 +338,7 @@ void dispatcher::rest(bool may_spin, std::unique_lock<adaptive_mutex>& turn) {
   if (const auto due = scheduler_.deadline()) {
     limit = std::min(limit.value_or(clock::duration::max()), *due - now_.time_since_epoch());
   }
+  if (const auto due = batches_.deadline()) limit = std::min(limit.value_or(clock::duration::max()), *due - now_);
   const bool dozes = !limit && may_spin && executor_.is_polled() && idle_for < tuning::doze;
   dozes ? queue_.doze(tuning::doze, turn) : queue_.sleep(limit, turn);
 }

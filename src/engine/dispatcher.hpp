@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "engine/open_batches.hpp"
 #include "engine/plan_executor.hpp"
 #include "engine/request.hpp"
 #include "engine/throttle.hpp"
@@ -51,6 +52,7 @@ class dispatcher {
 
   bool poll_lanes();
   bool carry_out_plan();
+  void lend(const schedule::command& step);
   void start_elsewhere(task& next);
 
   void wake(task& of);
@@ -71,6 +73,7 @@ class dispatcher {
 
   wake_list wakeups_;
   nested_waits nested_{scheduler_, recycler_, failures_, workers_, wakeups_};
+  open_batches batches_{scheduler_, executor_};
   index_t tasks_ = 0;
   clock::time_point now_ = clock::now();
   clock::time_point last_news_ = now_;

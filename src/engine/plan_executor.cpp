@@ -47,11 +47,14 @@ void plan_executor::carry_out(const schedule::plan& plan, const schedule::comman
     case kind::run:
       return run(plan, step);
     case kind::replay:
-      return replay(plan, step);
+      try_replay(plan, step);
+      return;
+    case kind::offer:
+      return;
     case kind::lend: {
       const task& call = *static_cast<task*>(plan.tasks_of(step).front());
       if (is_serial_) last_lent_ = describe(call);
-      if (call.op->started_by == starter::dispatcher) ++totals_.launches;
+      if (step.task_count == 1) count_lent(call);
       return;
     }
     case kind::record:
@@ -88,7 +91,7 @@ void plan_executor::run(const schedule::plan& plan, const schedule::command& ste
   });
 }
 
-void plan_executor::replay(const schedule::plan& plan, const schedule::command& step) {
+bool plan_executor::try_replay(const schedule::plan& plan, const schedule::command& step) {
   gather(plan.tasks_of(step));
   const index_t count = std::ssize(step_) - std::ranges::count(step_, nullptr);
   bool was_replayed = false;
@@ -97,14 +100,22 @@ void plan_executor::replay(const schedule::plan& plan, const schedule::command& 
     was_replayed = device_.try_replay(step.lane, *step.shape, step_);
     timing.count_as(was_replayed ? activity::replay : activity::launch);
     if (was_replayed) return;
+    if (step.what == schedule::command::kind::offer) return timing.forget();
     std::vector<task*> members = step_;
     std::erase(members, nullptr);
     totals_.launches += device_.run_in_turn(step.lane, members);
   });
-  if (!was_replayed) return;
+  if (!was_replayed) return false;
   ++totals_.launches;
   ++totals_.replays;
   totals_.replayed_tasks += count;
+  return true;
+}
+
+bool plan_executor::is_being_captured(schedule::lane_index lane) {
+  bool is_captured = false;
+  call_device(lane, [&] { is_captured = device_.is_being_captured(lane); });
+  return is_captured;
 }
 
 bool plan_executor::try_queue_known_loop(task& loop) {

@@ -23,6 +23,11 @@ class plan_executor final : backend_listener {
   /// A task that is lent its lane is only noted here: another thread queues it. A step may be kept back until its
   /// lane's next event.
   void carry_out(const schedule::plan& plan, const schedule::command& step);
+  /// For an offer. Says whether there was a graph.
+  bool try_replay(const schedule::plan& plan, const schedule::command& step);
+  /// Another thread has queued the task.
+  void count_lent(const task& queued) { totals_.launches += queued.op->started_by == starter::dispatcher ? 1 : 0; }
+  bool is_being_captured(schedule::lane_index lane);
   /// For a loop that has been lent its lane. Says whether it has been dealt with, and needs no worker.
   bool try_queue_known_loop(task& loop);
   /// The last event that a busy lane has passed.
@@ -47,7 +52,6 @@ class plan_executor final : backend_listener {
   void lane_moved() override { queue_.nudge(); }
 
   void run(const schedule::plan& plan, const schedule::command& step);
-  void replay(const schedule::plan& plan, const schedule::command& step);
   void flush(schedule::lane_index lane);
   void gather(std::span<void* const> tasks);
   template <std::invocable Call>

@@ -3,14 +3,32 @@
 
 #include "engine/core.hpp"
 #include "task/this_thread.hpp"
+#include "task/tuning.hpp"
 
 namespace sluice::detail {
 
-void* take_scratch(std::size_t bytes) {
+namespace {
+
+void* take_lane_scratch(const running_body& body, index_t bytes) {
+  constexpr index_t alignment = 256;
+  index_t& used = *body.lane_scratch_used;
+  if (bytes > tuning::lane_scratch_bytes - used) {
+    throw error("it needs more than " + std::to_string(tuning::lane_scratch_bytes / tuning::mib) + " MiB of scratch");
+  }
+  return body.owner->device->lane_scratch(body.of->lane) + std::exchange(used, used + round_up(bytes, alignment));
+}
+
+}  // namespace
+
+void* take_scratch(std::size_t bytes) { return take_scratch({"thrust_policy", {}}, static_cast<index_t>(bytes)); }
+
+void* take_scratch(const site& at, index_t bytes) {
   const running_body* body = running_stream_call();
-  if (body == nullptr) reject({"thrust_policy", {}}, "it works only inside on_stream and with_stream");
+  if (body == nullptr) reject(at, "it works only inside on_stream and with_stream");
+  if (bytes < 0) reject(at, "the size {} is negative", {bytes});
   task& call = *body->of;
-  auto wanted = std::max<index_t>(static_cast<index_t>(bytes), 1);
+  auto wanted = std::max<index_t>(bytes, 1);
+  if (body->lane_scratch_used != nullptr) return take_lane_scratch(*body, wanted);
   if (!call.scratch) call.scratch = std::make_unique<std::vector<scratch_block>>();
   for (scratch_block& each : *call.scratch) {
     if (each.memory.bytes >= wanted && !std::exchange(each.is_in_use, true)) return each.memory.address;

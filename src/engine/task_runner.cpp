@@ -63,14 +63,44 @@ void task_runner::inspected(const task& next, const Work& work) {
 }
 
 void task_runner::run_on_worker(task& next) {
+  next.op->is_batch ? run_batch(task_batch::of(next)) : static_cast<void>(try_run(next));
+  queue_.post({queue_entry::kind::finished, &next});
+}
+
+void task_runner::run_batch(task_batch& tasks) {
+  for (task* member = tasks.members().front(); member != nullptr; member = tasks.begin_next()) {
+    if (try_run(*member) && tasks.is_for_replay && member->op->is_recordable) record(*member);
+  }
+}
+
+bool task_runner::try_run(task& next) {
   try {
     const body_scope scope(runtime_, next.op->is_housekeeping ? nullptr : &next);
     const must_allocate users_code(false);
-    next.op->is_housekeeping ? next.body(next.arguments, nullptr) : run(next, nullptr);
+    if (!next.op->is_housekeeping) return run(next, nullptr);
+    next.body(next.arguments, nullptr);
+    return true;
   } catch (...) {
     failures_.fail(next, current_cause());
+    return false;
   }
-  queue_.post({queue_entry::kind::finished, &next});
+}
+
+// The call has run, so nothing that goes wrong here is a failure.
+void task_runner::record(task& call) {
+  recording_outcome outcome;
+  try {
+    index_t scratch_used = 0;
+    const body_scope scope(runtime_, &call, false, &scratch_used);
+    const must_allocate users_code(false);
+    outcome = device_.record_call(call);
+  } catch (...) {
+    outcome.refusal = current_cause();
+  }
+  if (hooks_ == nullptr) return;
+  if (outcome.has_new_arguments) hooks_->on_remark(call.at, {.what = remark::kind::call_with_new_arguments});
+  if (!outcome.refusal.empty())
+    hooks_->on_remark(call.at, {.what = remark::kind::unrecorded_call, .reason = outcome.refusal});
 }
 
 void task_runner::run_on_submitter(task& next, stream_handle theirs) {
@@ -99,12 +129,16 @@ void task_runner::copy_box_now(const site& at, const copy_arguments& copy, const
   visit_planes(copy.to, copy.from, layout, false, [&](const row_copy& rows) { device_.copy_rows_now(rows, to, from); });
 }
 
-void task_runner::run(task& next, stream_handle theirs) {
+bool task_runner::run(task& next, stream_handle theirs) {
   // The CPU's lanes admit a task only when its turn comes, so those before this one may yet fail.
   if (next.runs_alone && !failures_.is_device_lost()) await_lane("before ", next);
-  if (next.started_by() != starter::submitter && !failures_.admit(next)) return;
-  if (next.op->is_loop) return timed(next, [&] { run_loop(next); });
-  inspected(next, [&] { timed(next, [&] { start(next, theirs); }); });
+  if (next.started_by() != starter::submitter && !failures_.admit(next)) return false;
+  if (next.op->is_loop) {
+    timed(next, [&] { run_loop(next); });
+  } else {
+    inspected(next, [&] { timed(next, [&] { start(next, theirs); }); });
+  }
+  return true;
 }
 
 void task_runner::run_loop(task& loop) {

@@ -2,6 +2,7 @@
 
 #include "engine/errors/failure_tracker.hpp"
 #include "engine/submission_queue.hpp"
+#include "engine/task_batch.hpp"
 #include "task/hooks.hpp"
 
 namespace sluice::detail {
@@ -33,7 +34,11 @@ class task_runner {
                     memory_kind from);
 
  private:
-  void run(task& next, stream_handle theirs);
+  void run_batch(task_batch& tasks);
+  /// These say whether the task ran. Only the second throws.
+  bool try_run(task& next);
+  bool run(task& next, stream_handle theirs);
+  void record(task& call);
   void run_loop(task& loop);
   void start(task& next, stream_handle theirs);
   template <std::invocable Work>

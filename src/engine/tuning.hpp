@@ -19,6 +19,11 @@ inline constexpr auto doze = 2ms;
 /// A waiting thread with less stack does not dispatch: planning recurses through joins, and CUDA states no bound.
 inline constexpr index_t stack_to_dispatch = mib;
 
+/// A full batch of calls takes a worker about 0.5 ms.
+inline constexpr auto longest_open_batch = 2ms;
+/// Only a function that blocks, or that loads a library's code, takes this much longer.
+inline constexpr auto patience_with_a_closed_batch = 10ms;
+
 /// A sleeper is woken through at most about this many others.
 inline constexpr std::size_t longest_wake_chain = 128;
 

@@ -26,7 +26,9 @@ bool may_merge(const member_shape& a, const member_shape& b) {
 }  // namespace
 
 pattern::pattern(std::span<const member_shape> members)
-    : serial_(next_serial()), members_(members.begin(), members.end()) {
+    : serial_(next_serial()),
+      members_(members.begin(), members.end()),
+      has_calls_(std::ranges::any_of(members, &member_shape::is_call)) {
   gather_nodes();
   link_nodes();
 }

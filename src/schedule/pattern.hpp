@@ -63,6 +63,7 @@ struct member_shape {
   std::uint32_t form = 0;
   bool mergeable = false;
   // No part of the shape. They guide the cuts, and the choice of members that share a launch.
+  bool is_call = false;
   std::uint16_t weight = 0;
   std::int64_t work = 0;
   back_edges follows;
@@ -71,6 +72,7 @@ struct member_shape {
     return {.code = task.code,
             .form = task.form,
             .mergeable = task.mergeable,
+            .is_call = task.where == executor::call,
             .weight = static_cast<std::uint16_t>(std::min<std::uint32_t>(task.weight, UINT16_MAX)),
             .work = task.work,
             .follows = {}};
@@ -116,6 +118,7 @@ class pattern {
   [[nodiscard]] std::span<const node> nodes() const { return nodes_; }
   /// The most members at one depth.
   [[nodiscard]] std::size_t width() const { return width_; }
+  [[nodiscard]] bool has_calls() const { return has_calls_; }
   /// Whether the last member follows all the others.
   [[nodiscard]] bool ends_in_one_member() const { return members_.back().follows.has_all(members_.size() - 1); }
 
@@ -127,6 +130,7 @@ class pattern {
   std::vector<member_shape> members_;
   std::vector<node> nodes_;
   std::size_t width_ = 0;
+  bool has_calls_;
 };
 
 }  // namespace sluice::detail::schedule

@@ -12,7 +12,8 @@ struct command {
   enum class kind : std::uint8_t {
     run,     ///< Queue the tasks on `lane` as one launch
     replay,  ///< Queue the tasks on `lane` as one step, in the order of `shape`. A null task is left out.
-    lend,    ///< Give `lane` to the task, which queues its own work and then reports back
+    lend,    ///< Give `lane` to a thread that queues the tasks in order, and then reports back
+    offer,   ///< A replay with calls in it. Say at once whether that was made. If not, it counts as a `lend`.
     record,  ///< Record an event, which notes when `lane` has reached `at`
     wait,    ///< Hold `lane` until `other` has reached its event at `at`
   };

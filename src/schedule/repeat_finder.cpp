@@ -252,7 +252,7 @@ void repeat_finder::untag(task_graph::node& task) {
 
 void repeat_finder::untag_all(task_graph& graph, window_index which) {
   for (const task_id id : windows_[which].members) {
-    if (graph.is_unstarted(id)) untag(graph[id]);
+    if (graph.is_unfinished(id) && graph[id].window == which) untag(graph[id]);
   }
 }
 

@@ -14,6 +14,7 @@ cost_model::key key_of_replay(const repeat_finder::window& tagged) {
 bool scheduler::replay_pays(const repeat_finder::window& tagged, bool is_shareable) const {
   if (shuffle_ || tagged.is_round_trip) return true;
   if (!tagged.of->is_worth_a_graph()) return false;
+  if (tagged.of->shape->has_calls()) return calls_gain_in_line(tagged);
   if (!is_shareable) return true;
   // Where many are ready at once, sharing launches with them is cheaper still.
   std::size_t ready = ready_.size() + 1;
@@ -21,6 +22,24 @@ bool scheduler::replay_pays(const repeat_finder::window& tagged, bool is_shareab
   const pattern& shape = *tagged.of->shape;
   const std::size_t rivals = ready - std::min(ready, shape.width());
   return shape.nodes().size() >= tuning::launches_for_a_replay * (1 + rivals);
+}
+
+// The calls of a graph share their lane's handles and scratch, so they run one after another, which long ones that
+// could run side by side cannot afford.
+bool scheduler::calls_gain_in_line(const repeat_finder::window& tagged) const {
+  const pattern& shape = *tagged.of->shape;
+  if (shape.width() == 1) return true;
+  std::array<duration, back_edges::reach> ends{};
+  duration beyond_savings{};
+  for (std::size_t n = 0; n < shape.nodes().size(); ++n) {
+    const pattern::node& next = shape.nodes()[n];
+    for (const std::size_t before : next.follows) ends[n] = std::max(ends[n], ends[before]);
+    const task_id member = tagged.members[next.members.front()];
+    if (!graph_.is_unstarted(member) || graph_[member].traits.where != executor::call) continue;
+    ends[n] += estimate_of(member);
+    beyond_savings += estimate_of(member) - tuning::host_time_of_a_call;
+  }
+  return beyond_savings <= std::ranges::max(ends);
 }
 
 duration scheduler::replay_estimate(const repeat_finder::window& tagged) const {
@@ -37,6 +56,7 @@ duration scheduler::replay_estimate(const repeat_finder::window& tagged) const {
   }
   // Launches that ran side by side were each timed with the others in it.
   const pattern& shape = *tagged.of->shape;
+  if (shape.has_calls()) return total;
   const auto side_by_side = std::ssize(shape.nodes()) / (shape.nodes().back().depth + 1);
   return total / std::min<std::ptrdiff_t>(side_by_side, lanes_.size());
 }
@@ -77,7 +97,7 @@ scheduler::selection scheduler::select_members(const repeat_finder::window& tagg
   for (const task_id id : selected_) graph_[id].is_selected = false;
   for (const task_id id : selected_joins_) graph_[id].is_selected = false;
   selected_joins_.clear();
-  found.is_whole = selected_.size() == tagged.unstarted;
+  found.is_whole = selected_.size() >= tagged.unstarted;  // One that was withdrawn has lost its tag
   return found;
 }
 
@@ -126,7 +146,7 @@ void scheduler::issue_replay(const repeat_finder::window& tagged, const frontier
   const pattern& shape = *out.patterns.emplace_back(tagged.of->shape);
   lanes_.record_event(lane, out);
   lanes_.follow(lane, needs, out);
-  out.commands.push_back({.what = command::kind::replay,
+  out.commands.push_back({.what = shape.has_calls() ? command::kind::offer : command::kind::replay,
                           .lane = lane,
                           .first_task = out.lane_tasks.size(),
                           .task_count = tagged.members.size(),
@@ -137,11 +157,31 @@ void scheduler::issue_replay(const repeat_finder::window& tagged, const frontier
     out.lane_tasks.push_back(is_in ? graph_[*next++].payload : nullptr);
   }
   const cost_model::key key = key_of_replay(tagged);
-  for (const task_id id : selected_) start(id);  // The window is vacant once all have started
-  enqueue(selected_, lane, key, estimate);
-  lanes_.record_event(lane, out);
   ready_.charge(estimate);
   steps_planned_ += tuning::steps_for_a_replay;
+  if (shape.has_calls()) {
+    tasks_on(lane).offered = {.of = tagged.of, .members = selected_, .key = key, .estimate = estimate};
+    lanes_.count_borrowers(lane, 1);
+  }
+  for (const task_id id : selected_) start(id);  // The window is vacant once all have started
+  if (shape.has_calls()) return;
+  enqueue(selected_, lane, key, estimate);
+  lanes_.record_event(lane, out);
+}
+
+void scheduler::offer_taken(lane_index lane) {
+  const offer taken = std::move(tasks_on(lane).offered);
+  taken.of->declined_offers = std::max(taken.of->declined_offers - 1, 0);
+  enqueue(taken.members, lane, taken.key, taken.estimate);
+  suspend_lending(lane);
+}
+
+void scheduler::offer_declined(lane_index lane) {
+  const std::shared_ptr<repeat> known = std::move(tasks_on(lane).offered.of);
+  known->ways.forget(trial::way::replay);
+  if (++known->declined_offers < tuning::most_declined_offers) return;
+  known->declined_offers = 0;
+  known->rests = tuning::rests_after_declined_offers;
 }
 
 }  // namespace sluice::detail::schedule

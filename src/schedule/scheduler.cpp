@@ -22,11 +22,10 @@ void* scheduler::oldest_on(lane_index lane) const {
   return graph_[on_lane_[static_cast<std::size_t>(lane)].queued.front()].payload;
 }
 
-void scheduler::lane_returned(task_id id, lane_index lane) {
+void scheduler::queued_on_loan(task_id id, lane_index lane) {
   const task_traits& traits = graph_[id].traits;
   const cost_model::key key = cost_model::key_of(traits.code, traits.work, false);
   enqueue({&id, 1}, lane, key, costs_.estimate(key));
-  suspend_lending(lane);
 }
 
 void scheduler::suspend_lending(lane_index lane) {
@@ -93,7 +92,8 @@ bool scheduler::plan_wave(plan& out) {
     const task_id id = ready_.front();
     if (const auto later = ready_.behind_front(2 * look_ahead)) graph_.fetch(*later);
     if (const auto soon = ready_.behind_front(look_ahead)) graph_.fetch_neighbours(*soon);
-    if (!graph_.is_unstarted(id)) {
+    // A task that was withdrawn may be in line twice.
+    if (!graph_.is_unstarted(id) || graph_[id].is_selected) {
       ready_.pop();
       continue;
     }
@@ -117,10 +117,10 @@ void scheduler::plan_task(task_id id, const anchor& after, plan& out) {
     ready_.charge(tuning::lane_budget * std::min(traits.work, tuning::work_per_launch) / tuning::work_per_launch);
     return join_group(id, after, out);
   }
-  const duration estimate = costs_.estimate(cost_model::key_of(traits.code, traits.work, false));
+  const duration estimate = estimate_of(id);
   ready_.charge(estimate);
   // The groups were let in while there was room, and this task may take the last of it.
-  if (estimate >= tuning::long_step || traits.where == executor::stream) place_groups(out);
+  if (estimate >= tuning::long_step || borrows_lane(traits.where)) place_groups(out);
   place({&id, 1}, traits.work, after, out);
 }
 
@@ -153,6 +153,7 @@ frontier scheduler::needs_of(std::span<const task_id> tasks) const {
 
 void scheduler::join_group(task_id id, const anchor& after, plan& out) {
   const task_traits& traits = graph_[id].traits;
+  graph_[id].is_selected = true;
   // Sharing a launch must not put a task behind a long step that it does not need.
   const auto fits = [&](const group& open) {
     return open.code == traits.code && open.after.is_far == after.is_far &&
@@ -178,7 +179,10 @@ void scheduler::join_group(task_id id, const anchor& after, plan& out) {
 }
 
 void scheduler::place_groups(plan& out) {
-  for (const group& open : std::span(groups_).first(group_count_)) place(open.tasks, open.work, open.after, out);
+  for (const group& open : std::span(groups_).first(group_count_)) {
+    for (const task_id id : open.tasks) graph_[id].is_selected = false;
+    place(open.tasks, open.work, open.after, out);
+  }
   group_count_ = 0;
 }
 
@@ -205,7 +209,7 @@ lane_index scheduler::choose_lane(const anchor& after, std::optional<duration> t
 void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const anchor& after, plan& out) {
   const task_traits& traits = graph_[tasks.front()].traits;
   const cost_model::key key = cost_model::key_of(traits.code, work, tasks.size() > 1);
-  const bool lends = traits.where == executor::stream;
+  const bool lends = borrows_lane(traits.where);
   const std::optional<duration> guess = costs_.guess(key);
   const duration estimate = guess.value_or(tuning::lane_budget);
   const bool is_long = estimate >= tuning::long_step;
@@ -220,6 +224,7 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
   // One within a lane's budget lets the lane be topped up before it runs dry.
   if (is_long || lends || lanes_.since_event(lane) >= tuning::lane_budget / 2) lanes_.record_event(lane, out);
   lanes_.follow(lane, needs_of(tasks), out);
+  if (traits.where == executor::call && !is_long) tasks = batch_from(tasks.front(), lane);
   out.commands.push_back({.what = lends ? command::kind::lend : command::kind::run,
                           .lane = lane,
                           .first_task = out.lane_tasks.size(),

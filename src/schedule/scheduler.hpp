@@ -49,14 +49,23 @@ class scheduler {
   /// While tasks are held: when to plan again, even if there is no news.
   [[nodiscard]] std::optional<duration> deadline() const { return repeats_ ? repeats_->deadline() : std::nullopt; }
 
-  /// A task has queued its work on the lane it was lent.
-  void lane_returned(task_id id, lane_index lane);
+  /// Of each task that was lent a lane, one of these is said. Those that are queued come first, and are named last.
+  void queued_on_loan(task_id id, lane_index lane);
+  void withdraw(task_id id) { graph_.withdraw(id); }
+  /// A task has queued its work on the lane that it alone was lent.
+  void lane_returned(task_id id, lane_index lane) {
+    queued_on_loan(id, lane);
+    suspend_lending(lane);
+  }
+  /// One of these answers each offer, before the next plan.
+  void offer_taken(lane_index lane);
+  void offer_declined(lane_index lane);
   /// A host task has ended.
   void finish(task_id id);
   /// A lane has passed its event at `at`. Appends the tasks that have therefore ended.
   void lane_reached(lane_index lane, position at, std::vector<void*>& ended);
 
-  /// A body that waits queues nothing, so others may use its lane meanwhile: its wait may need one.
+  /// Ends a loan. A body that waits queues nothing, so others may use its lane meanwhile too: its wait may need one.
   void suspend_lending(lane_index lane);
   void resume_lending(lane_index lane) { lanes_.count_borrowers(lane, 1); }
 
@@ -81,7 +90,15 @@ class scheduler {
     std::vector<task_id> tasks;
   };
 
+  struct offer {
+    std::shared_ptr<repeat> of;
+    std::vector<task_id> members;
+    cost_model::key key{};
+    duration estimate{};
+  };
+
   struct lane_tasks {
+    offer offered;
     std::deque<task_id> queued;
     std::vector<task_id> parked;  // Ready, but not before this lane moves
   };
@@ -103,9 +120,18 @@ class scheduler {
   void enqueue(std::span<const task_id> tasks, lane_index lane, cost_model::key key, duration estimate);
   void unpark(lane_index lane);
 
+  /// A call, and the chain of short tasks after it that one worker should queue with it.
+  std::span<const task_id> batch_from(task_id first, lane_index lane);
+  [[nodiscard]] std::optional<task_id> only_successor(task_id last) const;
+  [[nodiscard]] bool may_join_batch(task_id next, task_id first, lane_index lane) const;
+  [[nodiscard]] duration estimate_of(task_id id) const {
+    return costs_.estimate(cost_model::key_of(graph_[id].traits.code, graph_[id].traits.work, false));
+  }
+
   /// For a ready task with a tag. Says whether it has been dealt with.
   bool try_replay(task_id id, const anchor& after, plan& out);
   [[nodiscard]] bool replay_pays(const repeat_finder::window& tagged, bool is_shareable) const;
+  [[nodiscard]] bool calls_gain_in_line(const repeat_finder::window& tagged) const;
   [[nodiscard]] duration replay_estimate(const repeat_finder::window& tagged) const;
   bool is_met(task_id before, const anchor& after, selection& found);
   selection select_members(const repeat_finder::window& tagged, const anchor& after);

@@ -33,7 +33,7 @@ class task_graph {
     std::uint32_t unmet = 0;
     bool has_started = false;  // It was handed out in a plan
     bool is_queued = false;
-    bool is_selected = false;  // Only while the members of a replay are being chosen
+    bool is_selected = false;  // Only while the members of a step are being chosen
     window_index window = no_window;
     std::uint32_t turn = 0;  // Counts its source's tasks that can be replayed
     task_id last_successor;  // Edges to a task are added together, so this finds repeats
@@ -58,6 +58,11 @@ class task_graph {
   void hold(task_id id) { ++nodes_[id.slot].unmet; }
   void release(task_id id) { meet_edge(id.slot); }
 
+  /// A task that was handed out has not started after all.
+  void withdraw(task_id id) {
+    nodes_[id.slot].has_started = false;
+    if (nodes_[id.slot].unmet == 0) released_.push_back(id);
+  }
   void queued(task_id id, const placement& place);
   void finish(task_id id);
 
@@ -87,6 +92,9 @@ class task_graph {
   /// Whether the task that is being added is known to have an edge from `before`.
   [[nodiscard]] bool has_edge(task_id before, task_id adding) const {
     return is_unfinished(before) && nodes_[before.slot].last_successor == adding;
+  }
+  [[nodiscard]] task_id task_in(std::uint32_t slot) const {
+    return {.slot = slot, .generation = nodes_[slot].generation};
   }
   [[nodiscard]] node& operator[](task_id id) { return nodes_[id.slot]; }
   [[nodiscard]] const node& operator[](task_id id) const { return nodes_[id.slot]; }

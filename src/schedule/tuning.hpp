@@ -29,6 +29,17 @@ inline constexpr std::size_t idle_boxes = 16'384;
 /// tasks and wakes waiters.
 inline constexpr int steps_per_plan = 96;
 
+/// Stream calls that follow each other go to one worker, with the launches between them, which spares each two hops
+/// between cores and an event. Nothing of a batch is seen to end before all of it is queued.
+inline constexpr std::size_t longest_batch = 64;
+/// A task with more edges than this is no link of a chain, and is not looked at.
+inline constexpr std::size_t edges_of_a_link = 16;
+/// What a library's call takes the host, and a replay saves.
+inline constexpr duration host_time_of_a_call = std::chrono::microseconds(10);
+/// Calls must come a few times with each set of arguments before their graph exists. Some never do.
+inline constexpr int most_declined_offers = 48;
+inline constexpr int rests_after_declined_offers = 512;
+
 /// Bounds on one shared launch.
 inline constexpr std::size_t tasks_per_launch = 1024;
 inline constexpr std::int64_t work_per_launch = std::int64_t{1} << 23;

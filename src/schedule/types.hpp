@@ -37,9 +37,12 @@ enum class hazard : std::uint8_t {
 enum class executor : std::uint8_t {
   device,  ///< Queued on a lane as soon as its predecessors are queued
   stream,  ///< The same, but by another thread, which holds the lane until it is done queueing
+  call,    ///< The same by a worker, which can queue other tasks in the same loan
   host,    ///< Starts when its predecessors have finished, on no lane
   none,    ///< A join of the task graph
 };
+
+constexpr bool borrows_lane(executor where) { return where == executor::stream || where == executor::call; }
 
 /// All that the scheduler knows of a task, apart from its accesses.
 struct task_traits {

@@ -32,6 +32,17 @@ storage_ref begin_borrow(const site& at, core& owner, const void* address, index
   return lent;
 }
 
+storage_ref begin_symbol_borrow(const site& at, core& owner, const void* symbol, index_t bytes, bool writable,
+                                void* (*address_of_symbol)(const void*)) {
+  check_usable(at, owner);
+  if (!is_gpu(owner)) reject(at, "a symbol needs a GPU, and this runtime is on the CPU");
+  void* address = nullptr;
+  blaming(at, [&] { owner.device->with_device([&] { address = address_of_symbol(symbol); }); });
+  storage_ref lent = begin_borrow(at, owner, address, bytes, writable);
+  lent.get()->borrow->is_symbol = true;
+  return lent;
+}
+
 void end_borrow(storage* memory) noexcept { memory->owner->maker->end_borrow(memory); }
 
 char* borrow_state::mirror_address(const site& at) {

@@ -24,6 +24,9 @@ class borrow_state {
   /// The start of the mirror, which is allocated on first use. Call it without the lock.
   char* mirror_address(const site& at);
 
+  /// Kernels reach it by name, and perhaps through the constant cache. Set before any task.
+  bool is_symbol = false;
+
   // These need the lock, which is held until the chain has been posted.
 
   /// Adds the transfers that a task on `where` needs, and returns the memory that it is to use.

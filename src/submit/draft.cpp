@@ -21,6 +21,12 @@ const operation& usual_operation(task_kind kind) {
 
 }  // namespace
 
+bool captures_own_call(const core& owner, std::span<const use> uses) {
+  index_t bytes = 0;
+  for (const use& each : uses) bytes += each.data.bytes;
+  return owner.options.capture && bytes <= tuning::most_captured_bytes;
+}
+
 draft::draft(const site& at, task_kind kind, use* uses, int count)
     : uses_(uses, static_cast<std::size_t>(count)), kind_(kind) {
   thread_state& self = this_thread();
@@ -59,6 +65,7 @@ void draft::discard() noexcept {
 void draft::find_addresses() {
   for (use& each : uses_) {
     borrow_state* borrow = borrow_of(each.data);
+    names_symbol_ = names_symbol_ || (borrow != nullptr && borrow->is_symbol);
     const bool in_mirror = !is_on_host() && borrow != nullptr && borrow->is_mirrored() && each.data.bytes != 0;
     each.address = in_mirror ? borrow->mirror_address(task_->at) + each.data.offset : address_of(each.data);
   }
@@ -85,8 +92,9 @@ bool draft::never_writes(const void* address) const {
 
 void* draft::reserve_arguments(std::size_t bytes, std::size_t alignment) {
   task_->arguments = task_->reserve(bytes, alignment);
-  // A graph's node is patched only if these bytes have changed, so their padding should not.
-  if (task_->op == &operations::kernel) std::memset(task_->arguments, 0, bytes);
+  task_->argument_bytes = static_cast<std::uint32_t>(bytes);
+  // A graph's node is patched, or a call recorded, only if these bytes have changed, so their padding should not.
+  if (!is_on_host()) std::memset(task_->arguments, 0, bytes);
   return task_->arguments;
 }
 
@@ -126,7 +134,8 @@ void draft::submit_items(const kernel_code& code, index_t items) {
   }
   task_->code = &code;
   task_->items = items;
-  task_->has_table_form = task_->shape.group_blocks == 1 && (!on_gpu || code.table_entry != nullptr);
+  // Such a kernel may start before the one that it follows has ended, and would keep what it has cached of a constant.
+  task_->has_table_form = !names_symbol_ && task_->shape.group_blocks == 1 && (!on_gpu || code.table_entry != nullptr);
   task_->is_shareable = task_->has_table_form && items <= tuning::shareable_items;
   items == 0 ? skip() : submit(nullptr);
 }
@@ -146,6 +155,11 @@ void draft::skip() const { const borrow_lock checks_expiry(task_->at, uses_); }
 void draft::submit_call(call_body body) {
   task_->body = body;
   submit_as(*task_->op);
+}
+
+void draft::submit_recordable(call_body body) {
+  task_->body = body;
+  submit_as(operations::recordable_call);
 }
 
 void draft::submit_as(const operation& op) {

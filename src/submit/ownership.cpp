@@ -55,7 +55,10 @@ void check_may_wait(const site& at) {
     recording->refuse(at, "waits, and the body is only recorded. Keep the value in a scalar, or wait after the loop");
   }
   const running_body* body = this_thread().running;
-  if (body != nullptr && !body->may_wait) reject(at, "the function of a for_each cannot wait");
+  if (body != nullptr && !body->may_wait) {
+    reject(at, body->lane_scratch_used != nullptr ? "a function that is being recorded cannot wait"
+                                                  : "the function of a for_each cannot wait");
+  }
 }
 
 core& owner_of(const site& at, std::span<const use> uses, const thread_state& self) {

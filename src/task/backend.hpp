@@ -37,6 +37,11 @@ class lane_stamp {
   virtual clock::time_point take() = 0;
 };
 
+struct recording_outcome {
+  bool has_new_arguments = false;  ///< So it may never come again, and was left alone
+  std::string refusal{};           ///< Why it was tried in vain
+};
+
 struct backend_traits {
   sluice::device device = sluice::device::cpu;
   index_t capacity = 0;
@@ -80,8 +85,15 @@ class backend {
   }
   /// Lets another library use the device's memory from this thread, which is one of Sluice's.
   virtual void adopt_thread() = 0;
+  /// The same for any thread, while `work` lasts, and without regard to any capture. Throws if it is not intact.
+  virtual void with_device(const std::function<void()>& work) { work(); }
   /// Queues any task but a loop on the lane that it was lent. A stream task's body is called with that lane's stream.
   virtual void call_on_lane(task& call) = 0;
+  /// After that, for a recordable call that a replay on its lane has missed. It may call the body again, and queues
+  /// nothing.
+  virtual recording_outcome record_call(task& /*call*/) { return {}; }
+  /// `tuning::lane_scratch_bytes` of device memory for the lane's recorded calls. It lasts as long as the back end.
+  virtual char* lane_scratch(schedule::lane_index /*lane*/) { throw error("this device records no calls"); }
   /// Calls the body with `stream` ordered after the lane, and then the lane after `stream`.
   virtual void call_beside_lane(task& call, stream_handle stream) = 0;
   /// Queues a whole loop on the lane that it was lent, or else queues nothing and says why.
@@ -108,10 +120,13 @@ class backend {
     for (task* const& each : tasks) run(lane, {&each, 1});
     return std::ssize(tasks);
   }
-  /// Queues the members of a pattern, but for null ones, as one step. If it cannot, it touches none of them.
+  /// Queues the members of a pattern, but for null ones, as one step. If it cannot, it touches none of them. It calls
+  /// no body.
   virtual bool try_replay(schedule::lane_index lane, const schedule::pattern& shape, std::span<task* const> tasks) = 0;
   /// Queues or fails a loop on the lane that it was lent, if that is as quick as a replay. If not, it leaves it alone.
   virtual bool try_queue_known_loop(task& /*loop*/) { return false; }
+  /// Whether the function that was lent the lane is capturing it, so that an event must wait.
+  virtual bool is_being_captured(schedule::lane_index /*lane*/) { return false; }
   virtual void record_event(schedule::lane_index lane, schedule::position at) = 0;
   virtual void wait(schedule::lane_index lane, schedule::lane_index other, schedule::position event) = 0;
   /// The last event that the lane has passed.

@@ -26,7 +26,13 @@ struct host_activity {
 
 /// Something that may have cost time, which only the code that met it can know.
 struct remark {
-  enum class kind : std::uint8_t { host_driven_loop, late_plan, neighbouring_transform };
+  enum class kind : std::uint8_t {
+    host_driven_loop,
+    unrecorded_call,
+    call_with_new_arguments,
+    late_plan,
+    neighbouring_transform
+  };
 
   kind what;
   clock::duration cost{};

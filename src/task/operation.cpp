@@ -19,6 +19,13 @@ bool is_large_transfer(const task& launch) {
 /// Blocks that wait for each other keep their sizes, since CUDA does not say that their node may take others.
 std::uint32_t form_of(const task& launch) { return launch.shape.group_blocks == 1 ? 0 : hash_of_sizes(launch); }
 
+schedule::executor executor_of(const operation& call) {
+  using schedule::executor;
+  if (!call.uses_lane) return executor::host;
+  if (call.started_by == starter::dispatcher) return executor::device;
+  return call.started_by == starter::worker && !call.is_loop ? executor::call : executor::stream;
+}
+
 }  // namespace
 
 std::uint32_t guessed_microseconds(const task& launch) {
@@ -42,13 +49,14 @@ schedule::task_traits launch_traits(const task& launch) {
 }
 
 schedule::task_traits call_traits(const task& call) {
-  using schedule::executor;
-  const executor on_lane = call.op->started_by == starter::dispatcher ? executor::device : executor::stream;
+  constexpr index_t least_weight = 4;
+  const index_t weight = least_weight + std::min(call.items / tuning::bytes_a_microsecond, index_t{1} << 20);
   return {.code = reinterpret_cast<std::uintptr_t>(call.body),
           .work = call.items,
           .source = call.source,
-          .where = call.op->uses_lane ? on_lane : executor::host,
-          .is_awaited = call.wakes != nullptr};
+          .where = executor_of(*call.op),
+          .is_awaited = call.wakes != nullptr,
+          .weight = call.op->is_recordable ? static_cast<std::uint32_t>(weight) : 0};
 }
 
 schedule::task_traits batched_call_traits(const task& call, index_t in_a_step) {

@@ -37,6 +37,8 @@ struct operation {
   bool items_are_bytes = false;  ///< If not, a launch could have a thread for each item
   bool may_own_data = true;      ///< Its arguments may hold handles, and so block when they are destroyed
   bool spoils_output = true;     ///< When it fails or is left out
+  bool is_recordable = false;    ///< A stream call whose work depends only on its body and the bytes of its arguments
+  bool is_batch = false;         ///< Carries other tasks to a worker. Its arguments are a `task_batch`.
   bool is_housekeeping = false;  ///< The dispatcher's own job for a worker, which the scheduler never sees
 
   schedule::task_traits (*traits)(const task&) = &call_traits;
@@ -69,6 +71,8 @@ inline constexpr operation fill{
 
 inline constexpr operation host_call{.started_by = starter::worker};
 inline constexpr operation stream_call{.started_by = starter::worker, .uses_lane = true};
+inline constexpr operation recordable_call{
+    .started_by = starter::worker, .uses_lane = true, .may_own_data = false, .is_recordable = true};
 /// A stream call on the submitter's own stream.
 inline constexpr operation submitters_stream_call{.started_by = starter::submitter, .uses_lane = true};
 /// The submitter moves bytes for itself, and leaves them as spoiled, or as sound, as they were.

@@ -57,7 +57,7 @@ struct alignas(cache_line) task {
   void (*destroy_arguments)(void*) = nullptr;
   access* first_access = nullptr;
   std::uint32_t access_count = 0;
-  schedule::lane_index lane = schedule::no_lane;  ///< The lane lent to a stream call
+  schedule::lane_index lane = schedule::no_lane;  ///< The lane that it was lent
 
   waiter* wakes = nullptr;
   allowance* extra = nullptr;
@@ -67,9 +67,10 @@ struct alignas(cache_line) task {
   /// Which drains wait for it. A task that a body submits has that body's, and the rest none yet.
   std::uint64_t epoch = 0;
 
-  bool is_owed = false;             ///< It descends from a task that the exit waits for
-  waiter* helper = nullptr;         ///< A body that waits for this host task, and may run it
-  task** place_in_queue = nullptr;  ///< Guarded by the workers' pool
+  bool is_owed = false;              ///< It descends from a task that the exit waits for
+  std::uint32_t argument_bytes = 0;  ///< If a draft made them
+  waiter* helper = nullptr;          ///< A body that waits for this host task, and may run it
+  task** place_in_queue = nullptr;   ///< Guarded by the workers' pool
 
   launch_shape shape;
   site at;

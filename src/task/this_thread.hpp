@@ -19,6 +19,7 @@ struct running_body {
   task* of = nullptr;  ///< None for code that no task waits for, such as a handler
   core* owner = nullptr;
   bool may_wait = true;
+  index_t* lane_scratch_used = nullptr;  ///< Set while a call is being recorded: its scratch must outlast the task
   const running_body* outer = nullptr;
 };
 
@@ -47,8 +48,12 @@ record_pool& storage_pool();
 /// Notes that this thread runs a body, for as long as the scope lasts.
 class body_scope {
  public:
-  body_scope(core* owner, task* of, bool may_wait = true)
-      : body_{.of = of, .owner = owner, .may_wait = may_wait, .outer = this_thread().running} {
+  body_scope(core* owner, task* of, bool may_wait = true, index_t* lane_scratch_used = nullptr)
+      : body_{.of = of,
+              .owner = owner,
+              .may_wait = may_wait,
+              .lane_scratch_used = lane_scratch_used,
+              .outer = this_thread().running} {
     this_thread().running = &body_;
   }
   body_scope(const body_scope&) = delete;

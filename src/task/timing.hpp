@@ -22,6 +22,8 @@ class timed_step {
   }
 
   void count_as(activity what) { what_ = what; }
+  /// Nothing was queued.
+  void forget() { hooks_ = nullptr; }
 
  private:
   hooks* hooks_;

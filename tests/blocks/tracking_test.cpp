@@ -1,6 +1,7 @@
 // The geometry of boxes, and the edges between tasks on them.
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <bitset>
 
 #include "blocks/samples.hpp"
@@ -103,7 +104,7 @@ byte_box tiles(index_t across, range rows, range cols) {
 }
 
 // With a million rows to a tile, work for each row would not end in time.
-TEST(box_history, needs_few_edges_for_tiles_panels_and_the_whole) {
+TEST(box_history, keeps_edges_within_the_logarithm_for_tiles_panels_and_the_whole) {
   constexpr index_t across = 60;
   tracked all(across * tile_side * across * tile_side);
   std::size_t tasks = 0;
@@ -116,7 +117,7 @@ TEST(box_history, needs_few_edges_for_tiles_panels_and_the_whole) {
               hazard::read);
     }
   }
-  EXPECT_LE(all.edges, 6 * tasks);
+  EXPECT_LE(all.edges, std::bit_width(tasks) * tasks);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ target_compile_options(docs_blocks PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0> $<$<CO
 set(features "")
 if(SLUICE_CUDA)
   list(APPEND features cuda)
-  target_link_libraries(docs_blocks PRIVATE CUDA::cublas)
+  target_link_libraries(docs_blocks PRIVATE CUDA::cublas CUDA::cusparse)
 endif()
 if(SLUICE_FFTW)
   list(APPEND features fftw)

@@ -42,6 +42,10 @@ single_file_prints(14_mpi_halos "on 2 ranks, the middle is at 7.9589 degrees" RA
 set(found "The check found: .*15_diagnostics.cpp:[0-9]+ reads memory that no task has written")
 set(loss "A wait inside a loop: to_vector .count.")
 single_file_prints(15_diagnostics "${found}.*${loss}|${loss}.*${found}")
+single_file_prints(16_cholesky "the mean error of L L' is [0-9.]+e-1[4-9]$")
+# By the series for a unit square, the middle sags by 0.073671.
+single_file_prints(17_sparse_cg "the middle sags by 0.07367, after [0-9]+ steps.0 loops were driven from the host$")
+single_file_prints(18_network "the loss fell from [0-9.]+ to 0.0[0-9]+.[0-9]+ of [0-9]+ tasks were replayed$")
 
 set(correlate $<TARGET_FILE:correlate>)
 set(tables ${CMAKE_CURRENT_SOURCE_DIR}/tables)

@@ -117,6 +117,24 @@ void cases(const buffer<float>& x, const buffer<const float>& fixed, buffer<int>
   on_host([](view<float, 2>) {}, x.reshape(2, 2).block({0, 2}, {0, 1}));
 #endif
 
+#ifdef RECORDABLE_THAT_CAPTURES  // a recordable function cannot capture
+  on_stream(recordable([count = host.size()](detail::stream_handle) {}));
+#else
+  on_stream(recordable([](detail::stream_handle, std::size_t) {}), host.size());
+#endif
+
+#ifdef VECTOR_TO_A_RECORDABLE  // known by the bytes of its arguments
+  on_stream(recordable([](detail::stream_handle, const std::vector<int>&) {}), host);
+#else
+  on_stream([](detail::stream_handle, const std::vector<int>&) {}, host);
+#endif
+
+#ifdef LANE_OBJECT_ON_THE_HOST  // argument 1 after the function: per_lane<T> binds to T&
+  on_host([](int&) {}, per_lane<int>());
+#else
+  on_stream([](detail::stream_handle, int&) {}, per_lane<int>());
+#endif
+
 #ifdef VECTOR_TO_A_KERNEL  // owns host memory cannot go to a kernel
   for_each(1, [](index_t, const std::vector<int>&) {}, host);
 #else

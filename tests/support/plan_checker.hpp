@@ -54,7 +54,7 @@ class plan_checker {
   void plan_all() {
     scheduler_.set_time(now);
     for (plan next; next.clear(), scheduler_.make_plan(next), !next.empty();) {
-      for (void* each : next.host_tasks) start(*static_cast<job*>(each), ended_);
+      for (void* each : next.host_tasks) start(*calls.emplace_back(static_cast<job*>(each)), ended_);
       for (const command& step : next.commands) carry_out(step, next);
     }
   }
@@ -91,18 +91,25 @@ class plan_checker {
     }
   }
 
-  /// Ends a started host task, or returns the lane of a stream task.
+  /// Ends a started host task, or returns the lane that a task leads the loan of. A batch may have been closed early.
   void end_call(job& call) {
     std::erase(calls, &call);
     if (call.traits.where == executor::host) {
       scheduler_.finish(call.id);
       call.has_ended = ended_[call.number] = true;
-    } else {
-      lane_at(call.lane).is_lent = false;
-      lane_at(call.lane).follows.set(call.number);
-      scheduler_.set_time(now);
-      scheduler_.lane_returned(call.id, call.lane);
+      return;
     }
+    lane_state& lane = lane_at(call.lane);
+    const std::vector<job*> loan = std::exchange(lane.loan, {});
+    const std::size_t queued = members_queued_of(loan.size());
+    scheduler_.set_time(now);
+    for (const job* each : std::span(loan).subspan(queued)) scheduler_.withdraw(each->id);
+    for (job* each : std::span(loan).first(queued)) {
+      if (each != &call) start(*each, lane.follows | ended_);
+      lane.follows.set(each->number);
+      scheduler_.queued_on_loan(each->id, call.lane);
+    }
+    scheduler_.suspend_lending(call.lane);
   }
 
   /// Runs all that can run while no call ends.
@@ -143,7 +150,10 @@ class plan_checker {
   }
 
   duration now{};
+  std::function<std::size_t(std::size_t)> members_queued_of = std::identity();
+  std::function<bool()> takes_offer = [] { return true; };
   std::vector<job*> calls;
+  int loans = 0;
   int launches = 0;
   int waits = 0;
   int replayed = 0;
@@ -155,7 +165,7 @@ class plan_checker {
   struct lane_state {
     job_set follows;
     std::map<position, job_set> events;
-    bool is_lent = false;
+    std::vector<job*> loan;
     duration time_in_hand{};
   };
 
@@ -167,7 +177,6 @@ class plan_checker {
       if (!after[earlier] && conflict(jobs_[earlier], next))
         ADD_FAILURE() << next.number << " may overtake " << earlier;
     }
-    if (next.traits.where != executor::device) calls.push_back(&next);
   }
 
   // Only the pattern's edges order its members.
@@ -196,7 +205,7 @@ class plan_checker {
 
   void carry_out(const command& step, const plan& whole) {
     lane_state& lane = lane_at(step.lane);
-    ASSERT_FALSE(lane.is_lent);
+    ASSERT_TRUE(lane.loan.empty());
     if (step.what == command::kind::record) {
       lane.events[step.at] = lane.follows;
     } else if (step.what == command::kind::wait) {
@@ -206,17 +215,32 @@ class plan_checker {
       ++waits;
     } else if (step.what == command::kind::replay) {
       replay(step, whole.tasks_of(step));
-    } else {
+    } else if (step.what == command::kind::offer && takes_offer()) {
+      replay(step, whole.tasks_of(step));
+      scheduler_.offer_taken(step.lane);
+    } else if (step.what == command::kind::run) {
       const job_set before = lane.follows | ended_;
-      lane.is_lent = step.what == command::kind::lend;
       for (void* each : whole.tasks_of(step)) {
         job& next = *static_cast<job*>(each);
         next.lane = step.lane;
         start(next, before);
-        if (!lane.is_lent) lane.follows.set(next.number);
+        lane.follows.set(next.number);
       }
       ++launches;
+    } else {
+      lend(step, whole.tasks_of(step));
     }
+  }
+
+  void lend(const command& step, std::span<void* const> tasks) {
+    if (step.what == command::kind::offer) scheduler_.offer_declined(step.lane);
+    lane_state& lane = lane_at(step.lane);
+    for (void* each : tasks) {
+      if (each != nullptr) lane.loan.emplace_back(static_cast<job*>(each))->lane = step.lane;
+    }
+    start(*calls.emplace_back(lane.loan.front()), lane.follows | ended_);
+    ++launches;
+    ++loans;
   }
 
   std::int64_t memory_bytes_;

@@ -25,6 +25,13 @@ class wrapped_backend : public detail::backend {
     inner_->copy_now(copy, to, from);
   }
   void adopt_thread() override { inner_->adopt_thread(); }
+  void copy_rows_now(const detail::row_copy& copy, memory_kind to, memory_kind from) override {
+    inner_->copy_rows_now(copy, to, from);
+  }
+  void with_device(const std::function<void()>& work) override { inner_->with_device(work); }
+  detail::recording_outcome record_call(detail::task& call) override { return inner_->record_call(call); }
+  char* lane_scratch(lane_index lane) override { return inner_->lane_scratch(lane); }
+  bool is_being_captured(lane_index lane) override { return inner_->is_being_captured(lane); }
   void call_on_lane(detail::task& call) override { inner_->call_on_lane(call); }
   void call_beside_lane(detail::task& call, detail::stream_handle stream) override {
     inner_->call_beside_lane(call, stream);

@@ -126,7 +126,8 @@ counted<T> select_items(const site& at, X&& x, const Keeps& keeps, const std::op
   // CUB's unique also compares its padding, which a user's `==` must not see. CUB holds items in
   // registers, and needs a default constructor for that.
   if constexpr (std::same_as<Keeps, where_new> ? std::is_arithmetic_v<T> : !bulky<T> && std::default_initializable<T>) {
-    if (is_gpu(owner) && suits_cub(items)) {
+    const bool replays_only_as_kernels = !known_by_bytes<Keeps> && captures_own_call(owner, uses);
+    if (is_gpu(owner) && suits_cub(items) && !replays_only_as_kernels) {
       submit_stream_call(at, uses, [items, keeps](const use* own, cudaStream_t stream) {
         with_scratch([&](void* scratch, std::size_t& bytes) {
           const T* from = pointer_in<T>(own[0]);

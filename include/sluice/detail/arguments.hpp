@@ -32,16 +32,6 @@ SLUICE_FN constexpr T& as_argument(const by_reference<T>& scalar) {
   return *scalar.target;
 }
 
-/// For a function that is called once, and may take its arguments over.
-template <class T>
-T&& as_last_argument(T& value) {
-  return std::move(value);
-}
-template <class T>
-T& as_last_argument(by_reference<T>& scalar) {
-  return *scalar.target;
-}
-
 /// Stands for the step number, among the arguments of a stage.
 struct step_marker {
   explicit step_marker() = default;
@@ -98,7 +88,7 @@ template <class A>
 void note_plain(const A& argument) {
   if constexpr (pack_argument<A>) {
     std::apply([](const auto&... members) { (note_plain(members), ...); }, argument.members);
-  } else if constexpr (!operand<A> && !silent<A> && !std::is_function_v<A>) {
+  } else if constexpr (!operand<A> && !silent<A> && !lane_argument<A> && !std::is_function_v<A>) {
     note_value(argument);
   }
 }
@@ -183,7 +173,7 @@ class argument_binding {
     std::apply([](const auto&... given) { (note_plain(given), ...); }, given_);
   }
   /// The bundle to store. Takes over the arguments that were temporaries.
-  auto bind(const use* placed) { return bind(placed, each_passed{}); }
+  auto bind(const use* placed, core* owner = nullptr) { return bind({.next = placed, .owner = owner}, each_passed{}); }
 
  private:
   template <std::size_t... K>
@@ -216,8 +206,8 @@ class argument_binding {
   }
 
   template <std::size_t... K>
-  bundle<each_passed, typename binder<K>::stored...> bind(const use* placed, std::index_sequence<K...> /*each*/) {
-    [[maybe_unused]] use_resolver pass{placed};  // NOLINT(misc-const-correctness): not with arguments
+  bundle<each_passed, typename binder<K>::stored...> bind([[maybe_unused]] use_resolver pass,
+                                                          std::index_sequence<K...> /*each*/) {
     return {{bind_one<K>(pass)}...};
   }
 
@@ -242,7 +232,7 @@ class argument_list {
     if (draft_.is_recorded()) given_.note_values();
   }
 
-  auto bind() { return given_.bind(uses_); }
+  auto bind() { return given_.bind(uses_, &draft_.owner()); }
   draft& task() { return draft_; }
   /// The uses of the last arguments, if those are silent.
   [[nodiscard]] const use* last_uses(std::size_t count) const { return uses_ + (arguments::most_uses - 1 - count); }

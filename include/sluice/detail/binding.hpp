@@ -70,6 +70,7 @@ struct use_collector {
 /// The second pass, which hands out the addresses that the draft found.
 struct use_resolver {
   const use* next;
+  core* owner = nullptr;
   void* operator()(const region& /*data*/, access_mode /*mode*/) { return next++->address; }
 };
 
@@ -221,11 +222,17 @@ struct binding<To, P, A> : pack_traits<std::remove_cvref_t<A>> {
   }
 };
 
+/// Stands for an object of the lane that a stream call runs on. Its header says how it binds.
+template <class A>
+concept lane_argument = requires { typename std::remove_cvref_t<A>::lane_parameter; };
+
 /// The parameter that an argument is given where the function's own cannot be read.
 template <callee To, class A>
 constexpr auto natural_parameter() {
   if constexpr (pack_argument<A>) {
     return std::type_identity<typename pack_traits<std::remove_cvref_t<A>>::type>{};
+  } else if constexpr (lane_argument<A>) {
+    return std::type_identity<typename std::remove_cvref_t<A>::lane_parameter>{};
   } else if constexpr (operand<A>) {
     using handle = typename operand_of<A>::handle;
     using item = std::conditional_t<operand_of<A>::declared == intent::reads, const value_of<handle>,

@@ -68,8 +68,12 @@ using call_body = void (*)(void* arguments, stream_handle stream);
 
 /// Device memory for the stream call that this thread is running. It lasts until the work that the
 /// call queues has ended; what is given back may be handed out again within the call.
+void* take_scratch(const site& at, index_t bytes);
 void* take_scratch(std::size_t bytes);
 void return_scratch(void* address) noexcept;
+
+/// Whether a call of Sluice's own to a library, on this data, should be recordable.
+bool captures_own_call(const core& owner, std::span<const use> uses);
 
 /// Calls `piece(context, i)` for each `i` below `count`, on as many of the CPU back end's threads as
 /// are free, and returns when all have ended. For the body of a kernel.
@@ -116,6 +120,8 @@ class draft {
   /// clusters of exactly that size, or else as many blocks as can run at once.
   void submit_block_groups(const kernel_code& code, index_t blocks, int group_blocks);
   void submit_call(call_body body);
+  /// What `body` queues depends on nothing but the bytes of the arguments.
+  void submit_recordable(call_body body);
   /// A task of a feature's own kind. `op` must outlast it.
   void submit_as(const operation& op);
   /// Runs `body` on this thread, with `stream` ordered as the task would be.
@@ -134,6 +140,7 @@ class draft {
   std::span<use> uses_;
   task_kind kind_;
   bool is_recorded_ = false;
+  bool names_symbol_ = false;
   core* core_ = nullptr;
   task* task_ = nullptr;
   host_stage* stage_ = nullptr;

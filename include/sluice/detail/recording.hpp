@@ -42,6 +42,14 @@ concept complex_number = requires(const T& z) {
   { z.imag() } -> std::floating_point;
 };
 
+/// Where the compiler can, makes equal values have equal bytes.
+template <class T>
+void clear_padding([[maybe_unused]] T& value) {
+#if __has_builtin(__builtin_clear_padding)
+  if constexpr (std::is_trivially_copyable_v<T>) __builtin_clear_padding(__builtin_addressof(value));
+#endif
+}
+
 /// Notes a number, or a plain struct of them. Other classes may hold bytes that are no part of their value.
 template <class T>
 void note_value([[maybe_unused]] const T& value) {

@@ -102,6 +102,7 @@ using owned = std::unique_ptr<std::remove_pointer_t<Handle>, destroyer<Handle, D
 
 using stream = owned<cudaStream_t, cudaStreamDestroy>;
 using event = owned<cudaEvent_t, cudaEventDestroy>;
+using graph_handle = owned<cudaGraph_t, cudaGraphDestroy>;
 using pool = owned<cudaMemPool_t, cudaMemPoolDestroy>;
 
 // These need the context to be current.

@@ -63,6 +63,7 @@ class cuda_backend final : public backend {
   ~cuda_backend() override {
     settle();  // A lane that was never used may still be clearing its counters
     free(memory_kind::device, lane_memory_, 0);
+    for (void* each : lane_scratch_) free(memory_kind::device, each, 0);
   }
 
   [[nodiscard]] backend_traits traits() const override {
@@ -164,11 +165,29 @@ class cuda_backend final : public backend {
     gpu_.adopt_thread();
   }
 
+  void with_device(const std::function<void()>& work) override {
+    const context_scope scope(gpu_);
+    work();
+  }
+
   void call_on_lane(task& call) override {
     const context_scope scope(gpu_);
     launcher_.prefetch(call, lane_at(call.lane).handle());
     launcher_.queue_alone(call, lane_at(call.lane));
     lane_at(call.lane).note_call();
+  }
+
+  recording_outcome record_call(task& call) override {
+    const context_scope scope(gpu_);
+    return lane_at(call.lane).recorded().record(call);
+  }
+
+  char* lane_scratch(schedule::lane_index index) override {
+    const std::scoped_lock lock(scratch_mutex_);
+    void*& memory = lane_scratch_.at(static_cast<std::size_t>(index));
+    if (memory == nullptr) memory = allocate(memory_kind::device, tuning::lane_scratch_bytes);
+    if (memory == nullptr) throw error("the GPU has no memory left for its scratch");
+    return static_cast<char*>(memory);
   }
 
   std::optional<std::string> try_queue_loop(task& loop) override {
@@ -258,6 +277,11 @@ class cuda_backend final : public backend {
   bool try_queue_known_loop(task& loop) override {
     return loops_.try_queue_known(loop, dispatch_to(loop.lane), *listener_);
   }
+  bool is_being_captured(schedule::lane_index index) override {
+    cudaStreamCaptureStatus status{};
+    check(cudaStreamIsCapturing(dispatch_to(index).handle(), &status), "cudaStreamIsCapturing");
+    return status != cudaStreamCaptureStatusNone;
+  }
   void record_event(schedule::lane_index index, schedule::position at) override { dispatch_to(index).record_event(at); }
   void wait(schedule::lane_index index, schedule::lane_index other, schedule::position event) override {
     check(cudaStreamWaitEvent(dispatch_to(index).handle(), lane_at(other).event_at(event)), "cudaStreamWaitEvent");
@@ -276,6 +300,7 @@ class cuda_backend final : public backend {
     replayer_.forget_graphs();
     loops_.forget_graphs();
     for (chains& each : chains_) each.forget_graphs();
+    for (const lane& each : lanes_) each.recorded().clear();
     launcher_.forget_kernels();
   }
 
@@ -284,7 +309,10 @@ class cuda_backend final : public backend {
     stats.graphs_built = replayer_.built() + loops_.built();
     stats.cached_graphs = replayer_.cached() + loops_.cached();
     stats.host_driven_loops = loops_.refused();
-    for (const lane& each : lanes_) stats.events += static_cast<index_t>(each.events());
+    for (const lane& each : lanes_) {
+      stats.events += static_cast<index_t>(each.events());
+      stats.cached_graphs += static_cast<index_t>(each.recorded().size());
+    }
   }
 
  private:
@@ -314,6 +342,8 @@ class cuda_backend final : public backend {
   loop_launcher loops_{tools_, launcher_};
   event_timer times_{gpu_};
   char* lane_memory_ = nullptr;
+  std::mutex scratch_mutex_;
+  std::array<void*, schedule::most_lanes> lane_scratch_{};
   std::size_t capacity_ = 0;
   backend_listener* listener_ = nullptr;
   bool has_chains_ = false;

@@ -28,7 +28,7 @@ void lane::note_member(const task& admitted) {
   const auto writes_token = [](const access& each) {
     return each.writes() && each.bytes.end == 1 && each.memory->bytes == 0;
   };
-  if (is_download || std::ranges::any_of(all, writes_token)) ++writers_to_host_;
+  if (is_download || admitted.op->is_recordable || std::ranges::any_of(all, writes_token)) ++writers_to_host_;
 }
 
 // Unlike an event, flags do not show that what other tasks wrote to the host has arrived.
@@ -42,13 +42,13 @@ void lane::note_last(const task& queued) {
 
 void lane::record_event(schedule::position at) {
   if (spare_.empty()) spare_.push_back(make_event(gpu_));
+  writers_to_host_.store(0, std::memory_order_relaxed);  // First, as a worker may still be queueing
   check(cudaEventRecord(spare_.back().get(), handle()), "cudaEventRecord");
   recorded_.push_back(
       {.at = at, .table_head = table_head_, .passed = std::move(spare_.back()), .flags = std::exchange(flags_, {})});
   spare_.pop_back();
   ++new_events_;
   polls_ = 0;
-  writers_to_host_.store(0, std::memory_order_relaxed);
 }
 
 cudaEvent_t lane::event_at(schedule::position at) const {

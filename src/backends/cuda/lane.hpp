@@ -4,6 +4,7 @@
 #include <deque>
 #include <sluice/detail/gate.hpp>
 
+#include "backends/cuda/graphs/recordings.hpp"
 #include "backends/cuda/pinned_arena.hpp"
 #include "schedule/tuning.hpp"
 #include "task/task.hpp"
@@ -51,6 +52,8 @@ class lane {
     return reinterpret_cast<block_counter*>(device_memory_ + device_table_bytes);
   }
 
+  [[nodiscard]] recordings& recorded() const { return *calls_; }
+
   [[nodiscard]] std::size_t events() const { return recorded_.size() + spare_.size() + 1; }
 
  private:
@@ -67,6 +70,7 @@ class lane {
   const context& gpu_;
   stream queue_;
   event handoff_;
+  std::unique_ptr<recordings> calls_ = std::make_unique<recordings>(gpu_);
   std::deque<recorded_event> recorded_;
   std::vector<event> spare_;
   schedule::position reached_ = 0;

@@ -83,7 +83,7 @@ void launcher::queue_admitted(const lane& on, std::span<task* const> tasks, std:
     if (has_failed ? tasks[i] == nullptr || !listener.admit(*tasks[i]) : admitted[i] == nullptr) continue;
     try {
       if (admitted[i] == nullptr) throw error("a task that it depends on failed");
-      queue_alone(*tasks[i], on);
+      tasks[i]->op->is_recordable ? on.recorded().run(*tasks[i], on.handle()) : queue_alone(*tasks[i], on);
     } catch (const error& cause) {
       listener.fail(*tasks[i], cause.what());
       has_failed = true;

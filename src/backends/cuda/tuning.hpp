@@ -12,6 +12,11 @@ namespace sluice::detail::tuning {
 inline constexpr std::size_t cached_replays = 128;
 inline constexpr std::size_t cached_loops = 64;
 
+/// Room for the calls of a few full windows.
+inline constexpr std::size_t recordings_of_a_lane = 512;
+/// A window's calls have a graph for each combination of recordings, once that has come twice among about so many.
+inline constexpr std::size_t remembered_combinations = 64;
+
 /// A graph takes about 4 us a node to instantiate, and a thread 60 us to start.
 inline constexpr std::size_t nodes_to_build_aside = 32;
 

@@ -9,6 +9,11 @@ namespace sluice::detail {
 
 namespace {
 
+constexpr const char* cure_for_a_capture =
+    "In a stream call, take handles from sluice::cublas or per_lane and memory from stream_scratch, and leave results "
+    "on the "
+    "device.";
+
 clock::duration time_for(index_t tasks, const source_line& of) {
   return std::min(tasks, of.timed) * of.time_for_a_task();
 }
@@ -48,7 +53,16 @@ void find_in_line(const profile& run, line_index index, std::vector<finding>& fo
   if (line.host_driven > 0) {
     found.push_back({"A loop driven from the host", index, line.device_time, true,
                      "It could not be a graph " + count_text(line.host_driven, "time") + ": " + line.refusal + ".",
-                     "Leave replay on, and keep allocations and synchronises out of the body's stream calls."});
+                     std::string("Leave replay on. ") + cure_for_a_capture});
+  }
+  const bool is_mostly_plain = 2 * line.replayed < line.replayable;
+  if (line.failed_captures > 0 && is_mostly_plain) {
+    found.push_back({"A recordable call that ran plainly", index, line.device_time, true,
+                     "It could not be captured, as " + line.refusal + ".", cure_for_a_capture});
+  } else if (line.new_arguments >= tuning::many_new_arguments && is_mostly_plain) {
+    found.push_back({"A recordable call that ran plainly", index, line.device_time, true,
+                     "Its values or addresses were new " + count_text(line.new_arguments, "time") + ".",
+                     "Keep changing values in scalars or pass them to a launch, and make buffers before the loop."});
   }
 }
 

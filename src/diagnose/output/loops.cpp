@@ -68,7 +68,8 @@ obstacle_text text_of(obstacle kind) {
       return {"host task", "Submit the host task only every so many steps, or do its work in a for_each."};
     case obstacle::stream_call:
       return {"stream call",
-              "Put the steps into a repeat_until, whose graph can. For a kernel of your own, use launch."};
+              "Make it recordable, or use launch for a kernel of your own. For Sluice's scans, selections, sorts and "
+              "FFTs, set runtime_options::capture."};
     case obstacle::large_copy:
       return {"large copy", "Keep the data on the device, or use pinned memory and move at most " +
                                 bytes_text(tuning::shareable_bytes) + " at a time."};
@@ -99,6 +100,11 @@ void explain(const profile& run, const line_group& group, plain_loop& loop) {
                   ", and fewer than " + std::to_string(schedule::tuning::fewest_nodes) +
                   " launches come between one and the next.";
     loop.cure = cutter.cure;
+  } else if (group.sum(&source_line::failed_captures) > 0 ||
+             group.sum(&source_line::new_arguments) >= tuning::many_new_arguments) {
+    const auto missed =
+        group.sum(&source_line::failed_captures) > 0 ? &source_line::failed_captures : &source_line::new_arguments;
+    loop.reason = "It had no recording of " + run.lines[group.with_most(missed)].title() + ".";
   } else if (is_most(&source_line::coalesced)) {
     loop.reason = "Its tasks shared launches, which costs less.";
   } else if (windows <= (waits_often ? tuning::trips_to_expect_replay : tuning::windows_to_expect_replay)) {

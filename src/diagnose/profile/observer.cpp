@@ -216,6 +216,13 @@ void observer::note_remark(const site& at, const remark& made) {
       ++totals.host_driven;
       totals.refusal = printable(made.reason);
       break;
+    case remark::kind::unrecorded_call:
+      ++totals.failed_captures;
+      totals.refusal = printable(made.reason);
+      break;
+    case remark::kind::call_with_new_arguments:
+      ++totals.new_arguments;
+      break;
     case remark::kind::late_plan:
       ++totals.late_plans;
       totals.planning_time += made.cost;

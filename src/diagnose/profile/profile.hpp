@@ -67,7 +67,9 @@ struct source_line {
   index_t awaited_tasks = 0;
 
   index_t device_loops = 0;
-  /// Times that a loop could not be a graph, and the last reason.
+  index_t new_arguments = 0;  ///< Of recordable calls that a replay wanted
+  /// Times that such a call could not be captured, or a loop could not be a graph, and the last reason.
+  index_t failed_captures = 0;
   index_t host_driven = 0;
   std::string refusal;
 

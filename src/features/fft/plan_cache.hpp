@@ -23,6 +23,9 @@ class plan_entry {
 
   [[nodiscard]] const transform_shape& shape() const { return shape_; }
 
+  /// No other plan has had this number.
+  [[nodiscard]] std::uint64_t serial() const { return serial_; }
+
   /// A plan for several calls on neighbouring data, or null. It is set once at most.
   [[nodiscard]] plan* wide() const { return wide_ready_.load(std::memory_order_acquire); }
   void set_wide(std::unique_ptr<plan> made) {
@@ -41,7 +44,10 @@ class plan_entry {
   /// False if it had been made.
   bool make();
 
+  static inline std::atomic<std::uint64_t> entries_made = 0;
+
   plan_cache& home_;
+  std::uint64_t serial_ = ++entries_made;
   transform_shape shape_;
   std::mutex making_;
   std::unique_ptr<plan> made_;

@@ -85,6 +85,7 @@ double factor_of(const fft_call& call, index_t points) {
 
 struct execution {
   std::shared_ptr<plan_entry> entry;
+  std::uint64_t plan_serial;  // A recording must not take another plan at that address for this one
   char* in;
   char* out;
   void* work;
@@ -173,12 +174,16 @@ index_t calls_in_a_step(const fft_call& call, core& owner, const std::shared_ptr
 
 void submit_execution(const fft_call& call, core& owner, plan_cache::lease found, const region& in, const region& out) {
   const bool on_gpu = is_gpu(owner);
+  const index_t walked = walk_to(call.in.data);
+  // Neighbouring slices gain more from a wide plan.
+  const bool is_captured =
+      on_gpu && walked == 0 && captures_own_call(owner, std::array<use, 2>{{{.data = in}, {.data = out}}});
+  const std::uint64_t plan_serial = found.entry->serial();
   // A call that cannot block is made by the dispatcher, which spares a worker and an event.
   const plan* made = found.entry->get();
-  const bool is_brief = on_gpu && !is_recording() && made != nullptr &&
+  const bool is_brief = on_gpu && !is_captured && !is_recording() && made != nullptr &&
                         found.entry->is_warm(call.is_inverse, in.memory == out.memory && in.offset == out.offset) &&
                         made->work_bytes() <= tuning::small_block;
-  const index_t walked = walk_to(call.in.data);
   if (walked > 0 && in.bytes + out.bytes <= tuning::shareable_bytes) {
     make_remark(owner, call.at, {.what = remark::kind::neighbouring_transform});
   }
@@ -195,6 +200,7 @@ void submit_execution(const fft_call& call, core& owner, plan_cache::lease found
   const index_t parts = on_gpu ? 1 : call.choices.batch.value;
   task.set_arguments([&] {
     return execution{.entry = std::move(found.entry),
+                     .plan_serial = plan_serial,
                      .in = static_cast<char*>(uses[0].address),
                      .out = static_cast<char*>(uses[1].address),
                      .work = uses[2].address,
@@ -204,6 +210,7 @@ void submit_execution(const fft_call& call, core& owner, plan_cache::lease found
                      .in_a_step = in_a_step};
   });
   if (!on_gpu) return task.submit_items(execution::cpu_code, parts);
+  if (is_captured) return task.submit_recordable(&execution::on_stream);
   is_brief ? task.submit_as(execution::by_dispatcher) : task.submit_call(&execution::on_stream);
 }
 

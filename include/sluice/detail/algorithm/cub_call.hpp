@@ -50,19 +50,28 @@ void with_scratch(const Algorithm& algorithm) {
   check_cuda(algorithm(take_scratch(bytes), bytes));
 }
 
-/// A worker calls `body(uses with their addresses, stream)` at the task's turn.
+/// Whether the bytes of a function are all that its work depends on. Those of an extended lambda hold a host address.
+template <class F>
+concept known_by_bytes = std::is_trivially_copyable_v<F>;
+
+/// A worker calls `body(uses with only their addresses, stream)` at the task's turn.
 template <std::size_t Count, class Body>
 void submit_stream_call(const site& at, own_uses<Count> own, Body body) {
   struct stored {
     Body body;
-    own_uses<Count> placed;
+    std::array<void*, Count> addresses;
   };
   draft task(at, task_kind::stream_call, own.data(), Count);
-  task.set_arguments([&] { return stored{std::move(body), own}; });
-  task.submit_call([](void* arguments, stream_handle stream) {
+  stored& made = task.set_arguments([&] { return stored{std::move(body), {}}; });
+  for (std::size_t i = 0; i < Count; ++i) made.addresses[i] = own[i].address;
+  const call_body run = [](void* arguments, stream_handle stream) {
     const auto& self = *static_cast<stored*>(arguments);
-    self.body(self.placed.data(), stream);
-  });
+    own_uses<Count> placed{};
+    for (std::size_t i = 0; i < Count; ++i) placed[i].address = self.addresses[i];
+    self.body(placed.data(), stream);
+  };
+  clear_padding(made);
+  known_by_bytes<Body>&& captures_own_call(task.owner(), own) ? task.submit_recordable(run) : task.submit_call(run);
 }
 
 #endif

@@ -32,7 +32,12 @@ void link(const cursor& from, cudaGraphNode_t to, bool starts_early) {
 }  // namespace
 
 graph::graph(const graph_tools& tools, const lane& on, std::size_t table_bytes)
-    : tools_(tools), queue_(on.handle()), capacity_(table_bytes), table_(on.device_table()), counters_(on.counters()) {
+    : tools_(tools),
+      queue_(on.handle()),
+      recorded_(on.recorded()),
+      capacity_(table_bytes),
+      table_(on.device_table()),
+      counters_(on.counters()) {
   if (table_bytes > lane::device_table_bytes) throw error("a graph's table is too large");
   cudaGraph_t made = nullptr;
   check(cudaGraphCreate(&made, 0), "cudaGraphCreate");
@@ -84,6 +89,13 @@ cudaGraphNode_t graph::add(const cursor& place, launch& made, bool starts_early)
 cudaGraphNode_t graph::add_empty(const cursor& place) {
   cudaGraphNode_t node = nullptr;
   check(cudaGraphAddEmptyNode(&node, place.in, nullptr, 0), "cudaGraphAddEmptyNode");
+  link(place, node, false);
+  return node;
+}
+
+cudaGraphNode_t graph::add_child(const cursor& place, cudaGraph_t child) {
+  cudaGraphNode_t node = nullptr;
+  check(cudaGraphAddChildGraphNode(&node, place.in, nullptr, 0, child), "cudaGraphAddChildGraphNode");
   link(place, node, false);
   return node;
 }

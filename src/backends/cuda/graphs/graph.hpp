@@ -8,8 +8,6 @@
 
 namespace sluice::detail::cuda {
 
-using graph_handle = owned<cudaGraph_t, cudaGraphDestroy>;
-
 /// What graphs are made with.
 struct graph_tools {
   const context& gpu;
@@ -47,10 +45,13 @@ class graph {
   [[nodiscard]] char* on_device(std::size_t offset) const { return table_ + offset; }
   /// Enough for the members of one pattern.
   [[nodiscard]] block_counter* counters() const { return counters_; }
+  [[nodiscard]] recordings& recorded() const { return recorded_; }
   /// With `starts_early`, which only a kernel that waits for its predecessor may have, the edge is
   /// programmatic if there is just one.
   cudaGraphNode_t add(const cursor& place, launch& made, bool starts_early = false);
   static cudaGraphNode_t add_empty(const cursor& place);
+  /// The node holds a copy of `child`.
+  static cudaGraphNode_t add_child(const cursor& place, cudaGraph_t child);
   /// Makes `node` follow the cursor, and moves that past it.
   static void append(cursor& place, cudaGraphNode_t node);
   /// Touches nothing else, so another thread may call it.
@@ -73,6 +74,7 @@ class graph {
 
   const graph_tools& tools_;
   cudaStream_t queue_;
+  recordings& recorded_;
   std::size_t capacity_;
   std::size_t used_ = 0;
   graph_handle source_;

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <sluice/detail/kernel.hpp>
 
-#include "backends/cuda/launcher.hpp"
+#include "backends/cuda/graphs/capture.hpp"
 
 namespace sluice::detail::cuda {
 
@@ -81,31 +81,16 @@ void loop_graph::add_launches(cursor& place, std::span<task* const> launches, co
 }
 
 void loop_graph::add_call(cursor& place, task& call) {
-  check(cudaGraphAddChildGraphNode(&calls_.emplace_back(), place.in, nullptr, 0, capture(call).get()),
-        "cudaGraphAddChildGraphNode");
-  graph::append(place, calls_.back());
+  calls_.push_back(graph::add_child(place, captured(call).get()));
+  place.after.assign(1, {.node = calls_.back()});
 }
 
-// In the thread-local mode a call such as cudaMalloc spoils the capture, and so is never left out of a step.
-graph_handle loop_graph::capture(task& call) {
-  const context& gpu = whole_.tools().gpu;
-  if (!capturing_) capturing_ = make_stream(gpu);
-  check(cudaStreamBeginCapture(capturing_.get(), cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
-  cudaStreamCaptureMode mode = cudaStreamCaptureModeThreadLocal;
-  ignore(cudaThreadExchangeStreamCaptureMode(&mode));
-  bool has_thrown = false;
+graph_handle loop_graph::captured(task& call) const {
   try {
-    queue_call(call, capturing_.get());
-  } catch (...) {
-    has_thrown = true;
+    return capture(whole_.tools().gpu, call);
+  } catch (const error& cause) {
+    throw error(describe(call) + " could not be captured, as " + cause.what());
   }
-  ignore(cudaThreadExchangeStreamCaptureMode(&mode));
-  cudaGraph_t made = nullptr;
-  const cudaError_t status = cudaStreamEndCapture(capturing_.get(), &made);
-  graph_handle captured(made, {&gpu});
-  ignore(status);
-  if (has_thrown || status != cudaSuccess) throw error(describe(call) + " could not be captured");
-  return captured;
 }
 
 void loop_graph::load(const loop_plan& plan, char* table) {
@@ -124,7 +109,7 @@ void loop_graph::load(const loop_plan& plan, char* table) {
     } else if (next.what == instruction_kind::launches) {
       launches++->load(next.tasks, table);
     } else if (next.what == instruction_kind::call && !is_fresh_) {
-      check(cudaGraphExecChildGraphNodeSetParams(whole_.executable(), *call++, capture(*next.tasks.front()).get()),
+      check(cudaGraphExecChildGraphNodeSetParams(whole_.executable(), *call++, captured(*next.tasks.front()).get()),
             "cudaGraphExecChildGraphNodeSetParams");
     }
   }

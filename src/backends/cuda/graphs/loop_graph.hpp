@@ -32,11 +32,10 @@ class loop_graph {
   cudaGraphNode_t add_count(const cursor& place, pass_arguments pass);
   void add_launches(cursor& place, std::span<task* const> launches, const open_loop& within);
   void add_call(cursor& place, task& call);
-  graph_handle capture(task& call);
+  graph_handle captured(task& call) const;
 
   graph whole_;
   cudaGraph_t top_ = nullptr;
-  stream capturing_;
   bool is_fresh_ = true;
   // Each in the order of the plan.
   std::vector<std::size_t> controls_;

@@ -47,13 +47,36 @@ void replayer::finish_building() {
   cache_.put(ended->name, std::move(ended->made));
 }
 
+std::optional<std::uint64_t> replayer::combine(const lane& on, const schedule::pattern& shape,
+                                               std::span<task* const> tasks) {
+  combination_.clear();
+  if (!shape.has_calls()) return shape.serial();
+  combination_.push_back(shape.serial());
+  for (const task* each : tasks) {
+    const bool is_call = each != nullptr && each->op->is_recordable;
+    const recordings::recording found = is_call ? on.recorded().find(*each) : recordings::recording{};
+    if (is_call && found.queued == nullptr) return std::nullopt;
+    combination_.push_back(found.serial);
+  }
+  std::uint64_t hash = 0;
+  for (const std::uint64_t each : combination_) hash = schedule::member_shape::mix(hash + each);
+  return hash;
+}
+
+// A node takes another child graph only if that has the same form, so each combination has a graph of its own.
 bool replayer::try_replay(lane& on, schedule::lane_index index, const schedule::pattern& shape,
                           std::span<task* const> tasks, bool is_device_idle, backend_listener& listener) {
-  const key name{.shape = shape.serial(), .lane = index};
+  const std::optional<std::uint64_t> number = combine(on, shape, tasks);
+  if (!number) return false;
+  const key name{.shape = *number, .lane = index};
   if (aside_ && aside_->builder->has_ended()) finish_building();
   if (aside_ && aside_->name == name) return false;
   std::unique_ptr<entry> found = cache_.take(name);
-  if (!found) found = std::make_unique<entry>();
+  if (!found || found->combination != combination_) {
+    if (shape.has_calls() && !combinations_seen_.store(*number, true)) return false;
+    found = std::make_unique<entry>();
+    found->combination = combination_;
+  }
   // One graph is built at a time. One that lacks some nodes is only ever replaced by a larger one.
   if (!aside_ && (found->part ? !found->part->covers(tasks) && found->part->is_covered_by(tasks)
                               : found->windows_before_retry-- == 0)) {

@@ -33,6 +33,7 @@ class replayer {
   struct entry {
     std::unique_ptr<graph> whole;
     std::unique_ptr<section> part;
+    std::vector<std::uint64_t> combination;  // Of a shape with calls
     int refusals = 0;
     int windows_before_retry = 0;
 
@@ -47,6 +48,8 @@ class replayer {
     std::optional<graph_builder> builder;
   };
 
+  /// Sets `combination_` to the shape's serial number and those of its recordings, and gives their hash.
+  std::optional<std::uint64_t> combine(const lane& on, const schedule::pattern& shape, std::span<task* const> tasks);
   /// Takes `made` away if it goes on aside.
   void build(std::unique_ptr<entry>& made, const key& name, lane& on, const schedule::pattern& shape,
              std::span<task* const> tasks);
@@ -59,6 +62,8 @@ class replayer {
   graph_cache<entry> cache_{tuning::cached_replays};
   std::unique_ptr<aside> aside_;
   std::vector<task*> admitted_;
+  std::vector<std::uint64_t> combination_;
+  schedule::recent_table<bool, tuning::remembered_combinations> combinations_seen_;
   index_t built_ = 0;
   bool builds_aside_ = false;
 };

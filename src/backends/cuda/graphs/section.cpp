@@ -31,6 +31,12 @@ bool reads_table(const pattern& shape, const pattern::node& next, const task& sa
   return is_alone(shape, next) || sample.threads() <= tuning::mergeable_threads / 4;
 }
 
+void follow_too(cursor& place, const std::optional<vertex>& earlier) {
+  if (earlier && std::ranges::find(place.after, earlier->node, &vertex::node) == place.after.end()) {
+    place.after.push_back(*earlier);
+  }
+}
+
 }  // namespace
 
 section::section(graph& into, const pattern& shape, std::span<task* const> tasks, bool is_whole)
@@ -39,7 +45,7 @@ section::section(graph& into, const pattern& shape, std::span<task* const> tasks
     const task* sample = sample_of(next, tasks);
     if (sample == nullptr) continue;
     for (const std::size_t i : next.members) members_[i].has_node = true;
-    members_[next.members.front()].has_block_groups = sample->shape.group_blocks > 1;
+    members_[next.members.front()].must_run = sample->shape.group_blocks > 1 || sample->op->is_recordable;
     if (!into.has_table() || !reads_table(shape, next, *sample)) continue;
     std::size_t wanted = into.reserve(next.members.size());
     for (const std::size_t i : next.members) {
@@ -121,6 +127,7 @@ void section::add(cursor& place, const pattern& shape, std::span<task* const> ta
   std::vector<vertex> made;
   std::vector<vertex> last;
   std::optional<vertex> cooperative;
+  std::optional<vertex> call;  // Calls share their lane's objects and scratch
   block_counter* counters = graph_->counters();
   for (const pattern::node& next : shape.nodes()) {
     cursor from{.in = place.in, .after = next.follows.empty() ? place.after : std::vector<vertex>()};
@@ -132,12 +139,12 @@ void section::add(cursor& place, const pattern& shape, std::span<task* const> ta
       made.push_back({.node = graph::add_empty(from)});
     } else if (members_[next.members.front()].row != nowhere) {
       made.push_back(add_from_table(from, shape, next, tasks, entrance));
+    } else if (sample->op->is_recordable) {
+      follow_too(from, call);
+      call = made.emplace_back(vertex{.node = graph::add_child(from, graph_->recorded().find(*sample).queued)});
     } else {
       launch alone = graph_->tools().shaper.alone(*sample, entrance);
-      if (alone.is_cooperative() && cooperative &&
-          std::ranges::find(from.after, cooperative->node, &vertex::node) == from.after.end()) {
-        from.after.push_back(*cooperative);
-      }
+      if (alone.is_cooperative()) follow_too(from, cooperative);
       made.push_back({.node = graph_->add(from, alone)});
       if (alone.is_cooperative()) cooperative = made.back();
       patched_.push_back({.member = next.members.front(), .node = {made.back().node, entrance, sample}});
@@ -147,11 +154,12 @@ void section::add(cursor& place, const pattern& shape, std::span<task* const> ta
   place.after = std::move(last);
 }
 
-// CUDA does not say what becomes of a disabled node's cluster or cooperative launch, so a replay leaves none out.
-// Disabling nodes, and enabling them the next time, costs more than a graph with no table saves over a chain.
+// CUDA does not say what becomes of a disabled node's cluster or cooperative launch, and cannot disable a child graph,
+// so a replay leaves none of those out. Disabling nodes, and enabling them the next time, costs more than a graph with
+// no table saves over a chain.
 bool section::covers(std::span<task* const> tasks) const {
   return std::ranges::equal(members_, tasks, [this](const member& kept, const task* given) {
-    return given != nullptr ? kept.has_node : !kept.has_node || (graph_->has_table() && !kept.has_block_groups);
+    return given != nullptr ? kept.has_node : !kept.has_node || (graph_->has_table() && !kept.must_run);
   });
 }
 

@@ -8,7 +8,8 @@
 namespace sluice::detail::cuda {
 
 /// The tasks of one pattern in a graph, any number of times over, and of any sizes. If the graph has a table, small
-/// kernels of Sluice's read their arguments from it. Other nodes are patched where they have changed.
+/// kernels of Sluice's read their arguments from it. Other kernels are patched where they have changed. A recorded call
+/// never changes.
 class section {
  public:
   /// A null task is left out. If all of a node's are, the section never has that node. With
@@ -35,7 +36,7 @@ class section {
 
   struct member {
     bool has_node = false;
-    bool has_block_groups = false;
+    bool must_run = false;
     std::size_t row = nowhere;
     std::size_t wanted = nowhere;
   };

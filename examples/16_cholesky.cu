@@ -1,0 +1,89 @@
+// The textbook loop of a tiled Cholesky factorisation. Tiles are blocks of one matrix, so the library calls overlap.
+#include <cmath>
+#include <cstdio>
+#include <sluice/algorithm.hpp>
+#include <sluice/cublas.hpp>
+#include <sluice/cusolver.hpp>
+#include <stdexcept>
+
+using sluice::index_t, sluice::view;
+
+namespace {
+
+constexpr int n = 2048;
+constexpr int side = 256;
+constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
+constexpr double one = 1;
+constexpr double minus_one = -1;
+
+void check(int status) {
+  if (status != 0) throw std::runtime_error("a library returned status " + std::to_string(status));
+}
+
+// A block binds to a pointer to its first element. The leading dimension is the matrix's: its stride(0).
+void factor(cudaStream_t /*stream*/, cusolverDnHandle_t solver, double* a, int* info) {
+  int count = 0;
+  check(cusolverDnDpotrf_bufferSize(solver, lower, side, a, n, &count));
+  auto* work = static_cast<double*>(sluice::stream_scratch(count * index_t{sizeof(double)}));
+  check(cusolverDnDpotrf(solver, lower, side, a, n, work, count, info));
+}
+
+void solve(cudaStream_t /*stream*/, cublasHandle_t blas, const double* diagonal, double* a) {
+  check(cublasDtrsm(blas, CUBLAS_SIDE_RIGHT, lower, CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT, side, side, &one, diagonal, n, a,
+                    n));
+}
+
+void subtract_square(cudaStream_t /*stream*/, cublasHandle_t blas, const double* a, double* c) {
+  check(cublasDsyrk(blas, lower, CUBLAS_OP_N, side, side, &minus_one, a, n, &one, c, n));
+}
+
+void subtract_product(cudaStream_t /*stream*/, cublasHandle_t blas, const double* a, const double* b, double* c) {
+  check(cublasDgemm(blas, CUBLAS_OP_N, CUBLAS_OP_T, side, side, side, &minus_one, a, n, b, n, &one, c, n));
+}
+
+/// The covariance of a random walk that keeps 99% of its value at each step.
+SLUICE_FN double covariance(index_t row, index_t col) {
+  return std::pow(0.99, std::abs(static_cast<double>(row - col)));
+}
+
+}  // namespace
+
+int main() try {
+  if (!sluice::default_runtime().device().is_cuda()) {
+    std::puts("skipped: cuBLAS needs a GPU");
+    return 0;
+  }
+  // The libraries store by columns, so the first index is the column.
+  const sluice::buffer<double, 2> a({n, n}, sluice::no_init);
+  sluice::for_each(
+      {n, n}, [] SLUICE_FN(index_t col, index_t row, view<double, 2> m) { m(col, row) = covariance(row, col); }, a);
+  const auto tile = [&](index_t row, index_t col) {
+    return a.block({col * side, (col + 1) * side}, {row * side, (row + 1) * side});
+  };
+
+  constexpr index_t tiles = n / side;
+  const sluice::buffer<int> infos(tiles);
+  for (index_t k = 0; k < tiles; ++k) {
+    sluice::on_stream(factor, sluice::cusolver, tile(k, k), infos.slice(k, 1));
+    for (index_t i = k + 1; i < tiles; ++i) sluice::on_stream(solve, sluice::cublas, tile(k, k), tile(i, k));
+    for (index_t j = k + 1; j < tiles; ++j) {
+      sluice::on_stream(subtract_square, sluice::cublas, tile(j, k), tile(j, j));
+      for (index_t i = j + 1; i < tiles; ++i) {
+        sluice::on_stream(subtract_product, sluice::cublas, tile(i, k), tile(j, k), tile(i, j));
+      }
+    }
+  }
+  if (sluice::max(infos).get() != 0) throw std::runtime_error("the matrix is not positive definite");
+
+  const auto error_at = [] SLUICE_FN(index_t col, index_t row, view<const double, 2> l) {
+    double product = 0;
+    for (index_t k = 0; k <= std::min(row, col); ++k) product += l(k, row) * l(k, col);
+    return std::abs(product - covariance(row, col));
+  };
+  const double residual = sluice::transform_reduce({n, n}, 0.0, sluice::plus{}, error_at, a).get() / n / n;
+  std::printf("the mean error of L L' is %.1e\n", residual);
+  return residual < 1e-13 ? 0 : 1;
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "%s\n", failure.what());
+  return 1;
+}

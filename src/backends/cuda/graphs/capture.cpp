@@ -1,0 +1,80 @@
+#include "backends/cuda/graphs/capture.hpp"
+
+#include "backends/cuda/launcher.hpp"
+#include "base/site.hpp"
+
+namespace sluice::detail::cuda {
+
+namespace {
+
+bool touches_pageable_memory(const context& gpu, cudaGraphNode_t copy) {
+  cudaMemcpy3DParms sides{};
+  check(cudaGraphMemcpyNodeGetParams(copy, &sides), "cudaGraphMemcpyNodeGetParams");
+  const auto is_pageable = [&](const void* address) {
+    return address != nullptr && gpu.facts_of(address).what == pointer_facts::kind::unknown;
+  };
+  return is_pageable(sides.srcPtr.ptr) || is_pageable(sides.dstPtr.ptr);
+}
+
+void check_node(const context& gpu, cudaGraphNode_t node) {
+  cudaGraphNodeType type{};
+  check(cudaGraphNodeGetType(node, &type), "cudaGraphNodeGetType");
+  switch (type) {
+    case cudaGraphNodeTypeKernel:
+    case cudaGraphNodeTypeMemset:
+    case cudaGraphNodeTypeEmpty:
+    case cudaGraphNodeTypeGraph:
+      return;
+    case cudaGraphNodeTypeMemcpy:
+      if (!touches_pageable_memory(gpu, node)) return;
+      throw error("it copies pageable host memory, such as a local variable, which a graph would read too late");
+    case cudaGraphNodeTypeMemAlloc:
+    case cudaGraphNodeTypeMemFree:
+      throw error(
+          "it, or a library inside it, allocates in stream order. cuBLAS does unless its workspace is set after its "
+          "stream, as sluice::cublas has it");
+    default:
+      throw error("it queues something else than kernels, copies and fills, such as a host function");
+  }
+}
+
+}  // namespace
+
+// In the thread-local mode a call such as cudaMalloc spoils the capture, and so is never left out of a step.
+graph_handle capture(const context& gpu, task& call) {
+  const stream capturing = make_stream(gpu);
+  check(cudaStreamBeginCapture(capturing.get(), cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeThreadLocal;
+  ignore(cudaThreadExchangeStreamCaptureMode(&mode));
+  std::exception_ptr thrown;
+  try {
+    queue_call(call, capturing.get());
+  } catch (...) {
+    thrown = std::current_exception();
+  }
+  ignore(cudaThreadExchangeStreamCaptureMode(&mode));
+  cudaGraph_t made = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(capturing.get(), &made);
+  graph_handle captured(made, {&gpu});
+  ignore(status);
+  if (status == cudaErrorStreamCaptureInvalidated) {
+    throw error(
+        "it, or a library inside it, made a call that no capture allows, such as a synchronise, a result in host "
+        "memory or cudaMalloc, or another thread synchronised the device");
+  }
+  check(status, "cudaStreamEndCapture");
+  try {
+    if (thrown) std::rethrow_exception(thrown);
+  } catch (...) {
+    throw error(current_cause());
+  }
+
+  std::size_t count = 0;
+  check(cudaGraphGetNodes(made, nullptr, &count), "cudaGraphGetNodes");
+  std::vector<cudaGraphNode_t> nodes(count);
+  if (count != 0) check(cudaGraphGetNodes(made, nodes.data(), &count), "cudaGraphGetNodes");
+  for (cudaGraphNode_t each : nodes) check_node(gpu, each);
+  return captured;
+}
+
+}  // namespace sluice::detail::cuda
