@@ -1,7 +1,7 @@
 // The core of Sluice: runtimes, data and tasks.
 //
 // It includes all but the headers for algorithms, teams, loops, transforms, complex numbers, pipelines, messages and
-// Thrust. These rules hold in every header, unless a declaration says otherwise:
+// other libraries. These rules hold in every header, unless a declaration says otherwise:
 //
 // - **Order.** A call that submits a task returns at once. For the data that tasks are given, the results are those of
 //   running each to its end in the order submitted. Across threads, that is the program's happens-before order.

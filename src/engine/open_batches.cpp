@@ -46,7 +46,7 @@ void open_batches::take_back(task& carrier) {
   const auto found = std::ranges::find(all_, &carrier, &entry::carrier);
   close(*found);
   enter_up_to(*found, found->begun);
-  scheduler_.suspend_lending(found->lane);
+  scheduler_.end_loan(found->lane);
   all_.erase(found);
   std::destroy_at(&task_batch::of(carrier));
   recycle(&carrier);

@@ -34,6 +34,8 @@ bool scheduler::may_join_batch(task_id next, task_id first, lane_index lane) con
 // It ends in a call. Launches after that, and any run of them that could be a graph, are better left to the dispatcher.
 std::span<const task_id> scheduler::batch_from(task_id first, lane_index lane) {
   selected_.assign(1, first);
+  // Its window waits for another chain to catch up, and could never be replayed if this one ran ahead.
+  if (const window_index tag = graph_[first].window; tag != no_window && (*repeats_)[tag].misses != 0) return selected_;
   graph_[first].is_selected = true;
   std::size_t kept = 1;
   duration total{};

@@ -120,6 +120,7 @@ std::unique_ptr<box_history::node>& box_history::node::child_for(const corners& 
 }
 
 void box_history::node::fit_children() {
+  children[0]->parent = children[1]->parent = this;
   for (std::size_t k = 0; k < coordinates; ++k) {
     least[k] = std::min(children[0]->least[k], children[1]->least[k]);
     most[k] = std::max(children[0]->most[k], children[1]->most[k]);
@@ -155,7 +156,33 @@ bool box_history::wraps(const pitches& steps, const corners& point) {
   return false;
 }
 
+box_history::node*& box_history::frame::shortcut_to(const corners& point) {
+  std::uint64_t hash = 0;
+  for (const index_t each : point)
+    hash = (std::rotl(hash, 23) + static_cast<std::uint64_t>(each)) * 0x9E3779B97F4A7C15U;
+  std::size_t at = hash >> (64 - std::countr_zero(shortcuts.size()));
+  while (shortcuts[at] != nullptr && shortcuts[at]->least != point) at = (at + 1) & (shortcuts.size() - 1);
+  return shortcuts[at];
+}
+
 box_history::node& box_history::leaf_for(frame& in, const corners& point) {
+  if (3 * in.shortcut_count >= in.shortcuts.size()) {
+    constexpr std::size_t fewest = 16;
+    const std::vector<node*> old =
+        std::exchange(in.shortcuts, std::vector<node*>(std::max(2 * in.shortcuts.size(), fewest)));
+    for (node* each : old) {
+      if (each != nullptr) in.shortcut_to(each->least) = each;
+    }
+  }
+  node*& known = in.shortcut_to(point);
+  if (known == nullptr) {
+    known = &find_or_insert(in, point);
+    ++in.shortcut_count;
+  }
+  return *known;
+}
+
+box_history::node& box_history::find_or_insert(frame& in, const corners& point) {
   node* nearest = in.root.get();
   while (nearest != nullptr && !nearest->is_leaf()) nearest = nearest->child_for(point).get();
   if (nearest != nullptr && nearest->least == point) return *nearest;
@@ -175,11 +202,13 @@ box_history::node& box_history::leaf_for(frame& in, const corners& point) {
   }
   std::unique_ptr<node>* place = &in.root;
   for (; !(*place)->is_leaf() && (*place)->branch > parent->branch; place = &(*place)->child_for(point)) {
+    (*place)->knows_users = {};
     for (std::size_t k = 0; k < coordinates; ++k) {
       (*place)->least[k] = std::min((*place)->least[k], point[k]);
       (*place)->most[k] = std::max((*place)->most[k], point[k]);
     }
   }
+  parent->parent = (*place)->parent;
   parent->child_for(point) = std::move(made);
   parent->children[parent->children[0] ? 1 : 0] = std::move(*place);
   parent->fit_children();
@@ -219,8 +248,10 @@ void box_history::access(task_graph& graph, task_id task, const byte_box& box, h
     writer.precede(graph, task, false);
     readers.insert(graph, task);
   }
-  for (node* above = found->root.get(); above != &own; above = above->child_for(point).get()) {
-    above->knows_users[kind == hazard::write ? box_writers : box_readers] = false;
+  const std::size_t changed = kind == hazard::write ? box_writers : box_readers;
+  for (node* above = own.parent; above != nullptr; above = above->parent) {
+    if (!above->knows_users[changed] && (above->is_settled || !own.is_settled)) break;
+    above->knows_users[changed] = false;
     above->is_settled = above->is_settled || own.is_settled;
   }
   prune_if_due(graph);
@@ -230,7 +261,11 @@ void box_history::access(task_graph& graph, task_id task, const byte_box& box, h
 void box_history::prune_if_due(const task_graph& graph) {
   constexpr std::size_t slack = 64;
   if (meetings_ <= boxes_ + slack && boxes_ <= 2 * boxes_after_pruning_ + tuning::idle_boxes) return;
-  for (frame& each : frames_) prune(graph, each.root);
+  for (frame& each : frames_) {
+    if (!prune(graph, each.root)) continue;
+    each.shortcuts = std::vector<node*>();
+    each.shortcut_count = 0;
+  }
   std::erase_if(frames_, [](const frame& each) { return !each.root; });
   boxes_after_pruning_ = boxes_;
   meetings_ = 0;
@@ -249,7 +284,9 @@ bool box_history::prune(const task_graph& graph, std::unique_ptr<node>& at) {
   if (first && second) {
     at->fit_children();
   } else {
+    node* above = at->parent;
     at = std::move(first ? first : second);
+    if (at) at->parent = above;
   }
   return true;
 }

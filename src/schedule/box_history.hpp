@@ -34,10 +34,11 @@ class box_history {
 
   struct alignas(cache_line) node {
     std::array<std::unique_ptr<node>, 2> children;  // A leaf has none
-    unsigned branch = 0;                            // The first bit in which the children's points differ
+    node* parent = nullptr;
+    unsigned branch = 0;  // The first bit in which the children's points differ
     /// A leaf is settled if its users stand for all that meet its box. A node is if any leaf under it may be.
     bool is_settled = false;
-    std::array<bool, 2> knows_users{};  // A leaf always does
+    std::array<bool, 2> knows_users{};  // A leaf always does. If a node does, so do those under it.
     std::array<task_set, 2> users;      // The writers and the readers
     corners least{};
     corners most{};
@@ -51,6 +52,12 @@ class box_history {
     pitches steps{};
     bool has_wrapped_box = false;  // A box runs on into the next row, as the shape begins in the middle of one
     std::unique_ptr<node> root;
+    /// Leaves that were used since the last pruning, by hash, in open addressing. That spares a miss of the cache at
+    /// each level.
+    std::vector<node*> shortcuts{};
+    std::size_t shortcut_count = 0;
+
+    node*& shortcut_to(const corners& point);
   };
 
   static corners corners_in(const pitches& steps, index_t begin, const std::array<index_t, most_dimensions>& extents);
@@ -61,6 +68,7 @@ class box_history {
   /// Returns whether it met any box but `own`.
   bool follow_all(task_graph& graph, task_id task, const byte_box& box, hazard kind, const node* own);
   node& leaf_for(frame& in, const corners& point);
+  node& find_or_insert(frame& in, const corners& point);
   void prune_if_due(const task_graph& graph);
   /// Says whether it has changed anything.
   bool prune(const task_graph& graph, std::unique_ptr<node>& at);

@@ -15,7 +15,7 @@ struct repeat {
   std::uint64_t last_seen = 0;
   std::uint64_t sightings = 0;
   int rests = 0;            ///< Windows to leave alone, as the last replay took too long
-  int declined_offers = 0;  ///< Less those that were taken
+  int declined_offers = 0;  ///< Less what taken ones have made up for
 
   // As a round trip.
   bool is_on_trial = false;

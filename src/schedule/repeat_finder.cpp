@@ -144,7 +144,8 @@ void repeat_finder::cut_at_wait(task_graph& graph, open_run& run, wait ending) {
   const bool is_in_a_crowd = all > (1 + tuning::crowd) * (own + 1);
   ending.needs.trim(run.ids.size());
   ending.needs_most = 2 * ending.needs.count() >= run.ids.size();
-  ending.is_round_trip = ending.needs_most && !is_in_a_crowd && !run.was_full;
+  const bool is_held = ending.needs_most || std::ranges::any_of(run.shapes, &member_shape::is_call);
+  ending.is_round_trip = is_held && !is_in_a_crowd && !run.was_full;
   cut_all(graph, run, &ending);
   if (is_in_a_crowd && run.trips.has_trips()) round_trips::forget(run.trips);
 }
@@ -169,9 +170,15 @@ const repeat* repeat_finder::cut(task_graph& graph, open_run& run, std::size_t c
       run.misses = run.ignored = 0;
       if (!is_round_trip || trips_.conclude(run.trips, known, ending->awaited)) {
         tagged = known.get();
-        window& made = tag(graph, std::span(run.ids).first(count), std::move(known), ending);
-        made.weight = weight;
-        made.is_round_trip = is_round_trip;
+        // A replay ends as a whole, and a wait must not last for tasks that it does not need. So a window keeps those
+        // that it needs or the others, whichever are more. With calls, both are worth a graph.
+        const bool needs_most = ending == nullptr || ending->needs_most;
+        for (const bool keeps_needed : {true, false}) {
+          if (keeps_needed != needs_most && (ending == nullptr || !known->shape->has_calls())) continue;
+          window& made = tag(graph, std::span(run.ids).first(count), known, ending, keeps_needed);
+          made.weight = weight;
+          made.is_round_trip = is_round_trip;
+        }
       }
     } else if (count >= tuning::fewest_nodes && ++run.misses >= tuning::misses_before_a_pause) {
       run.ignored = tuning::tasks_in_a_pause;
@@ -217,19 +224,21 @@ std::shared_ptr<repeat> repeat_finder::recognise(std::span<const member_shape> s
       repeat{.shape = std::make_shared<pattern>(shapes), .hash = hash, .last_seen = cuts_, .sightings = 2}));
 }
 
-// A replay ends as a whole, and a wait must not last for tasks that it does not need. So a window keeps those that it
-// needs or the others, whichever are more. If all that it keeps have started, it stays vacant.
+// If all the members that it keeps have started, the window stays vacant.
 repeat_finder::window& repeat_finder::tag(task_graph& graph, std::span<const task_id> members,
-                                          std::shared_ptr<repeat> of, const wait* ending) {
+                                          const std::shared_ptr<repeat>& of, const wait* ending, bool keeps_needed) {
   if (vacant_.empty()) {
     vacant_.push_back(static_cast<window_index>(windows_.size()));
     windows_.emplace_back();
   }
   window& made = windows_[vacant_.back()];
   made.members.assign(members.begin(), members.end());
+  made.kept = members.size();
   made.misses = 0;
   for (std::size_t i = 0; ending != nullptr && i < members.size(); ++i) {
-    if (ending->needs.has(members.size() - i) != ending->needs_most) made.members[i] = {};
+    if (ending->needs.has(members.size() - i) == keeps_needed) continue;
+    made.members[i] = {};
+    --made.kept;
   }
   for (const task_id id : made.members) {
     if (!graph.is_unstarted(id)) continue;
@@ -237,7 +246,7 @@ repeat_finder::window& repeat_finder::tag(task_graph& graph, std::span<const tas
     ++made.unstarted;
   }
   if (made.unstarted != 0) {
-    made.of = std::move(of);
+    made.of = of;
     vacant_.pop_back();
   }
   return made;

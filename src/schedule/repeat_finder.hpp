@@ -19,6 +19,7 @@ class repeat_finder {
   struct window {
     std::shared_ptr<repeat> of;
     std::vector<task_id> members;  ///< Null for those that are left out
+    std::size_t kept = 0;          ///< Those that are not
     std::size_t unstarted = 0;
     std::uint32_t weight = 0;
     int misses = 0;              ///< Times that it was tried and could not be replayed yet
@@ -105,7 +106,8 @@ class repeat_finder {
   /// Gives the window's pattern, if it was tagged.
   const repeat* cut(task_graph& graph, open_run& run, std::size_t count, const wait* ending);
   std::shared_ptr<repeat> recognise(std::span<const member_shape> shapes);
-  window& tag(task_graph& graph, std::span<const task_id> members, std::shared_ptr<repeat> of, const wait* ending);
+  window& tag(task_graph& graph, std::span<const task_id> members, const std::shared_ptr<repeat>& of,
+              const wait* ending, bool keeps_needed);
 
   std::vector<open_run> runs_ = std::vector<open_run>(tuning::watched_sources);
   recent_table<std::uint64_t, 2 * tuning::pattern_memory> first_sightings_;  // When each shape came, in cuts

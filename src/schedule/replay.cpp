@@ -12,9 +12,10 @@ cost_model::key key_of_replay(const repeat_finder::window& tagged) {
 }  // namespace
 
 bool scheduler::replay_pays(const repeat_finder::window& tagged, bool is_shareable) const {
-  if (shuffle_ || tagged.is_round_trip) return true;
+  if (shuffle_) return true;
+  if (tagged.of->shape->has_calls()) return tagged.of->is_worth_a_graph() && calls_gain_in_line(tagged);
+  if (tagged.is_round_trip) return true;
   if (!tagged.of->is_worth_a_graph()) return false;
-  if (tagged.of->shape->has_calls()) return calls_gain_in_line(tagged);
   if (!is_shareable) return true;
   // Where many are ready at once, sharing launches with them is cheaper still.
   std::size_t ready = ready_.size() + 1;
@@ -72,7 +73,10 @@ bool scheduler::is_met(task_id before, const anchor& after, selection& found) {
     selected_joins_.push_back(before);
     return earlier.is_selected = true;
   }
-  if (!earlier.is_queued) return false;
+  if (!earlier.is_queued) {
+    if (earlier.has_started && earlier.traits.weight != 0) found.loan = earlier.place.lane;
+    return false;
+  }
   const placement& place = earlier.place;
   const bool is_on_the_way = after.is_far && place.lane == after.place.lane;
   if (!is_on_the_way && lanes_.until(place) >= tuning::lane_budget) return false;
@@ -111,8 +115,10 @@ bool scheduler::try_replay(task_id id, const anchor& after, plan& out) {
     costs_.forget(key_of_replay(tagged));
     known.rests = tuning::rests_after_long_replay;
   }
-  // A launch that is left out still takes the device a third of the time of a plain one.
-  const auto is_enough = [&](std::size_t count) { return 2 * count >= shape.nodes().size(); };
+  // A launch that is left out still takes the device a third of the time of a plain one. With calls, each choice of
+  // members has its own graph.
+  const std::size_t in_the_graph = shape.has_calls() ? tagged.kept : shape.nodes().size();
+  const auto is_enough = [&](std::size_t count) { return 2 * count >= in_the_graph; };
   if (known.rests > 0 || !is_enough(tagged.unstarted)) {
     known.rests = std::max(known.rests - 1, 0);
     repeats_->untag_all(graph_, which);
@@ -134,7 +140,16 @@ bool scheduler::try_replay(task_id id, const anchor& after, plan& out) {
     tasks_on(after.place.lane).parked.push_back(id);
     return true;
   }
+  // A function that waits may hold the objects that the lane's recordings use.
+  if (shape.has_calls() && tasks_on(lane).waiting_borrowers != 0) return miss();
   const selection chosen = select_members(tagged, after);
+  // Chains whose loans take turns would otherwise never be ready together.
+  if (is_hopeful && shape.has_calls() && chosen.loan != no_lane) {
+    ++tagged.misses;
+    tasks_on(chosen.loan).parked.push_back(id);
+    if (!end_of_patience_) end_of_patience_ = now_ + tuning::lane_budget;
+    return true;
+  }
   if ((is_hopeful && !chosen.is_whole) || !is_enough(selected_.size())) return miss();
   if (std::ranges::find(selected_, id) == selected_.end()) return miss();
   issue_replay(tagged, chosen.needs, lane, estimate, out);
@@ -163,7 +178,7 @@ void scheduler::issue_replay(const repeat_finder::window& tagged, const frontier
     tasks_on(lane).offered = {.of = tagged.of, .members = selected_, .key = key, .estimate = estimate};
     lanes_.count_borrowers(lane, 1);
   }
-  for (const task_id id : selected_) start(id);  // The window is vacant once all have started
+  for (const task_id id : selected_) start(id, lane);  // The window is vacant once all have started
   if (shape.has_calls()) return;
   enqueue(selected_, lane, key, estimate);
   lanes_.record_event(lane, out);
@@ -171,14 +186,13 @@ void scheduler::issue_replay(const repeat_finder::window& tagged, const frontier
 
 void scheduler::offer_taken(lane_index lane) {
   const offer taken = std::move(tasks_on(lane).offered);
-  taken.of->declined_offers = std::max(taken.of->declined_offers - 1, 0);
+  taken.of->declined_offers = std::max(taken.of->declined_offers - tuning::declines_for_a_taken_offer, 0);
   enqueue(taken.members, lane, taken.key, taken.estimate);
-  suspend_lending(lane);
+  end_loan(lane);
 }
 
 void scheduler::offer_declined(lane_index lane) {
   const std::shared_ptr<repeat> known = std::move(tasks_on(lane).offered.of);
-  known->ways.forget(trial::way::replay);
   if (++known->declined_offers < tuning::most_declined_offers) return;
   known->declined_offers = 0;
   known->rests = tuning::rests_after_declined_offers;

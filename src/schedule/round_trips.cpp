@@ -5,7 +5,10 @@
 namespace sluice::detail::schedule {
 
 bool round_trips::replays_next(const repeat& known) const {
-  return always_replays_ || (known.is_on_trial && known.ways.next() == trial::way::replay);
+  if (always_replays_) return true;
+  // Calls need no trial: each takes the host as long as a whole graph. Nor could one time a trip that overlaps the
+  // next.
+  return known.is_on_trial && (known.shape->has_calls() || known.ways.next() == trial::way::replay);
 }
 
 void round_trips::add(task_graph& graph, source& from, task_id id, std::size_t place, duration now) {
@@ -45,7 +48,7 @@ bool round_trips::conclude(source& from, const std::shared_ptr<repeat>& known, s
     known->next_unheld_trips = 1;
   }
   if (always_replays_) return true;
-  if (!known->is_on_trial) {
+  if (!known->is_on_trial || known->shape->has_calls()) {
     known->is_on_trial = known->is_worth_a_graph();
   } else if (!known->ways.wants_time()) {
     known->ways.count_untimed();

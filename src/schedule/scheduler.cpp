@@ -28,7 +28,7 @@ void scheduler::queued_on_loan(task_id id, lane_index lane) {
   enqueue({&id, 1}, lane, key, costs_.estimate(key));
 }
 
-void scheduler::suspend_lending(lane_index lane) {
+void scheduler::end_loan(lane_index lane) {
   lanes_.count_borrowers(lane, -1);
   unpark(lane);
 }
@@ -57,7 +57,16 @@ void scheduler::unpark(lane_index lane) {
   tasks_on(lane).parked.clear();
 }
 
+std::optional<duration> scheduler::deadline() const {
+  const std::optional<duration> held = repeats_ ? repeats_->deadline() : std::nullopt;
+  return held && end_of_patience_ ? std::min(held, end_of_patience_) : (held ? held : end_of_patience_);
+}
+
 void scheduler::make_plan(plan& out) {
+  if (end_of_patience_ && now_ >= *end_of_patience_) {
+    end_of_patience_.reset();
+    for (lane_index lane = 0; lane < lanes_.size(); ++lane) unpark(lane);
+  }
   if (repeats_) repeats_->release_overdue(graph_, now_);
   steps_planned_ = 0;
   sort_released(out);
@@ -231,7 +240,7 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
                           .task_count = tasks.size()});
   for (const task_id id : tasks) {
     out.lane_tasks.push_back(graph_[id].payload);
-    start(id);
+    start(id, lane);
   }
   steps_planned_ += traits.weight != 0 && tasks.size() == 1 ? 1 : 2;
   if (lends) {
@@ -242,8 +251,9 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
   if (is_long) lanes_.record_event(lane, out);
 }
 
-void scheduler::start(task_id id) {
+void scheduler::start(task_id id, lane_index lane) {
   task_graph::node& task = graph_[id];
+  task.place.lane = lane;
   task.has_started = true;
   if (task.window != no_window) repeats_->untag(task);
 }

@@ -47,7 +47,7 @@ class scheduler {
   /// Appends the next commands to `out`.
   void make_plan(plan& out);
   /// While tasks are held: when to plan again, even if there is no news.
-  [[nodiscard]] std::optional<duration> deadline() const { return repeats_ ? repeats_->deadline() : std::nullopt; }
+  [[nodiscard]] std::optional<duration> deadline() const;
 
   /// Of each task that was lent a lane, one of these is said. Those that are queued come first, and are named last.
   void queued_on_loan(task_id id, lane_index lane);
@@ -55,8 +55,9 @@ class scheduler {
   /// A task has queued its work on the lane that it alone was lent.
   void lane_returned(task_id id, lane_index lane) {
     queued_on_loan(id, lane);
-    suspend_lending(lane);
+    end_loan(lane);
   }
+  void end_loan(lane_index lane);
   /// One of these answers each offer, before the next plan.
   void offer_taken(lane_index lane);
   void offer_declined(lane_index lane);
@@ -65,9 +66,15 @@ class scheduler {
   /// A lane has passed its event at `at`. Appends the tasks that have therefore ended.
   void lane_reached(lane_index lane, position at, std::vector<void*>& ended);
 
-  /// Ends a loan. A body that waits queues nothing, so others may use its lane meanwhile too: its wait may need one.
-  void suspend_lending(lane_index lane);
-  void resume_lending(lane_index lane) { lanes_.count_borrowers(lane, 1); }
+  /// A body that waits queues nothing, so others may use its lane meanwhile: its wait may need one.
+  void suspend_lending(lane_index lane) {
+    ++tasks_on(lane).waiting_borrowers;
+    end_loan(lane);
+  }
+  void resume_lending(lane_index lane) {
+    --tasks_on(lane).waiting_borrowers;
+    lanes_.count_borrowers(lane, 1);
+  }
 
   [[nodiscard]] const task_graph& graph() const { return graph_; }
   [[nodiscard]] const lane_set& lanes() const { return lanes_; }
@@ -99,6 +106,7 @@ class scheduler {
 
   struct lane_tasks {
     offer offered;
+    int waiting_borrowers = 0;
     std::deque<task_id> queued;
     std::vector<task_id> parked;  // Ready, but not before this lane moves
   };
@@ -106,7 +114,8 @@ class scheduler {
   /// What the members in `selected_` must follow.
   struct selection {
     frontier needs{};
-    bool is_whole = false;  // No member is left to start later
+    bool is_whole = false;      // No member is left to start later
+    lane_index loan = no_lane;  // Where a task that they need is being queued, by a function that does not block
     int edges_left = tuning::join_edges_for_a_replay;
   };
 
@@ -116,7 +125,7 @@ class scheduler {
   void join_group(task_id id, const anchor& after, plan& out);
   void place_groups(plan& out);
   void place(std::span<const task_id> tasks, std::int64_t work, const anchor& after, plan& out);
-  void start(task_id id);
+  void start(task_id id, lane_index lane);
   void enqueue(std::span<const task_id> tasks, lane_index lane, cost_model::key key, duration estimate);
   void unpark(lane_index lane);
 
@@ -156,6 +165,7 @@ class scheduler {
   std::size_t group_count_ = 0;
   int steps_planned_ = 0;
   duration now_{};
+  std::optional<duration> end_of_patience_;  // For the tasks that are parked until a loan returns
   std::optional<std::minstd_rand> shuffle_;
 };
 

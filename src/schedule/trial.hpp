@@ -27,8 +27,6 @@ class trial {
 
   /// One of these follows each run. A time that is no longer wanted is ignored.
   void count_untimed() { --untimed_runs_; }
-  /// The way was not ready, so its times so far say nothing.
-  void forget(way taken) { series_[static_cast<std::size_t>(taken)].count = 0; }
   void observe(way taken, duration time) {
     series& times = series_[static_cast<std::size_t>(taken)];
     if (!wants_time() || times.count == samples) return;

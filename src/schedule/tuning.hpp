@@ -22,7 +22,7 @@ inline constexpr duration least_turn = std::chrono::microseconds(1);
 /// Tasks that a new scheduler has room for.
 inline constexpr std::uint32_t first_slots = 512;
 
-/// Boxes of one allocation that are remembered after their tasks have ended, at 640 bytes each.
+/// Boxes of one allocation that are remembered after their tasks have ended, at about 700 bytes each.
 inline constexpr std::size_t idle_boxes = 16'384;
 
 /// Lone launches in one plan. Other steps cannot be chained, and count twice. Between plans the dispatcher takes in new
@@ -36,9 +36,11 @@ inline constexpr std::size_t longest_batch = 64;
 inline constexpr std::size_t edges_of_a_link = 16;
 /// What a library's call takes the host, and a replay saves.
 inline constexpr duration host_time_of_a_call = std::chrono::microseconds(10);
-/// Calls must come a few times with each set of arguments before their graph exists. Some never do.
-inline constexpr int most_declined_offers = 48;
-inline constexpr int rests_after_declined_offers = 512;
+/// A window is declined about three times for each thread, lane and set of arguments, before its graph exists. For some
+/// it never does, and they run better spread over the lanes.
+inline constexpr int most_declined_offers = 256;
+inline constexpr int declines_for_a_taken_offer = 3;
+inline constexpr int rests_after_declined_offers = 2048;
 
 /// Bounds on one shared launch.
 inline constexpr std::size_t tasks_per_launch = 1024;

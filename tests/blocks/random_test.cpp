@@ -136,7 +136,7 @@ class block_program {
   template <int N>
   void copy_into(const block<int, N>& part, const reference& expected, sample_box box) {
     side& from = sides_.at(random_() % 2);
-    if (below(random_, 3) == 0) box = {.shape = {sample_elements}, .ranges = {{0, part.size()}}};
+    if (below(random_, 3) == 0) box = sample_box{0, {sample_elements}, {range(0, part.size())}};
     for (std::size_t d = 0; d < box.shape.size(); ++d) {
       const index_t length = box.ranges[d].last - box.ranges[d].first;
       const index_t first = below(random_, box.shape[d] - length + 1);

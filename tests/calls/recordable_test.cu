@@ -136,12 +136,12 @@ GPU_TEST(repeat_until, names_the_call_that_keeps_it_on_the_host) {
   const runtime own = make_runtime(on, {.report = true});
   const buffer<int> x(own, items);
   const scalar<bool> done(own);
+  const std::string blamed = line(__LINE__ + 2);
   for (int entry = 0; entry < 4; ++entry) {
     repeat_until(done, 3, [&] { on_stream(mix_and_allocate, x, x, 1); });
     own.wait();
   }
-  EXPECT_TRUE(
-      holds(own.report(), line(__LINE__ - 3) + " could not be captured, as it, or a library inside it, allocates"));
+  EXPECT_TRUE(holds(own.report(), blamed + " could not be captured, as it, or a library inside it, allocates"));
 }
 
 struct is_even {

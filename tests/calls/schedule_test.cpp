@@ -68,6 +68,56 @@ TEST(offers, stop_for_a_while_if_all_are_declined) {
   EXPECT_EQ(offers, tuning::most_declined_offers);
 }
 
+/// Takes one round: plans, and lets the oldest loan return and the lanes move.
+void take_a_round(plan_checker& world) {
+  world.plan_all();
+  if (!world.calls.empty()) world.end_call(*world.calls.front());
+  world.now += 5us;
+  for (lane_index lane = 0; lane < 4; ++lane) world.advance(lane);
+}
+
+TEST(offers, bring_chains_into_step_whose_loans_return_one_by_one) {
+  for (const int chains : {2, 3}) {
+    plan_checker world(4);
+    for (int i = 0; i < 3600; ++i) world.submit({writes(i / 2 % chains)}, i % 2 == 0 ? recordable_call : small_launch);
+    for (int round = 0; round < 4000; ++round) take_a_round(world);
+    world.drain();
+    EXPECT_GT(world.replayed, 3000) << chains;
+  }
+}
+
+TEST(offers, hold_no_chain_behind_a_loan_that_does_not_return) {
+  plan_checker world(4);
+  world.submit({writes(0)}, recordable_call);
+  world.plan_all();
+  const plan_checker::job* stuck = world.calls.front();
+  const plan_checker::job* last = nullptr;
+  for (int i = 0; i < 1200; ++i) last = &world.submit({writes(i % 2)}, recordable_call);
+  for (int round = 0; round < 5000 && !last->has_ended; ++round) {
+    world.run_lanes();
+    world.now += 100us;
+    if (world.calls.back() != stuck) world.end_call(*world.calls.back());
+  }
+  EXPECT_TRUE(last->has_ended);
+  world.drain();
+}
+
+TEST(offers, are_made_both_for_what_a_wait_needs_and_for_the_rest) {
+  plan_checker world(4);
+  for (int step = 0; step < 100; ++step) {
+    if (step == 50) world.replayed = world.launches = 0;
+    for (int i = 0; i < 9; ++i) {
+      world.submit({writes(0), i == 2 ? writes(1) : reads(2)}, i % 2 == 0 ? recordable_call : small_launch);
+      world.plan_all();
+    }
+    const auto& loss = world.submit({reads(1)}, {.code = 5, .is_awaited = true, .weight = 1});
+    world.drain();
+    EXPECT_TRUE(loss.has_ended);
+  }
+  EXPECT_EQ(world.replayed, 50 * 10);
+  EXPECT_EQ(world.launches, 50 * 2);
+}
+
 TEST(offers, are_not_made_for_long_calls_that_can_overlap) {
   for (const duration each : {duration(5us), duration(90us)}) {
     plan_checker world(8);

@@ -198,6 +198,20 @@ TEST(per_lane, keeps_the_object_of_a_call_that_waits_from_others) {
   EXPECT_EQ(x.to_vector()[0], 1);
 }
 
+TEST(per_lane, keeps_replays_off_the_lane_of_a_call_that_waits) {
+  const runtime rt = make_posing_runtime({.lanes = 1, .shuffle = 1});
+  const buffer<int> x(rt, 1);
+  const auto count_replays_in_a_loop = [&] {
+    const index_t before = rt.stats().replays;
+    for (int i = 0; i < 2400; ++i) on_stream(recordable(mix_on_stream), x, x, 1);
+    x.wait();
+    return rt.stats().replays - before;
+  };
+  EXPECT_GT(count_replays_in_a_loop(), 0);
+  on_stream([&](stream_handle) { EXPECT_EQ(count_replays_in_a_loop(), 0); }, token(rt));
+  rt.wait();
+}
+
 TEST(stream_scratch, lasts_for_a_stream_call_and_is_refused_elsewhere) {
   const runtime rt = make_posing_runtime();
   const buffer<int> x(rt, 1);

@@ -107,10 +107,10 @@ BACKEND_TEST(report, keeps_few_links_for_a_wait_after_many_slices) {
   detail::lineage known;
   std::vector<detail::lineage::link> links;
   for (index_t k = 0; k < 1000; ++k) {
-    detail::access slice = whole;
+    detail::access slice;
+    slice.memory = whole.memory;
     slice.bytes = {.begin = k, .end = k + 1};
     slice.mode = detail::access_mode::overwrite;
-    slice.only_observes = false;
     known.enter(slice, {.by = static_cast<detail::task_number>(k + 1)});
     links.clear();
     known.find_links(whole, detail::parameter::plain_read, links);

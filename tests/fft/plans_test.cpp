@@ -34,6 +34,21 @@ FFT_TEST(fft_plans, are_bounded_and_outlast_their_eviction) {
   if (on == target::cuda) EXPECT_LT(free_early - free_device_bytes(), 64 << 20);
 }
 
+FFT_TEST(replay, holds_transforms_if_they_may_be_captured) {
+  const runtime own = make_runtime(on, {.fft_plans = 1, .shuffle = 1, .capture = true});
+  const buffer<cfloat> in(own, 1031);
+  const buffer<cfloat> out(own, 1031);
+  // The same addresses meet other plans, and a plan that was evicted is made anew.
+  for (const index_t n : {1024, 1031, 1024}) {
+    for (int step = 1; step <= 1000; ++step) {
+      fill(in.slice(0, 1), {static_cast<float>(step), 0});
+      fft::forward(in.slice(0, n), out.slice(0, n));
+    }
+    EXPECT_TRUE(is_all(out.slice(0, n), 1000)) << n;
+  }
+  if (on == target::cuda) EXPECT_GT(own.stats().replayed_tasks, 100);
+}
+
 FFT_TEST(fft_plans, never_shut_out_the_thread_that_their_tasks_wait_for) {
   const runtime own = make_runtime(on, {.fft_plans = 1});
   const gate held;

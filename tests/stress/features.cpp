@@ -351,6 +351,7 @@ void expect(ints& x, int salt) {
 
 #ifdef __CUDACC__
 namespace streams {
+constexpr int repeats = 8;
 __global__ void mix_in_salt(int* x, int count, int salt) {
   for (auto i = static_cast<int>(threadIdx.x); i < count; i += 256) x[i] = mixed(x[i], salt, 0);
 }
@@ -358,11 +359,17 @@ void submit(const runtime& /*rt*/, const buffer<int>& x, int salt) {
   const auto count = static_cast<int>(x.size());
   launch({1, 256}, mix_in_salt, x, count, salt);
   on_stream([=](cudaStream_t stream, int* values) { mix_in_salt<<<1, 256, 0, stream>>>(values, count, 1); }, x);
+  const auto again = [](cudaStream_t stream, int* values, int size) {
+    mix_in_salt<<<1, 256, 0, stream>>>(values, size, 3);
+  };
+  for (int i = 0; i < repeats; ++i) on_stream(recordable(again), x, count);
   with_stream(
       cudaStreamPerThread, [=](int* values) { mix_in_salt<<<1, 256, 0, cudaStreamPerThread>>>(values, count, 2); }, x);
 }
 void expect(ints& x, int salt) {
-  for (const int each : {salt, 1, 2}) mix_in(x, {each});
+  for (const int each : {salt, 1}) mix_in(x, {each});
+  for (int i = 0; i < repeats; ++i) mix_in(x, {3});
+  mix_in(x, {2});
 }
 }  // namespace streams
 #endif

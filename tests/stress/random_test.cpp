@@ -26,7 +26,8 @@ runtime_options options_for(unsigned seed) {
           .fft_plans = seed % 19 == 0 ? 2 : 32,
           .report = seed % 11 == 0,
           .check = seed % 13 == 0,
-          .shuffle = seed % 3 != 0 ? std::optional(seed) : std::nullopt};
+          .shuffle = seed % 3 != 0 ? std::optional(seed) : std::nullopt,
+          .capture = seed % 4 == 0};
 }
 
 // SLUICE_TEST_PROGRAMS sets how many, and SLUICE_TEST_FIRST_SEED which.

@@ -109,7 +109,7 @@ class plan_checker {
       lane.follows.set(each->number);
       scheduler_.queued_on_loan(each->id, call.lane);
     }
-    scheduler_.suspend_lending(call.lane);
+    scheduler_.end_loan(call.lane);
   }
 
   /// Runs all that can run while no call ends.

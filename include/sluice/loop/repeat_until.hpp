@@ -40,7 +40,7 @@ namespace sluice {
 /// more than once, so it should do nothing but queue work. CUB's algorithms and FFTs are captured too. During a
 /// capture, another thread's `cudaDeviceSynchronize` can fail. A loop without stream calls captures nothing.
 ///
-/// A capture fails if the function synchronises or calls `cudaMalloc`, as a library's first call may. The loop is then
+/// A capture fails if the function synchronises or allocates, as a library's first call may. The loop is then
 /// *driven from the host*: a worker submits each step, calls the functions again, and waits for `done`. The results are
 /// the same, and the caller still does not wait. Later entries try a graph again, ever more rarely while it keeps
 /// failing. A body with over 256 KiB of arguments is also driven from the host, and so is every loop when

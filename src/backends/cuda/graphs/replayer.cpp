@@ -56,7 +56,7 @@ std::optional<std::uint64_t> replayer::combine(const lane& on, const schedule::p
     const bool is_call = each != nullptr && each->op->is_recordable;
     const recordings::recording found = is_call ? on.recorded().find(*each) : recordings::recording{};
     if (is_call && found.queued == nullptr) return std::nullopt;
-    combination_.push_back(found.serial);
+    combination_.push_back(each != nullptr ? found.serial + 1 : 0);
   }
   std::uint64_t hash = 0;
   for (const std::uint64_t each : combination_) hash = schedule::member_shape::mix(hash + each);

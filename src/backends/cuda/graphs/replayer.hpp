@@ -48,7 +48,8 @@ class replayer {
     std::optional<graph_builder> builder;
   };
 
-  /// Sets `combination_` to the shape's serial number and those of its recordings, and gives their hash.
+  /// Sets `combination_` to the shape, its members that are there, and their recordings. Gives its hash, unless a call
+  /// has none.
   std::optional<std::uint64_t> combine(const lane& on, const schedule::pattern& shape, std::span<task* const> tasks);
   /// Takes `made` away if it goes on aside.
   void build(std::unique_ptr<entry>& made, const key& name, lane& on, const schedule::pattern& shape,
