@@ -5,6 +5,7 @@ namespace bench::products {
 namespace {
 
 constexpr int side = 128;
+constexpr int cells = side * side;
 constexpr int steps_in_a_round = 16;
 constexpr int rounds = 16;
 constexpr int runs = 80;
@@ -26,19 +27,19 @@ struct layers {
   void queue_round() {
     for (int k = 0; k < 4 * steps_in_a_round; ++k, std::swap(a, b)) {
       way.call(multiply, weights, a, b);
-      way.launch(side * side / threads_in_a_block, squash, b);
+      way.launch(cells / threads_in_a_block, squash, b);
     }
   }
 
   Way way;
-  typename Way::template array<float> weights = way.upload(uniform_floats(side * side, 1, 1));
-  typename Way::template array<float> a = way.upload(std::vector<float>(side * side));
-  typename Way::template array<float> b = way.upload(std::vector<float>(side * side));
+  typename Way::template array<float> weights = way.upload(uniform_floats(cells, 1, 1));
+  typename Way::template array<float> a = way.upload(std::vector<float>(cells));
+  typename Way::template array<float> b = way.upload(std::vector<float>(cells));
 };
 
 template <std::invocable Round>
 void run_by_hand(layers<by_hand_on_a_stream>& net, const Round& round) {
-  check(cudaMemcpyAsync(net.a, net.weights, sizeof(float) * side * side, cudaMemcpyDefault, net.way.queue()));
+  check(cudaMemcpyAsync(net.a, net.weights, sizeof(float) * cells, cudaMemcpyDefault, net.way.queue()));
   for (int k = 0; k < rounds; ++k) round();
   synchronize(net.way.queue());
 }
@@ -57,7 +58,7 @@ void by_hand(benchmark::State& state, bool is_frozen) {
     is_frozen ? check(cudaGraphLaunch(round.get(), net.way.queue())) : net.queue_round();
   };
   time_runs(state, rounds * steps_in_a_round, [&] { return seconds_for([&] { run_by_hand(net, queue_round); }); });
-  check_result(download(net.a, side * side));
+  check_result(download(net.a, cells));
 }
 
 void with_sluice(benchmark::State& state, bool is_recordable) {

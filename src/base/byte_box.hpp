@@ -74,7 +74,8 @@ class box_cursor {
 
   /// By no more than is left in the run.
   void advance(index_t bytes) {
-    if ((in_run_ += bytes) < layout_.run) return;
+    in_run_ += bytes;
+    if (in_run_ < layout_.run) return;
     in_run_ = 0;
     for (int k = 0; k < box_layout::most_axes; ++k) {
       run_begin_ += layout_.axes[k].pitch;

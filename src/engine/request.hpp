@@ -26,7 +26,7 @@ struct request {
   explicit request(kind asked) : what(asked) {}
 
   /// Posts it, and waits for the answer.
-  void ask(submission_queue& queue) {
+  void ask(submission_queue& queue) {  // NOLINT(misc-no-recursion): what a nested wait asks is not nested
     queue.post({queue_entry::kind::request, this});
     answer.wait();
   }

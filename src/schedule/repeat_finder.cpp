@@ -170,15 +170,7 @@ const repeat* repeat_finder::cut(task_graph& graph, open_run& run, std::size_t c
       run.misses = run.ignored = 0;
       if (!is_round_trip || trips_.conclude(run.trips, known, ending->awaited)) {
         tagged = known.get();
-        // A replay ends as a whole, and a wait must not last for tasks that it does not need. So a window keeps those
-        // that it needs or the others, whichever are more. With calls, both are worth a graph.
-        const bool needs_most = ending == nullptr || ending->needs_most;
-        for (const bool keeps_needed : {true, false}) {
-          if (keeps_needed != needs_most && (ending == nullptr || !known->shape->has_calls())) continue;
-          window& made = tag(graph, std::span(run.ids).first(count), known, ending, keeps_needed);
-          made.weight = weight;
-          made.is_round_trip = is_round_trip;
-        }
+        tag_windows(graph, std::span(run.ids).first(count), known, ending, weight);
       }
     } else if (count >= tuning::fewest_nodes && ++run.misses >= tuning::misses_before_a_pause) {
       run.ignored = tuning::tasks_in_a_pause;
@@ -189,6 +181,19 @@ const repeat* repeat_finder::cut(task_graph& graph, open_run& run, std::size_t c
   run.shapes.erase(run.shapes.begin(), run.shapes.begin() + cut_off);
   run.rarities.erase(run.rarities.begin(), run.rarities.begin() + std::min(cut_off, std::ssize(run.rarities)));
   return tagged;
+}
+
+// A replay ends as a whole, and a wait must not last for tasks that it does not need. So a window keeps those that it
+// needs or the others, whichever are more. With calls, both are worth a graph.
+void repeat_finder::tag_windows(task_graph& graph, std::span<const task_id> members, const std::shared_ptr<repeat>& of,
+                                const wait* ending, std::uint32_t weight) {
+  const bool needs_most = ending == nullptr || ending->needs_most;
+  for (const bool keeps_needed : {true, false}) {
+    if (keeps_needed != needs_most && (ending == nullptr || !of->shape->has_calls())) continue;
+    window& made = tag(graph, members, of, ending, keeps_needed);
+    made.weight = weight;
+    made.is_round_trip = ending != nullptr && ending->is_round_trip;
+  }
 }
 
 void repeat_finder::release_overdue(task_graph& graph, duration now) {

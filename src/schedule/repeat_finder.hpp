@@ -106,6 +106,8 @@ class repeat_finder {
   /// Gives the window's pattern, if it was tagged.
   const repeat* cut(task_graph& graph, open_run& run, std::size_t count, const wait* ending);
   std::shared_ptr<repeat> recognise(std::span<const member_shape> shapes);
+  void tag_windows(task_graph& graph, std::span<const task_id> members, const std::shared_ptr<repeat>& of,
+                   const wait* ending, std::uint32_t weight);
   window& tag(task_graph& graph, std::span<const task_id> members, const std::shared_ptr<repeat>& of,
               const wait* ending, bool keeps_needed);
 

@@ -15,7 +15,8 @@ struct alignas(8) flagged_word {
   std::uint32_t is_written;
 };
 
-enum class copy_form : std::uint64_t {  // As wide as its neighbours, so that there is no padding to compare
+// NOLINTNEXTLINE(performance-enum-size): as wide as its neighbours, so that there is no padding to compare
+enum class copy_form : std::uint64_t {
   plain,
   flagged,  ///< `to` is an array of `flagged_word`
 };

@@ -77,6 +77,7 @@ class block_program {
 
     [[nodiscard]] std::vector<int> get() const {
       std::vector<int> values;
+      values.reserve(places.size());
       for (const index_t each : places) values.push_back(of.expected[static_cast<std::size_t>(each)]);
       return values;
     }

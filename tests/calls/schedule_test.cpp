@@ -132,6 +132,14 @@ TEST(offers, are_not_made_for_long_calls_that_can_overlap) {
   }
 }
 
+auto random_body(std::minstd_rand& random, std::size_t tasks, bool has_plain_calls) {
+  const task_traits shared{.code = 4, .shareable = true, .mergeable = true, .weight = 1};
+  const task_traits kinds[] = {recordable_call, small_launch, shared, has_plain_calls ? plain_call : recordable_call};
+  std::vector<std::pair<std::vector<touch>, task_traits>> body(tasks);
+  for (auto& each : body) each = {{reads(below(random, 4)), writes(below(random, 4))}, kinds[below(random, 4)]};
+  return body;
+}
+
 TEST(batches, and_offers_keep_the_order_however_they_end) {
   int replayed = 0;
   for (unsigned seed = 1; seed <= 150 && !testing::Test::HasFailure(); ++seed) {
@@ -140,12 +148,7 @@ TEST(batches, and_offers_keep_the_order_however_they_end) {
     plan_checker world(1 + below(random, 4), seed % 2 == 0 ? std::optional(seed) : std::nullopt);
     world.takes_offer = [&] { return below(random, 2) == 0; };
     world.members_queued_of = [&](std::size_t all) { return below(random, 2) == 0 ? all : 1 + random() % all; };
-    std::vector<std::pair<std::vector<touch>, task_traits>> body;
-    while (body.size() < 6 + seed % 9) {
-      const task_traits shared{.code = 4, .shareable = true, .mergeable = true, .weight = 1};
-      const task_traits kinds[] = {recordable_call, small_launch, shared, seed % 3 == 0 ? plain_call : recordable_call};
-      body.push_back({{reads(below(random, 4)), writes(below(random, 4))}, kinds[below(random, 4)]});
-    }
+    const auto body = random_body(random, 6 + seed % 9, seed % 3 == 0);
     for (int step = 0; step < 50; ++step) {
       for (const auto& [touches, traits] : body) world.submit(touches, traits);
       world.submit({reads(below(random, 4))}, {.code = 9, .where = executor::host});

@@ -96,9 +96,9 @@ __global__ void add_deep_stack(int* total, int step) {
 }
 
 __global__ void add_from_shared(int* total, int /*step*/) {
-  extern __shared__ int kept[];
-  kept[20'000] = 1;
-  *total += kept[20'000];
+  extern __shared__ int room[];
+  room[20'000] = 1;
+  *total += room[20'000];
 }
 
 __global__ void add_plainly(int* total, int /*step*/) { ++*total; }

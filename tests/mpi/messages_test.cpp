@@ -42,10 +42,16 @@ BACKEND_TEST(messages, exchange_halos_in_two_dimensions) {
       const index_t row = (r.rank / across * n + i - 1 + down * n) % (down * n);
       return static_cast<int>(row * across * n + (r.rank % across * n + j - 1 + across * n) % (across * n));
     };
-    std::vector<int> own;
-    std::vector<int> expected;
-    for (index_t k = 0; k < n * n; ++k) own.push_back(value_at(1 + k / n, 1 + k % n));
-    for (index_t k = 0; k < (n + 2) * (n + 2); ++k) expected.push_back(value_at(k / (n + 2), k % (n + 2)));
+    const auto square_from = [&](index_t first, index_t side) {
+      std::vector<int> values(static_cast<std::size_t>(side * side));
+      for (index_t k = 0; int& each : values) {
+        each = value_at(first + k / side, first + k % side);
+        ++k;
+      }
+      return values;
+    };
+    const std::vector<int> own = square_from(1, n);
+    const std::vector<int> expected = square_from(0, n + 2);
     const buffer<int, 2> u(rt, {n + 2, n + 2});
     copy(own, u.block({1, n + 1}, {1, n + 1}));
     const auto column = [&](index_t j) { return u.block({1, n + 1}, {j, j + 1}); };

@@ -24,7 +24,7 @@ struct block_counter {
   __device__ bool is_last_block() {
     bool is_last = false;
     if (threadIdx.x == 0) {
-      unsigned before = 0;
+      unsigned before = 0;  // NOLINT(misc-const-correctness): the assembler writes it
       asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
                    : "=r"(before)
                    : "l"(&ended), "r"(gridDim.x - 1)

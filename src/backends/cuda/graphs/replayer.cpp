@@ -27,7 +27,7 @@ void replayer::build(std::unique_ptr<entry>& made, const key& name, lane& on, co
       return;
     }
     auto next = std::make_unique<aside>(name);
-    next->builder.emplace(whole);
+    next->builder = std::make_unique<graph_builder>(whole);
     next->made = std::move(made);
     aside_ = std::move(next);
   } catch (const std::exception&) {

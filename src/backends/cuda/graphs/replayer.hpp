@@ -45,7 +45,7 @@ class replayer {
   struct aside {
     key name;
     std::unique_ptr<entry> made;
-    std::optional<graph_builder> builder;
+    std::unique_ptr<graph_builder> builder;
   };
 
   /// Sets `combination_` to the shape, its members that are there, and their recordings. Gives its hash, unless a call
