@@ -151,7 +151,7 @@ BACKEND_TEST(blocks, are_checked_without_their_gaps) {
   EXPECT_EQ(sum(left).get(), 8);
   own.wait();
   EXPECT_EQ(log.texts().size(), 0);
-  (void)sum(a.block({0, 4}, {1, 3})).get();
+  (void)max(a.block({0, 4}, {1, 3})).get();
   own.wait();
   EXPECT_EQ(log.texts().size(), 1);
   on_host([](view<const int, 2> x) { const_cast<int&>(x(3, 1)) = 5; }, left);
