@@ -49,6 +49,7 @@ endfunction()
 sluice_suite(sluice_tests
   PLAIN borrow_test.cpp box_tiling_test.cpp data_test.cpp errors_test.cpp feature_test.cpp history_test.cpp
         host_test.cpp lifetime_test.cpp nesting_test.cpp ordering_test.cpp scale_test.cpp schedule_test.cpp schedule_loops_test.cpp
+        task_record_test.cpp
   KERNELS for_each_test.cpp
   GPU cuda_test.cu)
 sluice_suite(loop_tests

@@ -77,7 +77,8 @@ index_t byte_box::widest_gap() const {
 }
 
 bool byte_box::overlaps(const byte_box& other) const {
-  return hull().overlaps(other.hull()) && shared_bytes(merged(), other.merged(), 1) != 0;
+  if (!hull().overlaps(other.hull())) return false;
+  return (is_range() && other.is_range()) || shared_bytes(merged(), other.merged(), 1) != 0;
 }
 
 bool byte_box::contains(const byte_box& other) const {

@@ -117,6 +117,7 @@ bool dispatcher::read_queue() {
   const auto fetch_needed = [&](queue_entry next) {
     if (next.what() != queue_entry::kind::submitted) return;
     const task& first = *static_cast<task*>(next.subject());
+    first.fetch_overflow();
     fetch_storage(&first);
     if (first.next != nullptr) fetch_task(first.next);
     if (std::exchange(last, first.source) != first.source) scheduler_.fetch_source(first.source);

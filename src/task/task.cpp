@@ -56,12 +56,19 @@ void task::keep_layout(access& last, const box_layout& layout) {  // NOLINT(read
 
 void* task::reserve_outside(std::size_t bytes, std::size_t alignment) {
   std::size_t space = bytes + alignment;
-  auto more = std::make_unique<spill>();
-  more->bytes = std::make_unique_for_overwrite<std::byte[]>(space);
-  more->next = std::move(spilled_);
-  spilled_ = std::move(more);
-  void* start = spilled_->bytes.get();
+  const bool is_record = sizeof(overflow) + space <= sizeof(task);
+  void* memory =
+      is_record ? task_pool().take(at, this_thread().task_records) : ::operator new(sizeof(overflow) + space);
+  overflow_.reset(new (memory) overflow{.next = overflow_.release(), .is_record = is_record});
+  void* start = overflow_.get() + 1;
   return std::align(alignment, bytes, start, space);
+}
+
+void task::overflow::release::operator()(overflow* first) const noexcept {
+  while (first != nullptr) {
+    overflow* freed = std::exchange(first, first->next);
+    freed->is_record ? task_pool().give(this_thread().task_records, freed) : ::operator delete(freed);
+  }
 }
 
 }  // namespace sluice::detail

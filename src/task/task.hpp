@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/names.hpp"
+#include "base/prefetch.hpp"
 #include "base/sync.hpp"
 #include "task/access.hpp"
 #include "task/byte_kernels.hpp"
@@ -130,17 +131,26 @@ struct alignas(cache_line) task {
     if (destroy_arguments != nullptr) std::exchange(destroy_arguments, nullptr)(arguments);
   }
 
+  /// Asks for what did not fit in the record, ahead of its use.
+  void fetch_overflow() const {
+    if (overflow_) prefetch_to_read(overflow_.get(), sizeof(task));
+  }
+
  private:
-  struct spill {
-    std::unique_ptr<spill> next;
-    std::unique_ptr<std::byte[]> bytes;
+  /// The head of more room, which is no smaller than a record. If it is no larger, it comes from their pool.
+  struct overflow {
+    struct release {
+      void operator()(overflow* first) const noexcept;
+    };
+    overflow* next;
+    bool is_record;
   };
 
   void keep_layout(access& last, const box_layout& layout);
   void* reserve_outside(std::size_t bytes, std::size_t alignment);
 
   std::uint32_t used_ = 0;
-  std::unique_ptr<spill> spilled_;
+  std::unique_ptr<overflow, overflow::release> overflow_;
   std::byte room_[184];
 };
 
