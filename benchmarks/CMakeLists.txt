@@ -14,7 +14,8 @@ if(SLUICE_CUDA)
     iterate.cu loops_cuda.cu loops_sluice.cu loops_tiles.cu loops_unrolled.cu
     jobs_coalesced.cu jobs_cuda.cu
     rows.cpp rows_cub.cu rows_sluice.cu saxpy_cuda.cu
-    after_irregular.cu changing_grids.cu first_run.cu read_back.cu solver_tasks.cu sweeps.cu wake.cu workspace.cu
+    after_irregular.cu changing_grids.cu first_run.cu read_back.cu wake.cu workspace.cu
+    fused.cu solver.cu solver_iterate.cu solver_resident.cu sweeps.cu
     block_copy.cu libraries/cholesky.cu libraries/products.cu libraries/sparse_cg.cu libraries/train.cu
     programs/bfs.cu programs/fdtd.cu programs/heat3d.cu programs/lu.cu programs/program.cu programs/wavefront.cu)
 

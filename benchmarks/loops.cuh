@@ -40,8 +40,9 @@ SLUICE_FN inline float three_points(float west, float middle, float east) {
   return 0.5f * middle + 0.25f * (west + east);
 }
 
-SLUICE_FN inline float five_points(float middle, float north, float south, float west, float east) {
-  return 0.5f * middle + 0.125f * ((north + south) + (west + east));
+template <std::floating_point T>
+SLUICE_FN T five_points(T middle, T north, T south, T west, T east) {
+  return T{0.5} * middle + T{0.125} * ((north + south) + (west + east));
 }
 
 /// The kernel of the hand-written variants. With `early` it is for programmatic edges.

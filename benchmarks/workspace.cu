@@ -12,7 +12,8 @@ constexpr unsigned blocks = 2048;
 constexpr unsigned threads = 256;
 constexpr std::size_t stride = std::size_t{blocks} * threads;
 
-__global__ void fill_with_noise(float* values, std::size_t count) {
+template <std::floating_point T>
+__global__ void fill_with_noise(T* values, std::size_t count) {
   for (std::size_t i = blockIdx.x * threads + threadIdx.x; i < count; i += stride) {
     std::uint64_t bits = (i + 1) * 0x9e3779b97f4a7c15U;
     bits = (bits ^ (bits >> 31U)) * 0xbf58476d1ce4e5b9U;
@@ -53,12 +54,16 @@ void* workspace::add_state(const void* from, std::size_t bytes) {
   return current;
 }
 
-std::span<float> workspace::noise(std::size_t count) {
-  const std::span<float> made = zeros<float>(count);
-  whole_arrays::run(whole_arrays::fill_with_noise, made.data(), count);
+template <std::floating_point T>
+std::span<T> workspace::noise(std::size_t count) {
+  const std::span<T> made = zeros<T>(count);
+  whole_arrays::run(whole_arrays::fill_with_noise<T>, made.data(), count);
   whole_arrays::assign(state_.back().initial, made.data(), made.size_bytes());
   return made;
 }
+
+template std::span<float> workspace::noise(std::size_t count);
+template std::span<double> workspace::noise(std::size_t count);
 
 double workspace::seconds_from_start(const std::function<void()>& run) const {
   for (const state_array& each : state_) whole_arrays::assign(each.current, each.initial, each.bytes);

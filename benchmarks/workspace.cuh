@@ -24,7 +24,8 @@ class workspace {
     return {static_cast<T*>(add_state(nullptr, count * sizeof(T))), count};
   }
   /// Between -1 and 1, and the same at every call.
-  std::span<float> noise(std::size_t count);
+  template <std::floating_point T = float>
+  std::span<T> noise(std::size_t count);
 
   /// Arrays that are neither restored nor compared.
   template <number T>

@@ -18,11 +18,11 @@ find_package(CLI11 REQUIRED)
 sluice_require_library(csv libcsv-dev)
 
 add_library(example_common STATIC
-  common/files.cpp common/line_chart.cpp common/svg.cpp
+  common/contour.cpp common/field.cpp common/files.cpp common/line_chart.cpp common/svg.cpp
   table/cell.cpp table/column_reader.cpp table/layout.cpp table/lines.cpp table/rows.cpp table/selection.cpp
   table/separator.cpp table/table.cpp)
 target_include_directories(example_common PUBLIC .)
-target_link_libraries(example_common PUBLIC sluice_csv)
+target_link_libraries(example_common PUBLIC sluice::sluice sluice_csv)
 sluice_warnings(example_common)
 
 # A library, so that the tests can run the same jobs.
@@ -54,9 +54,9 @@ target_link_libraries(mixture PRIVATE mixture_fit CLI11::CLI11)
 
 # All but the flags, so that the tests can run the same flows.
 add_library(cavity_flow STATIC
-  cavity/contour.cpp cavity/flow.cpp cavity/ghia.cpp cavity/monitor.cpp cavity/picture.cpp cavity/report.cpp
+  cavity/flow.cpp cavity/ghia.cpp cavity/monitor.cpp cavity/picture.cpp cavity/report.cpp
   cavity/simulation.cpp)
-sluice_portable_sources(cavity_flow cavity/solver.cpp)
+sluice_portable_sources(cavity_flow cavity/chip_solver.cpp cavity/solver.cpp)
 target_link_libraries(cavity_flow PUBLIC example_common sluice::sluice)
 sluice_warnings(cavity_flow)
 
@@ -73,6 +73,11 @@ endif()
 add_executable(cavity cavity/main.cpp cavity/options.cpp)
 target_link_libraries(cavity PRIVATE cavity_job CLI11::CLI11)
 sluice_warnings(cavity)
+
+add_executable(heat heat/main.cpp heat/picture.cpp)
+sluice_portable_sources(heat heat/solver.cpp)
+target_link_libraries(heat PRIVATE example_common CLI11::CLI11)
+sluice_warnings(heat)
 
 if(TARGET sluice::fft)
   sluice_require_library(sndfile libsndfile1-dev)
@@ -92,6 +97,7 @@ endif()
 sluice_demo_step(correlate correlate)
 sluice_demo_step(mixture mixture --points 1000000 --picture ${PROJECT_BINARY_DIR}/mixture.svg)
 sluice_demo_step(cavity cavity --reynolds 400 --grid 65 --snapshot-every 500 --picture ${PROJECT_BINARY_DIR}/cavity.svg)
+sluice_demo_step(heat heat --cells 128 --steps 5 --picture ${PROJECT_BINARY_DIR}/heat.svg)
 if(SLUICE_FFTW)
   sluice_demo_step(filter filter --picture ${PROJECT_BINARY_DIR}/filter.svg)
 endif()

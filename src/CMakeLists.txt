@@ -73,12 +73,18 @@ sluice_library(sluice sluice shared
   submit/recorder.cpp
   submit/transfers.cpp
   submit/waits.cpp
+  features/iterate/choice.cpp
+  features/iterate/fields.cpp
+  features/iterate/hazards.cpp
   features/iterate/iterate.cpp
   features/iterate/launches.cpp
+  features/iterate/pass_plan.cpp
   features/iterate/persistent.cpp
+  features/iterate/slab_plan.cpp
   features/iterate/swaps.cpp
   features/iterate/tile_plan.cpp
   features/iterate/tiles.cpp
+  features/iterate/trials.cpp
   features/pipeline/callbacks.cpp
   features/pipeline/chunk_window.cpp
   features/pipeline/ranges.cpp

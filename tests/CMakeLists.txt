@@ -61,7 +61,9 @@ sluice_suite(call_tests PLAIN calls/schedule_test.cpp calls/workers_test.cpp GPU
 if(SLUICE_CUDA)
   target_link_libraries(call_tests PRIVATE CUDA::cusolver CUDA::cusparse)
 endif()
-sluice_suite(iterate_tests KERNELS iterate/iterate_test.cpp iterate/stencil_test.cpp)
+sluice_suite(iterate_tests
+  KERNELS iterate/choice_test.cpp iterate/iterate_test.cpp iterate/local_test.cpp iterate/plan_test.cpp
+          iterate/reduce_test.cpp iterate/stencil_test.cpp)
 # Two compilations of one formula give the same bits only if neither fuses its multiplications and additions.
 target_compile_options(iterate_tests PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off> "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-ffp-contract=off>")

@@ -13,16 +13,6 @@ double time_step_of(const problem& given) {
   return given.time_step.value_or(std::min(for_diffusion, for_advection));
 }
 
-double field::at(double x, double y) const {
-  const auto cells = static_cast<double>(side - 1);
-  const index_t i = std::min(static_cast<index_t>(y * cells), side - 2);
-  const index_t j = std::min(static_cast<index_t>(x * cells), side - 2);
-  const auto along = [&](index_t row) {
-    return std::lerp((*this)(row, j), (*this)(row, j + 1), x * cells - static_cast<double>(j));
-  };
-  return std::lerp(along(i), along(i + 1), y * cells - static_cast<double>(i));
-}
-
 velocity velocity_of(const field& psi) {
   const index_t last = psi.side - 1;
   const double two_h = psi.place(2);

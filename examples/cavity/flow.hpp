@@ -3,11 +3,12 @@
 #pragma once
 
 #include <optional>
-#include <sluice/config.hpp>
-#include <vector>
+
+#include "common/field.hpp"
 
 namespace cavity {
 
+using example::field;
 using sluice::index_t;
 
 struct problem {
@@ -17,24 +18,10 @@ struct problem {
   index_t most_steps = 200'000;
   index_t snapshot_every = 1000;  ///< Steps
   double tolerance = 1e-5;        ///< The flow is steady once a snapshot's `change` is less
-  bool on_chip = false;           ///< Whether the inner solve's sweeps are one `iterate`
+  bool on_chip = false;           ///< Whether all steps between two snapshots are one `iterate`
 };
 
 [[nodiscard]] double time_step_of(const problem& given);
-
-/// Values at the points of a square grid. Row 0 is the floor.
-struct field {
-  index_t side = 0;
-  std::vector<double> values;
-
-  [[nodiscard]] double operator()(index_t i, index_t j) const { return values[static_cast<std::size_t>(i * side + j)]; }
-
-  /// Interpolates at a place in the unit square.
-  [[nodiscard]] double at(double x, double y) const;
-
-  /// The x of a column, or the y of a row.
-  [[nodiscard]] double place(index_t index) const { return static_cast<double>(index) / static_cast<double>(side - 1); }
-};
 
 struct snapshot {
   index_t step = 0;

@@ -21,7 +21,7 @@ std::optional<options> parse_options(int argc, const char* const* argv) {
   example::add_count(app, "--snapshot-every", flow.snapshot_every, 1, most_steps, "Steps between snapshots");
   app.add_option("--tolerance", flow.tolerance, "Stop once the stream function changes less per unit of time")
       ->capture_default_str();
-  app.add_flag("--on-chip", flow.on_chip, "Run the inner solve's sweeps through iterate");
+  app.add_flag("--on-chip", flow.on_chip, "Run all steps between two snapshots as one iterate");
   app.add_option("--ghia-u", chosen.ghia_u, "Ghia's table of u, with columns such as y and u_re100");
   app.add_option("--ghia-v", chosen.ghia_v, "Ghia's table of v, with columns such as x and v_re100");
   app.add_option("--picture", chosen.picture, "The SVG file to write")->capture_default_str();

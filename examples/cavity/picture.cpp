@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "cavity/contour.hpp"
+#include "common/contour.hpp"
 #include "common/line_chart.hpp"
 
 namespace cavity {

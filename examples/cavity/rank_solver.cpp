@@ -27,14 +27,8 @@ class own_rows final : public simulation {
         next_omega_(psi_.clone()),
         squares_(rt) {}
 
-  void step() override {
-    const auto [first, last] = split_.own();
-    split_.exchange_halos(omega_);
-    move_vorticity(first + 1, last - 1);  // It reads no halo, so it runs while they travel
-    move_vorticity(first, first + 1);
-    move_vorticity(std::max(last - 1, first + 1), last);
-    omega_.swap(next_omega_);
-    solve_for_psi();
+  void advance(index_t steps) override {
+    for (index_t k = 0; k < steps; ++k) step();
   }
 
   [[nodiscard]] grid copy_of_psi() const override {
@@ -46,6 +40,16 @@ class own_rows final : public simulation {
   void copy_sweeps(const sluice::scalar<index_t>& to) const override { sluice::fill(to, sweeps_); }
 
  private:
+  void step() {
+    const auto [first, last] = split_.own();
+    split_.exchange_halos(omega_);
+    move_vorticity(first + 1, last - 1);  // It reads no halo, so it runs while they travel
+    move_vorticity(first, first + 1);
+    move_vorticity(std::max(last - 1, first + 1), last);
+    omega_.swap(next_omega_);
+    solve_for_psi();
+  }
+
   /// These take the rows of this rank's fields.
   template <class T>
   [[nodiscard]] auto rows_of(const grid& field, index_t first, index_t last) const {

@@ -1,5 +1,6 @@
 #include "cavity/simulation.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <sluice/sluice.hpp>
 
@@ -24,9 +25,10 @@ sluice::scalar<bool> send_snapshot(const sluice::runtime& rt, const simulation& 
 void take_steps(const sluice::runtime& rt, const problem& given, simulation& flow, monitor& judge,
                 const sluice::token& order) {
   std::deque<sluice::scalar<bool>> verdicts;
-  for (index_t step = 1; step <= given.most_steps; ++step) {
-    flow.step();
-    if (step % given.snapshot_every != 0 && step != given.most_steps) continue;
+  for (index_t step = 0; step < given.most_steps;) {
+    const index_t steps = std::min(given.snapshot_every, given.most_steps - step);
+    flow.advance(steps);
+    step += steps;
     verdicts.push_back(send_snapshot(rt, flow, step, judge, order));
     if (verdicts.size() <= snapshots_ahead) continue;
     if (verdicts.front().get()) return;  // The loop's only wait; the device has later steps to get on with

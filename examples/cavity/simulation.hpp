@@ -12,7 +12,7 @@ using grid = sluice::buffer<double, 2>;
 
 class simulation {
  public:
-  virtual void step() = 0;
+  virtual void advance(index_t steps) = 0;
   /// Of the whole domain, with its walls.
   [[nodiscard]] virtual grid copy_of_psi() const = 0;
   virtual void copy_sweeps(const sluice::scalar<index_t>& to) const = 0;
@@ -24,5 +24,8 @@ class simulation {
 /// Does what `solve` promises.
 [[nodiscard]] snapshot run_to_the_end(const sluice::runtime& rt, const problem& given, simulation& flow,
                                       const observer& show);
+
+/// The same, with all steps between two snapshots as one `iterate`.
+[[nodiscard]] snapshot solve_on_chip(const sluice::runtime& rt, const problem& given, const observer& show);
 
 }  // namespace cavity

@@ -33,8 +33,7 @@ auto rows_of(const grid& whole, index_t first, index_t last) {
 class whole_domain final : public simulation {
  public:
   whole_domain(const sluice::runtime& rt, const problem& given)
-      : on_chip_(given.on_chip),
-        last_(given.grid - 1),
+      : last_(given.grid - 1),
         transport_(transport_for(given)),
         inner_(given),
         psi_(rt, {given.grid, given.grid}),
@@ -44,7 +43,15 @@ class whole_domain final : public simulation {
         done_(rt),
         sweeps_(rt) {}
 
-  void step() override {
+  void advance(index_t steps) override {
+    for (index_t k = 0; k < steps; ++k) step();
+  }
+
+  [[nodiscard]] grid copy_of_psi() const override { return psi_.clone(); }
+  void copy_sweeps(const sluice::scalar<index_t>& to) const override { sluice::copy(sweeps_, to); }
+
+ private:
+  void step() {
     for (index_t part = 0; part < subdomains; ++part) {
       move_vorticity(1 + (last_ - 1) * part / subdomains, 1 + (last_ - 1) * (part + 1) / subdomains);
     }
@@ -52,10 +59,6 @@ class whole_domain final : public simulation {
     solve_for_psi();
   }
 
-  [[nodiscard]] grid copy_of_psi() const override { return psi_.clone(); }
-  void copy_sweeps(const sluice::scalar<index_t>& to) const override { sluice::copy(sweeps_, to); }
-
- private:
   /// Subdomains read a row of each other's, but write only their own, so they may run side by side.
   void move_vorticity(index_t first, index_t last) const {
     sluice::for_each({sluice::range(first, last), sluice::range(1, last_)}, transport_,
@@ -65,10 +68,6 @@ class whole_domain final : public simulation {
 
   void sweep(const relax& red, const relax& black) const {
     const sluice::range inside(1, last_);
-    if (on_chip_) {
-      return sluice::iterate(sweeps_per_test, sluice::stage({inside, inside}, red, psi_, omega_).reach(1),
-                             sluice::stage({inside, inside}, black, psi_, omega_).reach(1));
-    }
     for (index_t k = 0; k < sweeps_per_test; ++k) {
       for (const relax& half : {red, black}) sluice::for_each({inside, inside}, half, psi_, omega_);
     }
@@ -84,7 +83,6 @@ class whole_domain final : public simulation {
     });
   }
 
-  bool on_chip_;
   index_t last_;
   transport transport_;
   inner_solve inner_;
@@ -99,6 +97,7 @@ class whole_domain final : public simulation {
 }  // namespace
 
 snapshot solve(const sluice::runtime& rt, const problem& given, const observer& show) {
+  if (given.on_chip) return solve_on_chip(rt, given, show);
   whole_domain flow(rt, given);
   return run_to_the_end(rt, given, flow, show);
 }

@@ -59,7 +59,7 @@ class view {
     requires(std::same_as<const U, T> && !std::same_as<U, T>)
   SLUICE_FN constexpr view(const view<U, N>& other) : data_(other.data_) {
     for (int k = 0; k < numbers; ++k) sizes_[k] = other.sizes_[k];
-    for (int d = 0; d < 2; ++d) origin_[d] = other.origin_[d];
+    for (int d = 0; d < tile_numbers; ++d) origin_[d] = other.origin_[d];
 #ifdef SLUICE_CHECKED
     window_ = other.window_;
     blame_ = other.blame_;
@@ -88,7 +88,7 @@ class view {
   SLUICE_FN constexpr T& operator()(index_t i, index_t j, index_t k) const
     requires(N == 3)
   {
-    return element(i * stride(0) + j * stride(1) + k, i, j, k);
+    return element((i & ~index_t{origin_[2]}) * stride(0) + (j - origin_[0]) * stride(1) + (k - origin_[1]), i, j, k);
   }
   /// Field `f`, plane `i`, row `j` and column `k`, at rank 4.
   SLUICE_FN constexpr T& operator()(index_t f, index_t i, index_t j, index_t k) const
@@ -110,10 +110,13 @@ class view {
   /// Whether there are no elements.
   [[nodiscard]] SLUICE_FN constexpr bool empty() const { return size() == 0; }
 
-  /// The first element. Null if the rows are not contiguous, as in most blocks and in a two-dimensional tile of
-  /// `iterate`.
+  /// The first element. Null if the rows are not contiguous, as in most blocks, and in a tile of `iterate` that has
+  /// two or three dimensions.
   [[nodiscard]] SLUICE_FN constexpr T* data() const {
-    if (N == 2 && (origin_[0] != 0 || origin_[1] != 0)) return nullptr;
+#ifdef SLUICE_CHECKED
+    if (window_ != nullptr) window_->note_pointer();
+#endif
+    if (N > 1 && (origin_[0] | origin_[1] | origin_[tile_numbers - 1]) != 0) return nullptr;
     index_t inner = sizes_[N - 1];
     for (int d = N - 2; d >= 0; inner *= sizes_[d--]) {
       if (stride(d) != inner && sizes_[d] > 1) return nullptr;
@@ -134,13 +137,14 @@ class view {
 
   // The extents, and then all strides but the last. A tile stands in for the whole by its stride and its origin.
   static constexpr int numbers = 2 * N - 1;
+  static constexpr int tile_numbers = N == 3 ? 3 : 2;
 
   [[nodiscard]] SLUICE_FN constexpr T& element(index_t offset,
                                                [[maybe_unused]] std::same_as<index_t> auto... indices) const {
 #ifdef SLUICE_CHECKED
     constexpr bool may_have_reach = N <= 3;
     if constexpr (may_have_reach) {
-      if (window_ != nullptr && !window_->admits({indices...})) return *data_;
+      if (window_ != nullptr && !window_->admits({indices...}, sizes_)) return *data_;
     }
     detail::check_bounds<N>(blame_, {indices...}, sizes_);
     if constexpr (may_have_reach && !std::is_const_v<T>) {
@@ -152,7 +156,8 @@ class view {
 
   T* data_ = nullptr;
   index_t sizes_[numbers] = {};
-  int origin_[2] = {};  // The row and column that `data_` points at
+  // The row and column that `data_` points at. Planes lie in a ring, and the third number has the bits that it ignores.
+  int origin_[tile_numbers] = {};
 #ifdef SLUICE_CHECKED
   detail::reach_window* window_ = nullptr;
   detail::bounds_blame blame_;
@@ -182,7 +187,7 @@ struct detail::view_access {
   /// The same view, of which the compiler now knows that it is no tile.
   template <class T, int N>
   SLUICE_FN static constexpr view<T, N> whole(view<T, N> made) {
-    made.origin_[0] = made.origin_[1] = 0;
+    for (int& each : made.origin_) each = 0;
     return made;
   }
 
@@ -191,7 +196,15 @@ struct detail::view_access {
     made.data_ = cell;
     made.origin_[0] = row;
     made.origin_[1] = column;
-    if constexpr (N == 2) made.sizes_[N] = pitch;
+    if constexpr (N > 1) made.sizes_[2 * N - 2] = pitch;
+    return made;
+  }
+
+  /// `planes` is a power of two.
+  template <class T>
+  SLUICE_FN static view<T, 3> ring(view<T, 3> made, int planes, int cells_in_a_plane) {
+    made.origin_[2] = -planes;
+    made.sizes_[3] = cells_in_a_plane;
     return made;
   }
 

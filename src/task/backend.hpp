@@ -49,6 +49,7 @@ struct backend_traits {
   bool is_polled = false;
   index_t processors = 1;
   index_t chip_bytes = 0;    ///< What a processor can keep close: a block's shared memory, or part of a core's cache
+  index_t cache_bytes = 0;   ///< What all processors share
   index_t full_threads = 0;  ///< A kernel of so many threads leaves no room for another
   const kernel_code* copy_kernel = nullptr;
   const kernel_code* fill_kernel = nullptr;

@@ -28,6 +28,7 @@ struct host_activity {
 struct remark {
   enum class kind : std::uint8_t {
     host_driven_loop,
+    way_of_a_loop,
     unrecorded_call,
     call_with_new_arguments,
     late_plan,

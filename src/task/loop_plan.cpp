@@ -18,17 +18,24 @@ bool conflict(const task& first, const task& second) {
   });
 }
 
+bool is_recordable_call(const task* member) { return member->op->is_recordable; }
+
 /// A pass costs about as much as five small kernels, and so does each five that run idle in the last one.
-/// Only Sluice's own kernels can be made to idle.
+/// Sluice's own kernels can be made to idle. Others must be switched off, which takes a kernel in each step, so only a
+/// step with a recordable call gains enough.
 int steps_in_a_pass(task_span members, index_t limit) {
-  constexpr index_t launches_in_a_pass = 32;
   constexpr index_t microseconds_in_a_pass = 128;
+  const bool has_calls = std::ranges::any_of(members, is_recordable_call);
+  const index_t tasks_in_a_pass = has_calls ? 64 : 32;
   index_t weight = 0;
   for (const task* each : members) {
-    if (!is_launch(each) || each->entry != nullptr) return 1;
+    if (is_recordable_call(each)) continue;
+    if (!is_launch(each) || (each->entry != nullptr && (!has_calls || each->shape.group_blocks > 1))) return 1;
     weight += guessed_microseconds(*each);
   }
-  const index_t most = std::min({launches_in_a_pass / std::ssize(members), microseconds_in_a_pass / weight, limit});
+  const index_t most =
+      std::min({tasks_in_a_pass / std::ssize(members), microseconds_in_a_pass / std::max<index_t>(weight, 1), limit,
+                has_calls ? loop_plan::most_steps_with_calls : limit});
   return static_cast<int>(std::max<index_t>(most, 1));
 }
 
@@ -73,6 +80,10 @@ std::size_t loop_plan::table_bytes() const {
   for (const instruction& each : instructions_) {
     if (each.what == instruction_kind::begin) bytes += table_words(sizeof(loop_control)) * sizeof(table_word);
     for (const task* member : each.tasks) bytes += detail::table_bytes(*member);
+  }
+  if (std::ranges::count(instructions_, instruction_kind::call, &instruction::what) != 0) {
+    bytes += most_switched_kernels * sizeof(void*) *
+             static_cast<std::size_t>(std::ranges::count(instructions_, instruction_kind::begin, &instruction::what));
   }
   return bytes;
 }

@@ -40,10 +40,14 @@ class loop_plan {
     region step{};
     loop_counters counters{};
     std::size_t length = 0;   ///< From the one to the other
-    int steps_in_a_pass = 1;  ///< In a graph. If more than 1, the loop holds one `launches` and nothing else.
+    int steps_in_a_pass = 1;  ///< In a graph. If more than 1, the loop holds only launches and recordable calls.
     /// The first kernel of a step can test `done` and set the step number, as it races with neither.
     bool first_may_open = false;
   };
+
+  static constexpr index_t most_steps_with_calls = 6;
+  /// In the later steps of one pass, that are not Sluice's own.
+  static constexpr std::size_t most_switched_kernels = 128;
 
   /// There is at least one member. Each is a launch, a stream call or a loop, and must outlast the plan.
   loop_plan(const region& done, const region& step, index_t limit, bool keeps_done, std::span<task* const> members);

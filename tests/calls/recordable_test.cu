@@ -132,6 +132,43 @@ GPU_TEST(recordable, with_ever_new_values_is_named_by_the_report) {
   EXPECT_TRUE(holds(own.report(), "Its values or addresses were new"));
 }
 
+void mix_twice(cudaStream_t stream, int* a, int* b, int salt) {
+  mix_items<<<1, items, 0, stream>>>(a, b, salt);
+  mix_items<<<1, items, 0, stream>>>(b, a, salt);
+}
+
+struct ends_at {
+  SLUICE_FN void operator()(index_t /*only*/, index_t step, index_t last, bool& done) const { done = step == last; }
+};
+
+// A pass holds several steps, and no kernel of the calls or launches may run in those after the last.
+GPU_TEST(repeat_until, unrolls_recordable_calls_and_stops_after_any_step) {
+  swapping_loop loop(rt);
+  auto& [a, b, c, d] = loop.expected;
+  const scalar<bool> done(rt);
+  for (const bool also_copies : {false, true}) {
+    for (int entry = 0; entry < 30; ++entry) {
+      const int most = entry % 5 == 4 ? 9 : 100;
+      const auto taken = repeat_until(done, most, [&](const scalar<index_t>& step) {
+        on_stream(recordable(mix_twice), loop.x[0], loop.x[1], entry / 3);
+        launch({1, items}, mix_items, loop.x[0], loop.x[2], entry);
+        if (also_copies) on_stream(recordable(mix_through_scratch), loop.x[2], loop.x[3], 1);
+        for_each(1, ends_at{}, step, entry, done);
+      });
+      ASSERT_EQ(taken.get(), std::min(entry + 1, most));
+      for (int step = 0; step < std::min(entry + 1, most); ++step) {
+        b = mixed(b, a, entry / 3);
+        a = mixed(a, b, entry / 3);
+        c = mixed(c, a, entry);
+        if (also_copies) d = mixed(d, c, 1);
+      }
+      ASSERT_TRUE(loop.is_right() && loop.is_right(1) && loop.is_right(3)) << entry;
+    }
+  }
+  if (uses_graphs()) EXPECT_EQ(rt.stats().host_driven_loops, 0);
+  EXPECT_LE(rt.stats().graphs_built, 16);
+}
+
 GPU_TEST(repeat_until, names_the_call_that_keeps_it_on_the_host) {
   const runtime own = make_runtime(on, {.report = true});
   const buffer<int> x(own, items);

@@ -49,6 +49,32 @@ BACKEND_TEST(checked, reports_a_stage_that_exceeds_its_reach) {
   EXPECT_TRUE(throws([&] { grid.wait(); }, {"stage 1", "index (5, 6)", "touches (3, 7)"}));
 }
 
+struct round_a_ring {
+  SLUICE_FN int operator()(index_t i, view<const int> in, view<const int> table, index_t step,
+                           bool takes_pointer) const {
+    return in[(i + step) % in.size()] + (takes_pointer ? *table.data() : table[i]);
+  }
+};
+
+BACKEND_TEST(checked, holds_stages_to_local_and_periodic) {
+  const buffer<int> x(rt, iota(100));
+  const buffer<int> table(rt, 100);
+  const scalar<int> total(rt);
+  const auto sum = [&](index_t step, bool takes_pointer = false) {
+    return reduce_stage(100, 0, plus{}, round_a_ring{}, x, table, step, takes_pointer, into(total)).reach(2);
+  };
+  const auto fails = [&](const auto& part, const std::string& cause) {
+    iterate(3, part);
+    return throws([&] { total.wait(); }, {cause});
+  };
+  iterate(3, sum(50, true), sum(98).periodic());
+  EXPECT_EQ(total.get(), 4950);
+  EXPECT_TRUE(fails(sum(1).local(), "a local reach of 2, and at index 99 touches 0"));
+  EXPECT_TRUE(fails(sum(1).periodic({false}), "at index 99 touches 0"));
+  EXPECT_TRUE(fails(sum(97).periodic(), "a periodic reach of 2"));
+  EXPECT_TRUE(fails(sum(0, true).local(), "takes the data() of a view"));
+}
+
 struct touch_cell {
   SLUICE_FN void operator()(index_t /*i*/, view<int, 2> x, index_t row, index_t column) const { x(row, column) = 1; }
 };

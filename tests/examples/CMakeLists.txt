@@ -121,6 +121,23 @@ mixture_refuses(unwritable_picture "cannot write absent/fit.svg: No such file" -
 configure_file(tables/two_groups.csv own_picture.csv COPYONLY)
 mixture_refuses(picture_over_table "would overwrite" --picture ./own_picture.csv own_picture.csv)
 
+# TeaLeaf's published answers are 108.4697720003111, 103.4697091898282 and 97.27733205075556. Each pattern allows less
+# than 1e-8 of its answer.
+set(heat $<TARGET_FILE:heat>)
+sluice_expect(heat.published_answer 0 "Step 1 of 1: [0-9]+ iterations.*Temperature sum 108.46977[12][0-9]+..Device: .*Picture: 64.svg"
+  COMMAND ${heat} --cells 64 --steps 1 --picture 64.svg)
+foreach(case "512;20;103.46970(8[2-9]|9)" "1000;10;97.27733(1[1-9]|2)")
+  list(POP_FRONT case cells steps)
+  sluice_expect(cuda/heat.published_answer_at_${cells} 0 "Temperature sum ${case}" SLUICE_DEVICE=cuda
+    COMMAND ${heat} --cells ${cells} --steps ${steps} --picture ${cells}.svg)
+  set_tests_properties(cuda/heat.published_answer_at_${cells} PROPERTIES SKIP_REGULAR_EXPRESSION "heat: .*no GPU")
+endforeach()
+sluice_expect(heat.one_cell 0 "Temperature sum 0.100000000000" COMMAND ${heat} --cells 1 --picture 1.svg)
+sluice_expect(heat.help 0 "--cells" COMMAND ${heat} --help)
+sluice_expect(heat.refuses_no_cells 1 "heat: --cells" COMMAND ${heat} --cells 0)
+sluice_expect(heat.refuses_no_steps 1 "heat: --steps" COMMAND ${heat} --steps 0)
+sluice_expect(heat.refuses_unwritable_picture 1 "heat: cannot write absent/heat.svg" COMMAND ${heat} --cells 4 --picture absent/heat.svg)
+
 set(cavity $<TARGET_FILE:cavity>)
 
 sluice_expect(cavity.own_lines 0 "Re 100 on 9 x 9 .*change. +50 .* 100 .*Steady after [0-9]+ steps.Main vortex[^L]*Device: c.*Picture: own_lines.svg"

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <thread>
 
-#include "cavity/contour.hpp"
 #include "cavity/picture.hpp"
 #include "cavity/solver.hpp"
+#include "common/contour.hpp"
 #include "public_data.hpp"
 
 namespace cavity {
@@ -118,11 +118,11 @@ TEST(cavity, interpolates_between_points) {
 }
 
 TEST(cavity, outlines_a_peak_and_a_hollow) {
-  const auto peak = outlines_above({.side = 3, .values = {0, 0, 0, 0, 4, 0, 0, 0, 0}}, 3);
+  const auto peak = example::outlines_above({.side = 3, .values = {0, 0, 0, 0, 4, 0, 0, 0, 0}}, 3);
   ASSERT_EQ(peak.size(), 1);
   EXPECT_EQ(peak[0].size(), 5);
   for (const auto [x, y] : peak[0]) EXPECT_DOUBLE_EQ(std::hypot(x - 0.5, y - 0.5), 0.125);
-  EXPECT_EQ(outlines_above({.side = 3, .values = {4, 4, 4, 4, 0, 4, 4, 4, 4}}, 3).size(), 2);
+  EXPECT_EQ(example::outlines_above({.side = 3, .values = {4, 4, 4, 4, 0, 4, 4, 4, 4}}, 3).size(), 2);
 }
 
 TEST(cavity, credits_ghia_only_beside_the_markers) {

@@ -56,7 +56,7 @@ std::vector<holdings> run_mixed_load(target on, std::chrono::milliseconds time) 
   EXPECT_LE(last.fft_plans, 6);  // Three lengths, both ways
   if (own.device().is_cuda()) {
     EXPECT_EQ(last.streams, after.front().stats.streams);
-    EXPECT_LE(last.cached_graphs, 128 + 64);
+    EXPECT_LE(last.cached_graphs, 128 + 64 + 512 * last.streams);  // For replay, for loops, and the lanes' recordings
   }
   return after;
 }

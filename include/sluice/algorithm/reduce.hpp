@@ -5,6 +5,7 @@
 // give `init`. The bits are the same at every run. The rules of `<sluice/algorithm.hpp>` apply.
 #pragma once
 
+#include <sluice/algorithm/into.hpp>
 #include <sluice/detail/algorithm/reduction.hpp>
 #include <sluice/for_each.hpp>
 #include <sluice/operators.hpp>
@@ -14,17 +15,6 @@ SLUICE_DETAIL_DEVICE_CALLS_BEGIN
 namespace sluice {
 
 namespace detail {
-
-template <class T>
-struct into_scalar {
-  scalar<T> target;
-};
-
-template <class T>
-struct silent_traits<into_scalar<T>> {
-  static constexpr int uses = 0;
-  static void collect(const into_scalar<T>& /*result*/, use_collector& /*pass*/) {}
-};
 
 /// Small integers add up in 64 bits, as in NumPy.
 template <class T>
@@ -60,7 +50,7 @@ scalar<T> reduce_calls(const site& at, core* owner, const length& width, const f
                        const Adapt& adapt, F&& f, A&&... args) {
   result<scalar<T>> out;
   [[maybe_unused]] const auto note = [&]<class Argument>([[maybe_unused]] const Argument& argument) {
-    if constexpr (requires { argument.target; } && silent<Argument>) out = argument.target;
+    if constexpr (into_argument<Argument>) out = argument.target;
   };
   (note(args), ...);
   if (owner == nullptr && !out.given())
@@ -98,12 +88,6 @@ scalar<T> reduce_box(core* owner, const domain<N>& indices, std::index_sequence<
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace detail
-
-/// As the last argument of a `transform_reduce` over indices: where the result goes.
-template <class T>
-[[nodiscard]] detail::into_scalar<T> into(const scalar<T>& target) {
-  return {target};
-}
 
 inline namespace SLUICE_DETAIL_COMPILER {
 

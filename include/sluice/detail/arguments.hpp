@@ -19,6 +19,11 @@ struct bundle;
 template <std::size_t... I, class... T>
 struct bundle<std::index_sequence<I...>, T...> : slot<I, T>... {};
 
+template <std::size_t I, class T>
+SLUICE_FN constexpr const T& value_in(const slot<I, T>& kept) {
+  return kept.value;
+}
+
 template <class T>
 SLUICE_FN constexpr const T& as_argument(const T& value) {
   return value;

@@ -19,13 +19,6 @@ SLUICE_FN index_t narrow(Index i) {
   return static_cast<index_t>(i);
 }
 
-struct as_stored {
-  template <class T>
-  SLUICE_FN const T& operator()(const T& value) const {
-    return value;
-  }
-};
-
 template <int N, class F, class Bundle>
 struct each_index;
 
@@ -73,7 +66,28 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
       function(slowest, row, last, as_argument(values)...);
     }
   }
+
+  SLUICE_FN decltype(auto) call_with(const index_t (&at)[N], const T&... values) const {
+    if constexpr (N == 1) {
+      return function(index_t{at[0]}, as_argument(values)...);
+    } else if constexpr (N == 2) {
+      return function(index_t{at[0]}, index_t{at[1]}, as_argument(values)...);
+    } else {
+      return function(index_t{at[0]}, index_t{at[1]}, index_t{at[2]}, as_argument(values)...);
+    }
+  }
 #pragma GCC diagnostic pop
+
+  SLUICE_FN decltype(auto) call(const index_t (&at)[N]) const {
+    return call_with(at, static_cast<const slot<I, T>&>(arguments).value...);
+  }
+
+  /// Whether the first `dimensions` of these indices are in range.
+  [[nodiscard]] SLUICE_FN bool covers(const index_t (&at)[N], int dimensions = N) const {
+    bool is_inside = true;
+    for (int d = 0; d < dimensions; ++d) is_inside = is_inside && at[d] >= ranges[d].first && at[d] < ranges[d].last;
+    return is_inside;
+  }
 
   void on_cpu(index_t first, index_t last) const {
     if constexpr (std::is_trivially_copyable_v<F>) {
@@ -102,41 +116,22 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
   }
 
 #ifdef __CUDACC__
-  [[nodiscard]] __device__ index_t items() const {
-    index_t count = 1;
-    for (int d = 0; d < N; ++d) count *= length(d);
-    return count;
-  }
-
   __device__ void on_gpu() const
     requires(N == 1)
   {
-    const unsigned start = blockIdx.x * block_threads + threadIdx.x;
-    const unsigned stride = gridDim.x * block_threads;
-    is_narrow(items()) ? stride_over(static_cast<unsigned>(items()), start, stride, as_stored{})
-                       : stride_over(items(), start, stride, as_stored{});
+    is_narrow(length(0)) ? stride_over<unsigned>() : stride_over<index_t>();
   }
 
-  /// `adapt` gets each stored argument, and gives another of its type.
-  template <class Index, class Adapt>
-  __device__ void stride_over([[maybe_unused]] Index count, std::type_identity_t<Index> start, unsigned stride,
-                              [[maybe_unused]] const Adapt& adapt) const {
-    const auto first = static_cast<Index>(ranges[N - 1].first);
-    if constexpr (N == 1) {
-      // A thread steps past the end. Indices of 31 bits have room for that, and so has any count; other indices may
-      // not.
-      const Index base = std::is_unsigned_v<Index> ? 0 : first;
+  template <class Index>
+  __device__ void stride_over() const {
+    const unsigned start = blockIdx.x * block_threads + threadIdx.x;
+    const unsigned stride = gridDim.x * block_threads;
+    const auto first = static_cast<Index>(ranges[0].first);
+    // A thread steps past the end. Indices of 31 bits have room for that, and so has any count; other indices may not.
+    const Index base = std::is_unsigned_v<Index> ? 0 : first;
 #pragma unroll 1
-      for (Index i = first - base + start; i < static_cast<Index>(ranges[0].last) - base; i += stride) {
-        visit(0, narrow(base + i), adapt(static_cast<const slot<I, T>&>(arguments).value)...);
-      }
-    } else {
-      const auto width = static_cast<Index>(length(N - 1));
-#pragma unroll 1
-      for (Index item = start; item < count; item += stride) {
-        const Index row = item / width;
-        visit(row, narrow(first + (item - row * width)), adapt(static_cast<const slot<I, T>&>(arguments).value)...);
-      }
+    for (Index i = first - base + start; i < static_cast<Index>(ranges[0].last) - base; i += stride) {
+      visit(0, narrow(base + i), static_cast<const slot<I, T>&>(arguments).value...);
     }
   }
 #endif

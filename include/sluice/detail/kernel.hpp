@@ -6,6 +6,8 @@
 
 namespace sluice::detail {
 
+inline constexpr int warp_threads = 32;
+
 /// Threads in a block of every kernel made here.
 inline constexpr int block_threads = 256;
 

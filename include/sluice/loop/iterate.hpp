@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sluice/detail/iterate/typed_program.hpp>
+#include <sluice/operators.hpp>
 #include <sluice/sluice.hpp>
 
 namespace sluice {
@@ -31,33 +32,66 @@ inline namespace SLUICE_DETAIL_COMPILER {
 
 /// A `for_each` for `iterate`. It keeps its function and arguments, and submits nothing.
 ///
-/// `stage(...).reach(r)` is the same stage with a promise, which allows temporal blocking: `f` **writes only at its own
-/// index, and reads no further than `r` from it** in any dimension. That covers the buffers that the loop changes.
-/// Others stay in memory, and may be read anywhere. If the promise is broken, the results are undefined.
+/// These give the same stage with a promise, which lets it be fused with its neighbours and work on the chip. If a
+/// promise is broken, the results are undefined.
+///
+/// - `.reach(r)`: `f` **writes only at its own index, and reads no further than `r` from it** in any dimension. That
+///   covers the buffers that the loop changes. Others stay in memory, and may be read anywhere.
+/// - `.reach(r).local()`: the reach also covers the buffers that the loop only reads, and `f` touches all buffers only
+///   by indexing views. Any of them may then be a tile, in 3 dimensions too.
+/// - `.reach(r).periodic()`: as `local`, and the reach wraps round the extents of the buffers. `f` wraps its own
+///   indices, as in `u[i + 1 == n ? 0 : i + 1]`. `.periodic({true, false})` picks dimensions.
 ///
 /// `f` keeps its global indices and its own boundary conditions, but may then be given a tile in place of a buffer:
 ///
 /// - Tiles overlap, so `f` may run more than once for an index. It must have no other effect.
-/// - The rows of a 2-D tile are not contiguous, so its view's `data()` is null. Index it as `v(i, j)`.
+/// - The rows of a tile are not contiguous, so in 2 or 3 dimensions its view's `data()` is null. Index it as `v(i, j)`.
 ///
-/// With `SLUICE_CHECKED` defined, such a loop runs as launches. An access through a view beyond the reach, or a write
-/// that changes a neighbour, then spoils what the loop wrote, and the error names the stage, the index and the element.
-/// Accesses through pointers are not seen.
+/// Pass a buffer that `f` writes and never reads as `discard(x)`. Otherwise Sluice must assume that `f` reads it as far
+/// as its reach.
+///
+/// With `SLUICE_CHECKED` defined, such a loop runs as launches. An access through a view beyond the reach, a write that
+/// changes a neighbour, or `data()` in a local stage then spoils what the loop wrote, and the error names the stage,
+/// the index and the element. Accesses through pointers are not seen.
 template <detail::function_like F, class... A>
 [[nodiscard]] auto stage(const detail::domain<1>& indices, F&& f, A&&... args) {
-  return detail::make_stage(indices, std::make_index_sequence<1>{}, std::forward<F>(f), std::forward<A>(args)...);
+  return detail::make_stage(indices, std::make_index_sequence<1>{}, detail::no_rule{}, std::forward<F>(f),
+                            std::forward<A>(args)...);
 }
 
 /// A stage over `{rows, cols}`.
 template <detail::function_like F, class... A>
 [[nodiscard]] auto stage(const detail::domain<2>& indices, F&& f, A&&... args) {
-  return detail::make_stage(indices, std::make_index_sequence<2>{}, std::forward<F>(f), std::forward<A>(args)...);
+  return detail::make_stage(indices, std::make_index_sequence<2>{}, detail::no_rule{}, std::forward<F>(f),
+                            std::forward<A>(args)...);
 }
 
 /// A stage over `{planes, rows, cols}`.
 template <detail::function_like F, class... A>
 [[nodiscard]] auto stage(const detail::domain<3>& indices, F&& f, A&&... args) {
-  return detail::make_stage(indices, std::make_index_sequence<3>{}, std::forward<F>(f), std::forward<A>(args)...);
+  return detail::make_stage(indices, std::make_index_sequence<3>{}, detail::no_rule{}, std::forward<F>(f),
+                            std::forward<A>(args)...);
+}
+
+/// A `transform_reduce` over indices for `iterate`. The last argument is `into(s)`, and later stages may read `s`.
+///
+/// `op` is associative and commutative, and `init` enters once. `f` runs once for each index, and may write. The stage
+/// takes the promises of `stage`. The bits of the result are the same at every run on one kind of device.
+template <detail::accumulator T, detail::function_like Op, detail::function_like F, class... A>
+[[nodiscard]] auto reduce_stage(const detail::domain<1>& indices, T init, Op op, F&& f, A&&... args) {
+  return detail::make_reduce_stage(indices, init, std::move(op), std::forward<F>(f), std::forward<A>(args)...);
+}
+
+/// A reduction over `{rows, cols}`.
+template <detail::accumulator T, detail::function_like Op, detail::function_like F, class... A>
+[[nodiscard]] auto reduce_stage(const detail::domain<2>& indices, T init, Op op, F&& f, A&&... args) {
+  return detail::make_reduce_stage(indices, init, std::move(op), std::forward<F>(f), std::forward<A>(args)...);
+}
+
+/// A reduction over `{planes, rows, cols}`.
+template <detail::accumulator T, detail::function_like Op, detail::function_like F, class... A>
+[[nodiscard]] auto reduce_stage(const detail::domain<3>& indices, T init, Op op, F&& f, A&&... args) {
+  return detail::make_reduce_stage(indices, init, std::move(op), std::forward<F>(f), std::forward<A>(args)...);
 }
 
 /// For `iterate`: after each `every` steps, the loop ends if `predicate(i, args...)` is true for all
@@ -81,19 +115,28 @@ template <detail::function_like F, class... A>
 
 /// Runs the stages in order, `steps` times, and returns at once.
 ///
-/// `parts` are made by `stage`, `swap_stage` and, once at most, `until`. The result is that of the plain loop: each
-/// stage sees all that those before it wrote. With an `until`, `steps` is the most, and the call returns the number
-/// taken as a `scalar<index_t>`. Counters and traces show the loop as a few tasks.
+/// `parts` are made by `stage`, `reduce_stage`, `swap_stage` and, once at most, `until`. The result is that of the
+/// plain loop: each stage sees all that those before it wrote. With an `until`, `steps` is the most, and the call
+/// returns the number taken as a `scalar<index_t>`. Counters and traces show the loop as a few tasks.
 ///
-/// It runs in the first of these ways that applies:
+/// It runs in one of these ways:
 ///
-/// - **Temporal blocking**, in tiles that take several steps in shared memory or the CPU's cache. Every stage has a
-///   reach, and all are 1-D or all 2-D. The loop changes no scalar and at most 8 buffers, whose elements are aligned to
-///   16 bytes at most, and every stage sees them whole, at its own rank. There is memory for a copy of each, and a cost
-///   model expects a gain.
-/// - **One persistent kernel** on a GPU, with a barrier after each stage: a block, a cluster or a cooperative grid, at
-///   the sizes where that is fastest. The swaps cancel out within 3 steps, and the stages' arguments fit 30,000 bytes.
-/// - **A launch for each stage**, in a loop on the device.
+/// - **Tiles**, which take several steps in shared memory or the CPU's cache. Every stage has a reach, none reduces,
+/// and
+///   all have one rank; in 3 dimensions all are local. The loop changes no scalar and at most 8 buffers, whose elements
+///   are aligned to 16 bytes at most, and every stage sees them whole, at its own rank. There is memory for a copy of
+///   each. In a periodic loop they have the same extents.
+/// - **One persistent kernel** on a GPU: a block, a cluster or a cooperative grid. It holds the reductions, the stages
+/// of
+///   one index on scalars, and a condition of one index on scalars. The swaps cancel out within 3 steps, and the
+///   stages' arguments fit 30,000 bytes. Buffers that only stages with a reach touch stay in shared memory, as far as
+///   they fit.
+/// - **Launches**, in a loop on the device. Neighbouring stages share one where their reaches allow it, so
+///   `iterate(1, ...)` fuses element-wise stages of reach 0.
+///
+/// The first way follows from the sizes. Once a loop has run for long enough, in one call or in many, it takes a few of
+/// its steps in each way, times them, and keeps the fastest. A loop with a reduction, or one inside `repeat_until`,
+/// keeps the first.
 ///
 /// A long run is cut into launches of bounded length, so that other lanes get their turn and a display's watchdog does
 /// not fire. Cooperative grids take turns on a GPU: a second loop or a team that needs one may wait for the whole of

@@ -21,6 +21,7 @@ class cpu_backend final : public backend {
             .is_polled = false,
             .processors = usable_cores(),
             .chip_bytes = 512 << 10,
+            .cache_bytes = 6 << 20,
             .full_threads = index_t{1} << 18,
             .copy_kernel = &cpu_copy_kernel,
             .fill_kernel = &cpu_fill_kernel,

@@ -27,6 +27,12 @@ struct driver_calls {
   PFN_cuFuncGetAttribute_v2020 get_attribute = find<PFN_cuFuncGetAttribute_v2020>("cuFuncGetAttribute");
   PFN_cuLaunchKernel_v4000 launch = find<PFN_cuLaunchKernel_v4000>("cuLaunchKernel");
 
+  PFN_cuGraphKernelNodeGetParams_v12000 get_node =
+      find<PFN_cuGraphKernelNodeGetParams_v12000>("cuGraphKernelNodeGetParams");
+  PFN_cuGraphAddKernelNode_v12000 add_node = find<PFN_cuGraphAddKernelNode_v12000>("cuGraphAddKernelNode");
+  PFN_cuGraphExecKernelNodeSetParams_v12000 patch_node =
+      find<PFN_cuGraphExecKernelNodeSetParams_v12000>("cuGraphExecKernelNodeSetParams");
+
   template <class Function>
   static Function find(const char* name) {
     constexpr unsigned version = 12000;
@@ -101,6 +107,24 @@ context::context(int ordinal) : ordinal_(ordinal) {
   check_driver(driver_->get_current(&handle_), "cuCtxGetCurrent");
   check_driver(driver_->get_id(handle_, &id_), "cuCtxGetId");
   check_driver(driver_->set_current(before), "cuCtxSetCurrent");
+}
+
+cudaGraphNode_t context::copy_kernel_node(cudaGraphNode_t from, cudaGraph_t into) const {
+  CUDA_KERNEL_NODE_PARAMS parameters{};
+  check_driver(driver_->get_node(from, &parameters), "cuGraphKernelNodeGetParams");
+  cudaGraphNode_t made = nullptr;
+  check_driver(driver_->add_node(&made, into, nullptr, 0, &parameters), "cuGraphAddKernelNode");
+  check(cudaGraphKernelNodeCopyAttributes(made, from), "cudaGraphKernelNodeCopyAttributes");
+  return made;
+}
+
+void context::patch_kernel_node(cudaGraphExec_t in, cudaGraphNode_t node, cudaGraphNode_t from) const {
+  CUDA_KERNEL_NODE_PARAMS was{};
+  CUDA_KERNEL_NODE_PARAMS parameters{};
+  check_driver(driver_->get_node(node, &was), "cuGraphKernelNodeGetParams");
+  check_driver(driver_->get_node(from, &parameters), "cuGraphKernelNodeGetParams");
+  if (was.func != parameters.func || was.kern != parameters.kern) throw error("a call has queued another kernel");
+  check_driver(driver_->patch_node(in, node, &parameters), "cuGraphExecKernelNodeSetParams");
 }
 
 int context::attribute(cudaDeviceAttr which) const {

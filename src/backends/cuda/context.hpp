@@ -55,6 +55,13 @@ class context {
   bool try_launch(CUfunction kernel, dim3 grid, dim3 block, unsigned shared_bytes, cudaStream_t queue,
                   void** parameters) const;
 
+  // Only the driver knows the kernels of other libraries.
+
+  /// With its attributes, and no edges.
+  cudaGraphNode_t copy_kernel_node(cudaGraphNode_t from, cudaGraph_t into) const;
+  /// Gives a copy the arguments and sizes of `from`. Throws if that has another kernel.
+  void patch_kernel_node(cudaGraphExec_t in, cudaGraphNode_t node, cudaGraphNode_t from) const;
+
  private:
   friend class context_scope;
   int ordinal_;

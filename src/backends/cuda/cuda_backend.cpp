@@ -73,6 +73,7 @@ class cuda_backend final : public backend {
             .is_polled = true,
             .processors = gpu_.attribute(cudaDevAttrMultiProcessorCount),
             .chip_bytes = gpu_.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+            .cache_bytes = gpu_.attribute(cudaDevAttrL2CacheSize),
             .full_threads = launcher_.shaper().most_resident_blocks() * block_threads,
             .copy_kernel = &copy_kernel(),
             .fill_kernel = &fill_kernel(),

@@ -69,7 +69,8 @@ std::string loops_of(const profile& run) {
     if (!each.cure.empty()) text += "     Cure: " + each.cure + "\n";
   }
   for (const source_line& each : run.lines) {
-    if (each.device_loops == 0) continue;
+    if (!each.way.empty()) entries.push_back("  " + each.title() + " ran as " + each.way + ".\n");
+    if (each.device_loops == 0 || (!each.way.empty() && each.host_driven == 0)) continue;
     entries.push_back(
         "  " + each.title() +
         (each.host_driven == 0 ? " ran on the device alone.\n" : " was driven from the host: " + each.refusal + ".\n"));

@@ -216,6 +216,9 @@ void observer::note_remark(const site& at, const remark& made) {
       ++totals.host_driven;
       totals.refusal = printable(made.reason);
       break;
+    case remark::kind::way_of_a_loop:
+      totals.way = printable(made.reason);
+      break;
     case remark::kind::unrecorded_call:
       ++totals.failed_captures;
       totals.refusal = printable(made.reason);

@@ -72,6 +72,7 @@ struct source_line {
   index_t failed_captures = 0;
   index_t host_driven = 0;
   std::string refusal;
+  std::string way;  ///< How an `iterate` last ran, and why
 
   /// `for_each "advect"`, and that with its place.
   [[nodiscard]] std::string label() const { return name.empty() ? call : call + " \"" + name + '"'; }

@@ -2,43 +2,31 @@
 #include <sluice/detail/call.hpp>
 
 #include "features/iterate/kernels.hpp"
-#include "features/iterate/ways.hpp"
+#include "features/iterate/trials.hpp"
 #include "submit/feature.hpp"
 
 namespace sluice::detail {
 
 namespace {
 
-void take_steps(const loop_run& run, const region& fault) {
-  if (run.steps == 0) return;
+void take_steps(const loop_call& call, index_t steps) {
+  const loop_program& program = call.program;
+  way_set ways(call, steps);
   // The checks see what each stage reads and writes only if it is a task.
-  if (fault.bytes != 0 || options_of(*run.program.owner).check || (!try_tiles(run) && !try_persistent(run)))
-    run_as_launches(run, fault);
-}
-
-// The steps beyond the last whole round are taken only if the condition never held.
-void take_steps_until(const loop_run& all, const region& fault, const region& count) {
-  const loop_program& program = all.program;
-  const index_t every = program.test_every;
-  const workspace done(program.at, *program.owner, 1, size_of<bool>);
-  const index_t none = 0;
-  fill_bytes(program.at, count, &none, size_of<index_t>);
-
-  const device_loop rounds(program);
-  rounds.run(done.all(), all.steps / every, [&] {
-    take_steps({program, all.moves, every, all.first.within(rounds.counter(), every)}, fault);
-    const bool yes = true;
-    fill_bytes(program.at, done.all(), &yes, size_of<bool>);
-    program.submit_test(done.all());
-  });
-  add_steps(program.at, count, rounds.counter(), every);
-
-  const index_t rest = all.steps % every;
-  if (rest == 0) return;
-  const device_loop last(program);
-  last.run(
-      done.all(), 1, [&] { take_steps({program, all.moves, rest, all.first.plus(all.steps - rest)}, fault); }, true);
-  add_steps(program.at, count, last.counter(), rest);
+  if (call.fault.bytes != 0 || options_of(*program.owner).check) {
+    return run_in(call, ways.make({}), "the checks need that", steps);
+  }
+  if (const loop_hints::way wanted = this_threads_loop_hints().wanted; wanted != loop_hints::way::best) {
+    const named_way hinted = ways.make({.how = wanted});
+    if (hinted.way) return run_in(call, hinted, "it was told to", steps);
+  }
+  if (std::ranges::any_of(program.stages, &stage_facts::reduces)) {
+    return run_in(call, ways.by_sizes(), "its sizes alone choose, so that its sums have the same bits at every run",
+                  steps);
+  }
+  // A body must be the same each time that it is recorded.
+  if (is_recording()) return run_in(call, ways.by_sizes(), "inside another loop, its sizes alone choose", steps);
+  run_and_learn(call, ways, steps);
 }
 
 struct report_fault {
@@ -56,10 +44,14 @@ struct report_fault {
     const auto& self = *static_cast<report_fault*>(arguments);
     const reach_fault& found = *self.fault;
     if (found.stage == 0) return;
-    throw error("stage " + std::to_string(found.stage) + " declares a reach of " +
-                std::to_string(self.stages[static_cast<std::size_t>(found.stage - 1)].reach) + ", and at index " +
-                self.text_of(found.at) + (found.was_written ? " writes to " : " touches ") +
-                self.text_of(found.touched));
+    const reach_facts& reach = self.stages[static_cast<std::size_t>(found.stage - 1)].reach;
+    const std::string deed = found.what == reach_fault::kind::took_pointer
+                                 ? " takes the data() of a view"
+                                 : (found.what == reach_fault::kind::wrote_neighbour ? " writes to " : " touches ") +
+                                       self.text_of(found.touched);
+    throw error("stage " + std::to_string(found.stage) + " declares a " +
+                (reach.is_periodic() ? "periodic " : (reach.is_local ? "local " : "")) + "reach of " +
+                std::to_string(reach.distance) + ", and at index " + self.text_of(found.at) + deed);
   }
 };
 
@@ -84,6 +76,31 @@ loop_hints& this_threads_loop_hints() {
   return hints;
 }
 
+// The steps beyond the last whole round are taken only if the condition never held.
+void loop_way::run(index_t steps, index_t first) const {
+  const loop_program& program = call_.program;
+  const step_count start = step_count().plus(first);
+  const index_t every = program.test_every;
+  if (steps == 0) return;
+  if (every == 0) return take(steps, start);
+  if (steps >= every) {
+    const device_loop rounds(program);
+    const auto take_round = [&] {
+      take(every, start.within(rounds.counter(), every));
+      const bool yes = true;
+      fill_bytes(program.at, call_.has_held, &yes, size_of<bool>);
+      program.submit_test(call_.has_held);
+    };
+    rounds.run(call_.has_held, steps / every, take_round, true);
+    add_steps(program.at, call_.count, rounds.counter(), every);
+  }
+  const index_t rest = steps % every;
+  if (rest == 0) return;
+  const device_loop last(program);
+  last.run(call_.has_held, 1, [&] { take(rest, start.plus(steps - rest)); }, true);
+  add_steps(program.at, call_.count, last.counter(), rest);
+}
+
 void find_owner(loop_program& program) {
   std::vector<use> uses = program.uses;
   uses.push_back(reading(program.tested));
@@ -95,16 +112,21 @@ void submit_iterate(const loop_program& program, index_t steps, const region& co
   note_value(steps);
   const swaps moves(program);
   const bool is_checked = program.checks_reach && std::ranges::any_of(program.stages, [](const stage_facts& each) {
-                            return each.rank != 0 && each.reach != no_reach;
+                            return each.rank != 0 && each.has_reach();
                           });
   const workspace fault = is_checked ? workspace(program.at, *program.owner, 1, size_of<reach_fault>) : workspace();
+  const char zero = 0;
   {
     const outside_steps once(loop_part::before);
-    const char zero = 0;
     fill_bytes(program.at, fault.all(), &zero, 1);
   }
-  const loop_run all{program, moves, steps, {}};
-  program.test_every != 0 ? take_steps_until(all, fault.all(), count) : take_steps(all, fault.all());
+  const workspace has_held =
+      program.test_every != 0 ? workspace(program.at, *program.owner, 1, size_of<bool>) : workspace();
+  fill_bytes(program.at, has_held.all(), &zero, 1);
+  fill_bytes(program.at, count, &zero, 1);
+  if (steps != 0)
+    take_steps({.program = program, .moves = moves, .fault = fault.all(), .has_held = has_held.all(), .count = count},
+               steps);
   if (is_checked) submit_verdict(program, fault.all());
 }
 

@@ -1,40 +1,75 @@
+// A launch for each group of stages.
+#include "features/iterate/fields.hpp"
+#include "features/iterate/hazards.hpp"
+#include "features/iterate/stage_task.hpp"
 #include "features/iterate/ways.hpp"
 
 namespace sluice::detail {
 
-void run_as_launches(const loop_run& run, const region& fault) {
-  const loop_program& program = run.program;
-  const std::vector<char> is_field =
-      program.checks_reach ? find_fields(program) : std::vector<char>(program.uses.size());
-  std::vector<use> uses;
-  const auto submit_step = [&](index_t step, const step_count& number) {
-    for (std::size_t index = 0; index < program.stages.size(); ++index) {
-      const stage_facts& stage = program.stages[index];
-      if (stage.rank == 0) continue;
-      const std::span own = run.moves.uses_at(step).subspan(stage.first_use, stage.use_count);
-      uses.assign(own.begin(), own.end());
-      number.add_uses(uses);
-      uses.push_back(updating(stage.reach != no_reach ? fault : region()));
-      draft task(program.at, task_kind::portable_kernel, uses.data(), static_cast<int>(uses.size()));
-      const reach_check check{.fault = pointer_in<reach_fault>(uses.back()),
-                              .stage = static_cast<index_t>(index) + 1,
-                              .is_field = is_field.data() + stage.first_use};
-      program.submit_stage(index, task, uses.data(), number.source(), &check);
-    }
-  };
-  // A pass of the loop on the device costs as much as five small launches.
-  constexpr index_t launches_in_a_pass = 256;
-  if (const index_t launches = launches_in_a_step(program); launches != 0) {
-    repeat(program,
-           {.count = run.steps,
-            .cycle = run.moves.period(),
-            .steps_in_each = 1,
-            .launches_in_each = launches,
-            .most_launches_in_a_pass = launches_in_a_pass},
-           run.first, submit_step);
+namespace {
+
+class launches final : public loop_way {
+ public:
+  launches(const loop_call& loop, std::vector<launch_group> groups)
+      : loop_way(loop),
+        groups_(std::move(groups)),
+        is_covered_(loop.program.checks_reach ? covered_by_reaches(loop.program)
+                                              : std::vector<char>(loop.program.uses.size())) {}
+
+  [[nodiscard]] std::string description() const override {
+    const index_t stages = launches_in_a_step(call().program);
+    if (std::ssize(groups_) == stages) return "a launch for each stage";
+    return "fused launches, " + std::to_string(groups_.size()) + " for " + std::to_string(stages) + " stages";
   }
-  run.moves.restore(run.steps);
-  this_threads_loop_hints().taken = loop_hints::way::launches;
+
+ private:
+  void take(index_t steps, const step_count& first) const override {
+    const loop_program& program = call().program;
+    std::vector<workspace> totals;
+    totals.reserve(groups_.size());
+    for (const launch_group& each : groups_) {
+      totals.push_back(each.pieces == 0
+                           ? workspace()
+                           : workspace(program.at, *program.owner, each.pieces, each.stages.back()->total_bytes));
+    }
+    // A pass of the loop on the device costs as much as five small launches.
+    constexpr index_t launches_in_a_pass = 256;
+    if (!groups_.empty()) {
+      repeat(program,
+             {.count = steps,
+              .cycle = call().moves.period(),
+              .steps_in_each = 1,
+              .launches_in_each = std::ssize(groups_),
+              .most_launches_in_a_pass = launches_in_a_pass},
+             first, [&](index_t step, const step_count& number) {
+               for (std::size_t g = 0; g < groups_.size(); ++g) submit(groups_[g], step, number, totals[g].all());
+             });
+    }
+    call().moves.restore(steps);
+  }
+
+  void submit(const launch_group& group, index_t step, const step_count& number, const region& totals) const {
+    const loop_program& program = call().program;
+    const stage_facts& last = *group.stages.back();
+    stage_task made(program, call().moves.uses_at(step), group.stages, number,
+                    {overwriting(totals), updating(last.has_reach() ? call().fault : region())});
+    program.submit_group(group, made.task(), made.placed(), number.source(), made.own(0).address,
+                         {.fault = pointer_in<reach_fault>(made.own(1)),
+                          .stage = &last - program.stages.data() + 1,
+                          .is_covered = is_covered_.data() + last.first_use});
+  }
+
+  std::vector<launch_group> groups_;
+  std::vector<char> is_covered_;
+};
+
+}  // namespace
+
+std::unique_ptr<loop_way> as_launches(const loop_call& call, bool fuses) {
+  if (fuses && !call.program.can_fuse) return nullptr;
+  std::vector<launch_group> groups = groups_of(call.program, call.moves, fuses);
+  if (fuses && std::ssize(groups) == launches_in_a_step(call.program)) return nullptr;
+  return std::make_unique<launches>(call, std::move(groups));
 }
 
 }  // namespace sluice::detail

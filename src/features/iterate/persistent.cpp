@@ -1,5 +1,8 @@
+// Submits a persistent kernel, in slices of bounded time.
+#include <sluice/detail/iterate/loop_kernel.hpp>
+
+#include "features/iterate/slab_plan.hpp"
 #include "features/iterate/ways.hpp"
-#include "submit/feature.hpp"
 
 namespace sluice::detail {
 
@@ -7,92 +10,125 @@ namespace {
 
 using way = loop_hints::way;
 
-constexpr index_t threads_in_a_block = 1024;
+class persistent final : public loop_way {
+ public:
+  persistent(const loop_call& loop, persistent_plan plan, way how)
+      : loop_way(loop), plan_(std::move(plan)), how_(how) {}
 
-// A light stage on an H100 takes 0.7 us in a block at 2^12 items and 1.25 at 2^13, 1.0 to 1.1 in a cluster, and 1.0 in
-// a graph. The grid is ahead of graphs from 2^20 items until the data outgrows the cache.
-way way_for(index_t items) {
-  if (items <= 5120) return way::block;
-  if (items <= 6144) return way::cluster;
-  return items > index_t{1} << 19 && items <= index_t{1} << 23 ? way::grid : way::launches;
-}
-
-bool has_narrow_indices(const stage_facts& stage) {
-  index_t bits = items_of_stage(stage);
-  for (const range& each : stage.ranges) bits |= each.first | each.last;
-  return bits >> 31 == 0;
-}
-
-launch_shape shape_for(way how, index_t items) {
-  constexpr index_t warp = 32;
-  constexpr index_t more_than_fit = 1024;
-  const index_t blocks = how == way::block
-                             ? 1
-                             : (how == way::cluster ? largest_cluster
-                                                    : std::clamp<index_t>(divide_up(items, threads_in_a_block),
-                                                                          largest_cluster + 1, more_than_fit));
-  launch_shape shape;
-  shape.grid[0] = shape.group_blocks = static_cast<unsigned>(blocks);
-  shape.block[0] = static_cast<unsigned>(std::min(divide_up(items, blocks * warp) * warp, threads_in_a_block));
-  return shape;
-}
-
-std::vector<use> uses_of_all_phases(const swaps& moves) {
-  std::vector<use> uses;
-  for (index_t phase = 0; phase < moves.period(); ++phase) {
-    for (use each : moves.uses_at(phase)) {
-      if (each.mode == access_mode::overwrite) each.mode = access_mode::update;
-      if (each.data.bytes != 0 && !moves.needs_contents(each.data)) each.mode = access_mode::overwrite;
-      uses.push_back(each);
-    }
+  [[nodiscard]] std::string description() const override {
+    const std::string blocks = how_ == way::block ? "one block"
+                                                  : std::string(how_ == way::cluster ? "a cluster" : "a grid") +
+                                                        " of " + std::to_string(plan_.shape.grid[0]) + " blocks";
+    return "a persistent kernel in " + blocks + ", with " + std::to_string(plan_.kept.field_count) +
+           " of its arrays on the chip";
   }
-  return uses;
+
+  void run(index_t steps, index_t first) const override {
+    if (!tests_in_kernel(call().program, call().moves)) return loop_way::run(steps, first);
+    if (steps != 0) submit(steps, step_count().plus(first), true);
+  }
+
+ private:
+  struct launch_data {
+    index_t steps;
+    const step_count& first;
+    bool tests;
+    region state;
+    region done;
+  };
+
+  void take(index_t steps, const step_count& first) const override { submit(steps, first, false); }
+
+  void submit(index_t steps, const step_count& first, bool tests) const {
+    const loop_program& program = call().program;
+    // So few stages cannot take much longer than a plain launch might.
+    constexpr index_t most_unsliced_stages = 32;
+    const bool is_sliced = tests || steps > most_unsliced_stages / launches_in_a_step(program);
+    const index_t state_bytes = size_of<persistent_state> + plan_.packets * size_of<packet>;
+    const workspace state =
+        is_sliced || how_ != way::block ? workspace(program.at, *program.owner, state_bytes, 1) : workspace();
+    const workspace done = is_sliced ? workspace(program.at, *program.owner, 1, size_of<bool>) : workspace();
+    const char zero = 0;
+    fill_bytes(program.at, state.all(), &zero, 1);
+
+    // The first slice runs while the host launches the loop of the others.
+    const launch_data data{.steps = steps, .first = first, .tests = tests, .state = state.all(), .done = done.all()};
+    submit_slice(data, true);
+    if (is_sliced) device_loop(program).run(done.all(), steps, [&] { submit_slice(data, false); }, true);
+    if (!tests) return call().moves.restore(steps);
+    static_assert(offsetof(persistent_state, taken) == 0);
+    call().moves.restore({.memory = state.all().memory, .offset = 0, .bytes = size_of<index_t>});
+  }
+
+  void submit_slice(const launch_data& data, bool is_first) const {
+    const loop_program& program = call().program;
+    std::vector<use> uses;
+    for (index_t phase = 0; phase < call().moves.period(); ++phase) {
+      for (use each : call().moves.uses_at(phase)) {
+        if (each.mode == access_mode::overwrite) each.mode = access_mode::update;
+        if (is_first && each.data.bytes != 0 && !call().moves.needs_contents(each.data))
+          each.mode = access_mode::overwrite;
+        uses.push_back(each);
+      }
+    }
+    for (use each : program.test_uses) {
+      const bool is_supplied = is_first && !call().moves.needs_contents(each.data);
+      if (is_supplied) each.mode = access_mode::overwrite;
+      uses.push_back(data.tests ? each : use());
+    }
+    const std::size_t own = uses.size();
+    uses.insert(uses.end(),
+                {updating(data.state), overwriting(data.done), updating(data.tests ? call().has_held : region()),
+                 updating(data.tests ? call().count : region())});
+    data.first.add_uses(uses);
+    draft task(program.at, task_kind::cuda_kernel, uses.data(), static_cast<int>(uses.size()));
+
+    persistent_plan plan = plan_;
+    const auto find_home = [&](resident_data& each) {
+      const auto k = static_cast<std::size_t>(std::ranges::find(plan.places, each.place) - plan.places.begin());
+      each.home = pointer_in<char>(uses[k]);
+    };
+    std::for_each_n(plan.kept.fields, plan.kept.field_count, find_home);
+    std::for_each_n(plan.kept.scalars, plan.kept.scalar_count, find_home);
+    program.submit_persistent(task, uses.data(), plan,
+                              {.steps = data.steps,
+                               .first = data.first.source(),
+                               .period = static_cast<int>(call().moves.period()),
+                               .state = pointer_in<persistent_state>(uses[own]),
+                               .done = pointer_in<bool>(uses[own + 1]),
+                               .every = data.tests ? program.test_every : 0,
+                               .has_held = pointer_in<bool>(uses[own + 2]),
+                               .count = pointer_in<index_t>(uses[own + 3])});
+  }
+
+  persistent_plan plan_;
+  way how_;
+};
+
+index_t blocks_for(way how, index_t items, index_t processors) {
+  // Few cells for each block make a stage brief, but more blocks take longer to meet.
+  constexpr index_t fewest_cells = 256;
+  if (how == way::block) return 1;
+  return std::min(how == way::cluster ? largest_cluster : std::max<index_t>(items / fewest_cells, largest_cluster + 1),
+                  processors);
 }
 
 }  // namespace
 
-bool try_persistent(const loop_run& run) {
-  const loop_program& program = run.program;
-  if (!program.can_persist || !is_gpu(*program.owner) || run.moves.period() > program.most_phases ||
-      !std::ranges::all_of(program.stages, has_narrow_indices)) {
-    return false;
-  }
-  index_t items = 0;
-  for (const stage_facts& each : program.stages) items = std::max(items, items_of_stage(each));
-  loop_hints& hints = this_threads_loop_hints();
-  const way how = hints.wanted == way::best || hints.wanted == way::tiles ? way_for(items) : hints.wanted;
-  if (how == way::launches || items == 0) return false;
-
-  // So few stages cannot take much longer than a plain launch might.
-  constexpr index_t most_unsliced_stages = 32;
-  const bool is_sliced = run.steps > most_unsliced_stages / launches_in_a_step(program);
-  const launch_shape shape = shape_for(how, items);
-  const workspace state = is_sliced || shape.group_blocks > 1
-                              ? workspace(program.at, *program.owner, 1, size_of<persistent_state>)
-                              : workspace();
-  const workspace done = is_sliced ? workspace(program.at, *program.owner, 1, size_of<bool>) : workspace();
-  const char zero = 0;
-  fill_bytes(program.at, state.all(), &zero, 1);
-
-  const auto submit_slice = [&] {
-    std::vector<use> uses = uses_of_all_phases(run.moves);
-    const std::size_t own = uses.size();
-    uses.push_back(updating(state.all()));
-    uses.push_back(overwriting(done.all()));
-    run.first.add_uses(uses);
-    draft task(program.at, task_kind::cuda_kernel, uses.data(), static_cast<int>(uses.size()));
-    program.submit_persistent(task, uses.data(),
-                              {.steps = run.steps,
-                               .first = run.first.source(),
-                               .period = static_cast<int>(run.moves.period()),
-                               .state = pointer_in<persistent_state>(uses[own]),
-                               .done = pointer_in<bool>(uses[own + 1])},
-                              shape);
-  };
-  is_sliced ? device_loop(program).run(done.all(), run.steps, submit_slice) : submit_slice();
-  run.moves.restore(run.steps);
-  hints.taken = how;
-  return true;
+std::unique_ptr<loop_way> as_persistent(const loop_call& call, way how, bool must_stay_on_chip) {
+  const loop_program& program = call.program;
+  if (!program.can_persist || !is_gpu(*program.owner) || call.moves.period() > program.most_phases) return nullptr;
+  const backend_traits& device = traits_of(*program.owner);
+  const index_t blocks = blocks_for(how, items_of_largest_stage(program), device.processors);
+  // A stage's function may have shared memory of its own.
+  constexpr index_t spare_bytes = 1024;
+  std::optional<persistent_plan> plan = plan_persistent(program, call.moves, blocks, device.chip_bytes - spare_bytes);
+  if (!plan) return nullptr;
+  if (must_stay_on_chip && std::ranges::any_of(plan->passes, [](stage_pass each) { return each.has_barrier; }))
+    return nullptr;
+  plan->shape.group_blocks =
+      static_cast<unsigned>(how == way::grid ? std::max<index_t>(blocks, largest_cluster + 1) : blocks);
+  return std::make_unique<persistent>(call, std::move(*plan), how);
 }
 
 }  // namespace sluice::detail

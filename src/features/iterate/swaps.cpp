@@ -72,11 +72,16 @@ bool swaps::needs_contents(const region& memory) const {
   return true;
 }
 
-void swaps::restore(index_t steps) const {
+void swaps::restore(const region& steps) const {
+  for (index_t left_over = 1; left_over < period(); ++left_over) restore_from(left_over, steps);
+}
+
+void swaps::restore_from(index_t steps, const region& only_if_so_many) const {
   holder_list holders = phase_at(steps).holders;
   for (std::size_t own = 0; own < holders.size(); ++own) {
     if (holders[own] == own) continue;
-    exchange_bytes(program_.at, swapped_[own], swapped_[holders[own]]);
+    exchange_bytes(program_.at, swapped_[own], swapped_[holders[own]],
+                   {.steps = only_if_so_many, .period = period(), .phase = steps});
     std::swap(*std::ranges::find(holders, own), holders[own]);
   }
 }

@@ -26,7 +26,9 @@ class swaps {
   [[nodiscard]] bool needs_contents(const region& memory) const;
 
   /// Submits the tasks that bring all contents home after some steps.
-  void restore(index_t steps) const;
+  void restore(index_t steps) const { restore_from(steps, {}); }
+  /// The same, where their number is an `index_t` on the device.
+  void restore(const region& steps) const;
 
  private:
   /// For each swapped buffer, which one's memory holds its contents.
@@ -41,6 +43,7 @@ class swaps {
   [[nodiscard]] std::size_t number_of(const region& data) const;
   [[nodiscard]] region moved(const holder_list& holders, const region& data) const;
   void check_overlaps() const;
+  void restore_from(index_t steps, const region& only_if_so_many) const;
 
   const loop_program& program_;
   std::vector<region> swapped_;

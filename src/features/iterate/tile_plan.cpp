@@ -1,124 +1,129 @@
 #include "features/iterate/tile_plan.hpp"
 
 #include <algorithm>
-#include <sluice/detail/iterate/program.hpp>
+#include <bit>
+#include <map>
+#include <sluice/detail/iterate/loop_kernel.hpp>
+#include <sluice/detail/iterate/tile_pass.hpp>
 #include <utility>
 
 namespace sluice::detail {
 
 namespace {
 
-/// Times in microseconds, for a light stencil.
-struct machine {
+/// Rough costs, in cells of a light stencil that one processor updates in a tile meanwhile. They only put plans in
+/// order for timing, and choose until that is done.
+struct costs {
   double launch;
   double round;  ///< In place of a launch, for tiles that stay on the chip
   double plain_launch;
-  double barrier;     ///< For a stage of a tile, however small
-  double cell;        ///< For a stage of a tile, on one processor
-  double plain_cell;  ///< The same from the cache
-  double cache_bytes;
-  double cached_byte;  ///< For all processors together
+  double barrier;      ///< For a stage of a tile, however small
+  double plain_cell;   ///< From the cache
+  double cached_byte;  ///< While all processors move theirs
   double uncached_byte;
 };
 
-constexpr machine h100{.launch = 3.5,
-                       .round = 2.8,
-                       .plain_launch = 0.9,
-                       .barrier = 0.2,
-                       .cell = 8e-5,
-                       .plain_cell = 2.6e-4,
-                       .cache_bytes = 36e6,
-                       .cached_byte = 2.5e-7,
-                       .uncached_byte = 4e-7};
-constexpr machine usual_cpu{.launch = 10,
-                            .round = 10,
-                            .plain_launch = 4,
-                            .barrier = 0.05,
-                            .cell = 4e-4,
-                            .plain_cell = 4e-4,
-                            .cache_bytes = 4e6,
-                            .cached_byte = 1e-5,
-                            .uncached_byte = 5e-5};
+constexpr costs on_a_gpu{.launch = 44'000,
+                         .round = 35'000,
+                         .plain_launch = 11'000,
+                         .barrier = 2500,
+                         .plain_cell = 3.25,
+                         .cached_byte = 0.41,
+                         .uncached_byte = 0.66};
+constexpr costs on_a_cpu{.launch = 25'000,
+                         .round = 25'000,
+                         .plain_launch = 10'000,
+                         .barrier = 125,
+                         .plain_cell = 1,
+                         .cached_byte = 0.05,
+                         .uncached_byte = 0.4};
 
 /// Four elements of 4 bytes make the widest load.
 constexpr index_t column_multiple = 4;
-constexpr index_t threads_on_a_processor = 1024;
 // These bound a launch even if the function is a thousand times heavier than a light stencil.
-constexpr double longest_launch = 2000;
+constexpr double longest_launch = 2.5e7;
 constexpr index_t most_stages_in_a_launch = 512;
 
 double real(index_t number) { return static_cast<double>(number); }
 
-index_t tile_count(const tile_problem& problem, const tile_plan& plan) {
-  return divide_up(problem.extents[0], plan.core[0]) * divide_up(problem.extents[1], plan.core[1]);
-}
-
 index_t tile_bytes(const tile_problem& problem, const tile_plan& plan) {
-  return plan.cells() * problem.cell_bytes + problem.fields * field_alignment + table_bytes(problem, plan);
+  return plan.ring * plan.cells() * problem.cell_bytes + problem.fields * field_alignment + table_bytes(problem, plan);
 }
 
 /// CUDA keeps 1 KiB of shared memory for each block.
 index_t resident_tiles(const tile_problem& problem, const tile_plan& plan) {
   if (!problem.on_gpu) return 1;
-  const index_t fit = (problem.chip_bytes + 1024) / (tile_bytes(problem, plan) + 1024);
-  const index_t most = std::min(fit, divide_up(tile_count(problem, plan), problem.processors));
+  index_t fit = (problem.chip_bytes + 1024) / (tile_bytes(problem, plan) + 1024);
+  if (problem.rank == 3) fit = std::min(fit, index_t{cells_for_a_thread} * loop_threads / plan.cells());
+  const index_t most = std::min(fit, divide_up(plan.tiles(), problem.processors));
   return most >= 4 ? 4 : (most >= 2 ? 2 : 1);
 }
 
-/// The cells that a stage covers, on average: the core, and half the margin.
+/// The cells that a stage covers along a dimension, on average: the core, and half the margin.
+double mean_length(const tile_problem& problem, const tile_plan& plan, std::size_t d) {
+  return real(std::min(plan.core.at(d) + plan.depth * problem.reach_of_a_step, problem.extents.at(d)));
+}
+
 double mean_cells(const tile_problem& problem, const tile_plan& plan) {
-  const index_t margin = plan.depth * problem.reach_of_a_step;
-  return real(std::min(plan.core[0] + margin, problem.extents[0])) *
-         real(std::min(plan.core[1] + margin, problem.extents[1]));
+  return mean_length(problem, plan, 1) * mean_length(problem, plan, 2);
 }
 
-double time_for_a_byte(const machine& on, const tile_problem& problem, index_t copies) {
-  const double bytes = real(problem.extents[0] * problem.extents[1]) * real(copies * problem.cell_bytes);
-  return bytes <= on.cache_bytes ? on.cached_byte : on.uncached_byte;
+double cells_of(const tile_problem& problem) {
+  return real(problem.extents[0]) * real(problem.extents[1]) * real(problem.extents[2]);
 }
 
-/// For one stage of one tile.
-struct stage_time {
+double cost_of_a_byte(const costs& of, const tile_problem& problem, index_t cell_bytes) {
+  return cells_of(problem) * real(cell_bytes) <= 0.7 * real(problem.cache_bytes) ? of.cached_byte : of.uncached_byte;
+}
+
+/// For one stage of one tile, or of one of its planes.
+struct stage_cost {
   double delay;  ///< Tiles that share a processor spend this at the same time
   double work;
 };
 
-stage_time time_for_a_stage(const machine& on, const tile_problem& problem, const tile_plan& plan) {
-  const double cell = on.cell * (problem.rank == 1 ? 0.6 : 1);
+stage_cost cost_of_a_stage(const costs& of, const tile_problem& problem, const tile_plan& plan) {
+  const double cell = problem.rank == 1 ? 0.6 : 1;
   const double cells = mean_cells(problem, plan);
-  if (!problem.on_gpu) return {on.barrier, cells * cell};
-  if (problem.has_other_arrays) return {on.barrier, 2 * cells * on.cell};
-  if (!plan.takes_runs) return {on.barrier / 2, 1.3 * real(plan.cells()) * cell};  // Idle cells take their time too
-  if (problem.rank == 1) return {on.barrier, cells * cell};
+  if (!problem.on_gpu) return {of.barrier, cells * cell};
+  if (problem.has_other_arrays) return {of.barrier, 2 * cells};
+  if (!plan.takes_runs) return {of.barrier / 2, 1.3 * real(plan.cells()) * cell};  // Idle cells take their time too
+  if (problem.rank == 1) return {of.barrier, cells * cell};
   // A line takes threads for the whole pitch.
-  const double idle = real(plan.core[1] + 2 * plan.margin[1]) / real(plan.core[1] + plan.margin[1]);
-  return {1.6 * on.barrier, idle * cells * cell};
+  const double idle = real(plan.core[2] + 2 * plan.margin[2]) / real(plan.core[2] + plan.margin[2]);
+  return {1.6 * of.barrier, idle * cells * cell};
 }
 
-double launch_time(const machine& on, const tile_problem& problem, const tile_plan& plan) {
-  const index_t each = divide_up(tile_count(problem, plan), problem.processors);
+double cost_of_a_launch(const costs& of, const tile_problem& problem, const tile_plan& plan) {
+  const index_t each = divide_up(plan.tiles(), problem.processors);
   const index_t resident = resident_tiles(problem, plan);
-  const stage_time stage = time_for_a_stage(on, problem, plan);
-  const double work =
-      real(plan.depth * problem.stages) * (real(each) * stage.work + real(divide_up(each, resident)) * stage.delay);
-  const double cell_move = real(each * problem.processors * problem.cell_bytes) * time_for_a_byte(on, problem, 2);
-  const index_t core = plan.core[0] * plan.core[1];
-  if (plan.rounds > 1) return on.round + work + real(plan.cells() - core) * cell_move;
-  const double moving = real(plan.cells() + core) * cell_move;
-  // Where tiles come one after another and several fit, one loads while another works.
-  const double overlap = resident > 1 && each > resident ? 0.6 : 0;
-  return on.launch + work + moving - overlap * std::min(work, moving);
+  const stage_cost stage = cost_of_a_stage(of, problem, plan);
+  const double work = mean_length(problem, plan, 0) * real(plan.depth * problem.stages) *
+                      (real(each) * stage.work + real(divide_up(each, resident)) * stage.delay);
+  const double byte = real(each) * cost_of_a_byte(of, problem, problem.cell_bytes + problem.changed_bytes);
+  const index_t core = plan.core[1] * plan.core[2];
+  if (plan.rounds > 1) return of.round + work + real((plan.cells() - core) * problem.changed_bytes) * byte;
+  const double moving = byte * (real(plan.core[0] + 2 * plan.margin[0]) * real(plan.cells() * problem.cell_bytes) +
+                                real(plan.core[0]) * real(core * problem.changed_bytes));
+  // Where planes stream, or tiles come one after another and several fit, some load while others work.
+  const double overlap = (problem.on_gpu && problem.rank == 3) || (resident > 1 && each > resident) ? 0.6 : 0;
+  double frames = 0;
+  if (problem.is_periodic()) {
+    const double cells = cells_of(problem) - real(plan.tiles()) * real(plan.core[0]) * real(core);
+    frames = real(plan.depth * problem.stages + 1) *
+             (2 * of.plain_launch + 3 * std::max(cells, 0.0) * of.plain_cell / real(problem.processors));
+  }
+  return of.launch + frames + work + moving - overlap * std::min(work, moving);
 }
 
-double plain_step_time(const machine& on, const tile_problem& problem) {
-  const double cells = real(problem.extents[0] * problem.extents[1]);
-  const double moving = cells * real(problem.cell_bytes) * time_for_a_byte(on, problem, 1);
-  return real(problem.stages) * (on.plain_launch + std::max(moving, cells * on.plain_cell / real(problem.processors)));
+double cost_of_a_plain_step(const costs& of, const tile_problem& problem) {
+  const double moving = real(problem.cell_bytes) * cost_of_a_byte(of, problem, problem.cell_bytes);
+  return real(problem.stages) *
+         (of.plain_launch + std::max(moving, of.plain_cell) * cells_of(problem) / real(problem.processors));
 }
 
 void choose_threads(const tile_problem& problem, tile_plan& plan) {
-  constexpr index_t warp = 32;
-  const index_t most = threads_on_a_processor / resident_tiles(problem, plan);
+  const index_t most = loop_threads / resident_tiles(problem, plan);
   plan.takes_runs = plan.cells() > cells_for_a_thread * most;
   // A run is one long chain of loads and stores, which only many warps hide.
   constexpr index_t cells_in_runs = 16;
@@ -129,61 +134,108 @@ void choose_threads(const tile_problem& problem, tile_plan& plan) {
   const index_t wanted = plan.takes_runs
                              ? std::min(plan.cells() / (problem.has_other_arrays ? 4 : cells_in_runs), most_for_runs)
                              : divide_up(plan.cells(), in_a_thread);
-  plan.threads = std::clamp(round_up(wanted, warp), 4 * warp, most);
+  plan.threads = std::clamp<index_t>(round_up(wanted, warp_threads), index_t{4} * warp_threads, most);
 }
 
 class tile_search {
  public:
-  explicit tile_search(const tile_problem& problem)
-      : problem_(problem), on_(problem.on_gpu ? h100 : usual_cpu), best_time_(0.9 * plain_step_time(on_, problem)) {}
+  explicit tile_search(const tile_problem& problem) : problem_(problem), of_(problem.on_gpu ? on_a_gpu : on_a_cpu) {}
 
   void try_depth(index_t depth) {
-    const auto [rows, columns] = problem_.extents;
+    const auto [planes, rows, columns] = problem_.extents;
     for (index_t width = problem_.rank == 1 ? 32 : 8; width * problem_.cell_bytes < 2 * problem_.chip_bytes;
-         width += width / 3) {
+         width += width / (problem_.rank == 3 ? 8 : 3)) {
       const index_t across = divide_up(columns, width);
       if (problem_.rank == 1) {
-        consider(depth, 1, across);
-        consider(depth, 1, round_up(across, problem_.processors));
+        consider(depth, {1, 1, across});
+        consider(depth, {1, 1, round_up(across, problem_.processors)});
       }
-      for (index_t height = std::max<index_t>(width / 4, 4); problem_.rank == 2 && height <= 2 * width;
-           height += height / 3) {
-        const index_t down = divide_up(rows, height);
-        if (!consider(depth, down, across)) break;
-        consider(depth, std::max<index_t>(round_up(down * across, problem_.processors) / across, 1), across);
+      for (index_t height = std::max<index_t>(width / 4, 4); problem_.rank > 1 && height <= 2 * width;
+           height += std::max<index_t>(height / (problem_.rank == 3 ? 8 : 3), 1)) {
+        if (!consider_planes(depth, divide_up(rows, height), across)) break;
       }
       if (across == 1) break;
     }
     // One tile for each processor, and not too narrow.
     for (index_t across = 1; problem_.rank == 2 && across <= std::min(problem_.processors, columns / 8); ++across) {
-      consider(depth, problem_.processors / across, across);
+      consider(depth, {1, problem_.processors / across, across});
     }
   }
 
-  std::optional<tile_plan> best;
+  [[nodiscard]] tile_proposals proposals() const {
+    constexpr std::size_t most_plans = 5;
+    std::vector<const costed*> order;
+    order.reserve(best_.size());
+    for (const auto& [kind, each] : best_) order.push_back(&each);
+    std::ranges::sort(order, {}, &costed::cost);
+    order.resize(std::min(order.size(), most_plans));
+    tile_proposals made;
+    const double plain = cost_of_a_plain_step(of_, problem_);
+    for (const costed* each : order) {
+      if (each->cost < 2 * plain) made.plans.push_back(each->plan);
+    }
+    made.look_better = !order.empty() && order.front()->cost < 0.9 * plain;
+    return made;
+  }
 
  private:
-  /// Says whether such tiles fit.
-  bool consider(index_t depth, index_t down, index_t across) {
-    const auto plan =
-        tiles_of(problem_, depth, {divide_up(problem_.extents[0], down), divide_up(problem_.extents[1], across)});
-    if (!plan) return false;
-    // A heavy function pays for each cell that is worked out twice, unless the processors have threads to spare.
-    const double repeated = mean_cells(problem_, *plan) / real(plan->core[0] * plan->core[1]);
-    if (repeated > 1.5 && mean_cells(problem_, *plan) > (problem_.on_gpu ? 2048 : 0)) return true;
-    const double launch = launch_time(on_, problem_, *plan);
-    const double time = launch * real(round_up(divide_up(problem_.steps, depth), 2)) / real(problem_.steps);
-    if (time < best_time_ && (launch < longest_launch || depth <= 8 || !problem_.on_gpu)) {
-      best_time_ = time;
-      best = plan;
+  struct costed {
+    double cost;  ///< Of a step
+    tile_plan plan;
+  };
+
+  // These say whether such tiles fit.
+
+  /// Also with as many tiles as fill whole waves of processors.
+  bool consider_planes(index_t depth, index_t down, index_t across) {
+    if (!consider(depth, {1, down, across})) return false;
+    const index_t waves = divide_up(down * across, problem_.processors);
+    if (problem_.rank == 2) consider(depth, {1, std::max<index_t>(waves * problem_.processors / across, 1), across});
+    for (index_t more = 0; problem_.rank == 3 && more < 4; ++more) {
+      consider(depth, {(waves + more) * problem_.processors / (down * across), down, across});
     }
     return true;
   }
 
+  bool consider(index_t depth, three_lengths counts) {
+    three_lengths core{};
+    for (std::size_t d = 0; d < 3; ++d) {
+      const index_t seams = problem_.wraps.at(d) ? 2 * depth * problem_.reach_of_a_step : 0;
+      core.at(d) = divide_up(std::max<index_t>(problem_.extents.at(d) - seams, 1), counts.at(d));
+    }
+    const auto plan = tiles_of(problem_, depth, core);
+    if (!plan) return false;
+    // A heavy function pays for each cell that is worked out twice, unless the processors have threads to spare.
+    const double cells = mean_length(problem_, *plan, 0) * mean_cells(problem_, *plan);
+    const double repeated = cells / (real(plan->core[0]) * real(plan->core[1] * plan->core[2]));
+    if (repeated > 1.5 && cells > (problem_.on_gpu ? 2048 : 0)) return true;
+    const double launch = cost_of_a_launch(of_, problem_, *plan);
+    if (launch >= longest_launch && depth > 8 && problem_.on_gpu) return true;
+    const costed made{launch * real(round_up(divide_up(problem_.steps, depth), 2)) / real(problem_.steps), *plan};
+    costed& best = best_.try_emplace({depth, resident_tiles(problem_, *plan)}, made).first->second;
+    if (made.cost < best.cost) best = made;
+    return true;
+  }
+
   const tile_problem& problem_;
-  const machine& on_;
-  double best_time_;
+  const costs& of_;
+  std::map<std::pair<index_t, index_t>, costed> best_;  // By depth and by tiles on a processor
 };
+
+/// Leaves out the frame, which is as wide as the margin.
+bool try_placing_cores(const tile_problem& problem, tile_plan& plan) {
+  double inside = 1;
+  for (std::size_t d = 0; d < 3; ++d) {
+    const index_t multiple = d == 2 ? column_multiple : 1;
+    const index_t extent = problem.extents.at(d);
+    const index_t margin = plan.margin.at(d);
+    plan.cores.at(d) = problem.wraps.at(d) ? range(margin, (extent - margin) / multiple * multiple)
+                                           : range(0, round_up(extent, multiple));
+    if (problem.wraps.at(d) && plan.cores.at(d).last - margin <= 2 * margin) return false;
+    inside *= real(problem.wraps.at(d) ? plan.cores.at(d).last - 3 * margin : extent);
+  }
+  return cells_of(problem) - inside < real(index_t{1} << 31);
+}
 
 }  // namespace
 
@@ -191,30 +243,39 @@ index_t table_bytes(const tile_problem& problem, const tile_plan& plan) {
   return problem.fields * moves_for_a_field * size_of<tile_move> + plan.depth * problem.stages * size_of<tile_sweep>;
 }
 
-std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, std::array<index_t, 2> core) {
+std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, three_lengths core) {
   const index_t margin = depth * problem.reach_of_a_step;
-  if (margin > problem.chip_bytes || std::max(core[0], core[1]) > problem.chip_bytes) return std::nullopt;
-  tile_plan plan{.depth = depth,
-                 .core = {problem.rank == 1 ? 1 : core[0], round_up(core[1], column_multiple)},
-                 .margin = {problem.rank == 1 ? 0 : margin, round_up(margin, column_multiple)}};
-  if (plan.cells() > problem.chip_bytes || tile_bytes(problem, plan) > problem.chip_bytes ||
-      tile_count(problem, plan) >> 31 != 0)
+  if (margin > problem.chip_bytes || std::max(core[1], core[2]) > problem.chip_bytes) return std::nullopt;
+  tile_plan plan{
+      .depth = depth,
+      .core = {problem.rank == 3 ? core[0] : 1, problem.rank > 1 ? core[1] : 1, round_up(core[2], column_multiple)},
+      .margin = {problem.rank == 3 ? margin : 0, problem.rank > 1 ? margin : 0, round_up(margin, column_multiple)}};
+  if (problem.rank == 3) {
+    // From the plane that is being stored or last read, to those that are being loaded.
+    const index_t planes =
+        std::max<index_t>(problem.last_reach, 1) + depth * problem.lag_of_a_step + 1 + planes_in_flight;
+    plan.ring = static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(planes)));
+    if (problem.on_gpu && plan.cells() > index_t{cells_for_a_thread} * loop_threads) return std::nullopt;
+  }
+  if (plan.cells() > problem.chip_bytes / plan.ring || tile_bytes(problem, plan) > problem.chip_bytes ||
+      !try_placing_cores(problem, plan) || plan.tiles() >> 31 != 0) {
     return std::nullopt;
+  }
   choose_threads(problem, plan);
   // Staying on the chip takes a cooperative launch, which is worth it only where rounds are short.
   constexpr index_t most_stages_in_a_round = 64;
-  if (problem.on_gpu && tile_count(problem, plan) <= problem.processors && depth % problem.period == 0 &&
-      problem.steps >= 4 * depth && depth * problem.stages <= most_stages_in_a_round) {
+  if (problem.on_gpu && problem.rank < 3 && !problem.is_periodic() && plan.tiles() <= problem.processors &&
+      depth % problem.period == 0 && problem.steps >= 4 * depth && depth * problem.stages <= most_stages_in_a_round) {
     plan.rounds = most_stages_in_a_launch / (2 * depth * problem.stages) * 2;
   }
   return plan;
 }
 
 // Launches come in pairs, so the steps are spread evenly over an even number of them.
-std::optional<tile_plan> best_tiles(const tile_problem& problem) {
+tile_proposals propose_tiles(const tile_problem& problem) {
   thread_local std::optional<tile_problem> last_problem;
-  thread_local std::optional<tile_plan> last_plan;
-  if (last_problem == problem) return last_plan;
+  thread_local tile_proposals last_proposals;
+  if (last_problem == problem) return last_proposals;
   tile_search search(problem);
   index_t tried = 0;
   for (const index_t most : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256}) {
@@ -223,7 +284,7 @@ std::optional<tile_plan> best_tiles(const tile_problem& problem) {
       search.try_depth(depth);
   }
   last_problem = problem;
-  return last_plan = search.best;
+  return last_proposals = search.proposals();
 }
 
 }  // namespace sluice::detail

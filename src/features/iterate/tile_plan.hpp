@@ -1,38 +1,56 @@
-// Chooses the size of tiles, and how many steps they take at a time.
+// Proposes sizes of tiles, and how many steps they take at a time.
 #pragma once
 
 #include <array>
 #include <optional>
-#include <sluice/config.hpp>
+#include <sluice/range.hpp>
+#include <vector>
 
 namespace sluice::detail {
 
+/// Planes, rows and columns. A lower rank has one of each of the first.
+using three_lengths = std::array<index_t, 3>;
+
 struct tile_problem {
-  std::array<index_t, 2> extents;  ///< A problem of rank 1 has one row
+  three_lengths extents;
+  std::array<bool, 3> wraps;
   int rank;
   index_t cell_bytes;     ///< Of all fields
+  index_t changed_bytes;  ///< Of those that the loop changes
   bool has_other_arrays;  ///< A stage that also reads one from memory takes about twice as long
   index_t fields;
   index_t stages;
   index_t reach_of_a_step;
+  index_t lag_of_a_step;  ///< Of a wavefront of planes
+  index_t last_reach;
   index_t steps;
   index_t period;
   bool on_gpu;
   index_t processors;
   index_t chip_bytes;  ///< What one processor can hold
+  index_t cache_bytes;
+
+  [[nodiscard]] bool is_periodic() const { return wraps[0] || wraps[1] || wraps[2]; }
 
   friend bool operator==(const tile_problem&, const tile_problem&) = default;
 };
 
 struct tile_plan {
   index_t depth = 0;
-  std::array<index_t, 2> core{};
-  std::array<index_t, 2> margin{};
+  three_lengths core{};
+  three_lengths margin{};
+  std::array<range, 3> cores{};  ///< What they cover together: all but a frame round the seams of a periodic grid
+  index_t ring = 1;              ///< Planes that a tile holds
   index_t threads = 0;
   bool takes_runs = true;
   index_t rounds = 1;  ///< The most in a launch
 
-  [[nodiscard]] index_t cells() const { return (core[0] + 2 * margin[0]) * (core[1] + 2 * margin[1]); }
+  /// In one plane.
+  [[nodiscard]] index_t cells() const { return (core[1] + 2 * margin[1]) * (core[2] + 2 * margin[2]); }
+  [[nodiscard]] index_t tiles_along(std::size_t d) const {
+    return divide_up(cores.at(d).last - cores.at(d).first, core.at(d));
+  }
+  [[nodiscard]] index_t tiles() const { return tiles_along(0) * tiles_along(1) * tiles_along(2); }
 };
 
 /// Each field starts at a multiple of this within a tile.
@@ -42,9 +60,13 @@ inline constexpr index_t field_alignment = 16;
 index_t table_bytes(const tile_problem& problem, const tile_plan& plan);
 
 /// The plan with this depth and about this core, if it fits.
-std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, std::array<index_t, 2> core);
+std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, three_lengths core);
 
-/// Nothing if no tiles fit, or none would beat plain launches.
-std::optional<tile_plan> best_tiles(const tile_problem& problem);
+struct tile_proposals {
+  std::vector<tile_plan> plans;  ///< The most promising first. They differ in depth, or in the tiles on a processor.
+  bool look_better = false;      ///< Than plain launches
+};
+
+tile_proposals propose_tiles(const tile_problem& problem);
 
 }  // namespace sluice::detail

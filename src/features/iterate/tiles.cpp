@@ -1,174 +1,249 @@
-// Finds a loop's fields, and submits launches that take them through tiles.
+// Submits launches that take a loop's fields through tiles.
+#include "features/iterate/fields.hpp"
+#include "features/iterate/kernels.hpp"
+#include "features/iterate/stage_task.hpp"
 #include "features/iterate/tile_plan.hpp"
 #include "features/iterate/ways.hpp"
-#include "submit/feature.hpp"
 
 namespace sluice::detail {
 
 namespace {
 
-struct field {
-  region data;
-  array_facts array;
-};
-
-bool is_changed(const loop_program& program, const region& data) {
-  return std::ranges::any_of(
-      program.uses, [&](const use& each) { return each.mode != access_mode::read && overlap(each.data, data); });
+three_lengths lengths_of(const array_facts& array, int rank) {
+  three_lengths made{1, 1, 1};
+  std::copy_n(array.extents, rank, made.end() - rank);
+  return made;
 }
 
-class field_list {
- public:
-  /// Empty unless all that the loop changes is whole arrays, which every stage sees in the same way.
-  field_list(const loop_program& program, const swaps& moves) {
-    const std::vector<char> is_field = find_fields(program);
-    for (std::size_t k = 0; k < program.uses.size(); ++k) {
-      const region& data = program.uses[k].data;
-      if (is_field[k] == 0 || find(data) != nullptr) continue;
-      all.push_back({.data = data, .array = program.arrays[k]});
+bool add_stages(tile_problem& problem, const loop_program& program) {
+  for (const stage_facts& each : program.stages) {
+    if (each.rank != 0) problem.last_reach = each.reach.distance;
+  }
+  for (const stage_facts& each : program.stages) {
+    if (each.rank == 0) continue;
+    if (each.reach.distance > problem.chip_bytes) return false;
+    problem.rank = each.rank;
+    ++problem.stages;
+    problem.reach_of_a_step += each.reach.distance;
+    problem.lag_of_a_step += std::max(each.reach.distance, std::exchange(problem.last_reach, each.reach.distance));
+    for (int d = 0; d < each.rank && each.reach.is_periodic(); ++d) {
+      if (each.reach.wraps[d]) problem.wraps.at(static_cast<std::size_t>(d + 3 - each.rank)) = true;
     }
-    if (all.size() > most_fields || !holds_all_changes(program, moves)) all.clear();
   }
+  return problem.stages != 0;
+}
 
-  [[nodiscard]] const field* find(const region& data) const {
-    const auto found = std::ranges::find_if(all, [&](const field& each) { return is_same(each.data, data); });
-    return found != all.end() ? &*found : nullptr;
-  }
-
-  std::vector<field> all;
-
- private:
-  [[nodiscard]] bool holds_all_changes(const loop_program& program, const swaps& moves) const {
-    for (index_t phase = 0; phase < moves.period(); ++phase) {
-      for (std::size_t k = 0; k < program.uses.size(); ++k) {
-        const region& data = moves.uses_at(phase)[k].data;
-        const field* own = find(data);
-        if (is_changed(program, data) && (own == nullptr || own->array != program.arrays[k])) return false;
-      }
-    }
-    const auto is_apart = [this](const field& a) {
-      return std::ranges::none_of(all, [&](const field& b) { return &a != &b && overlap(a.data, b.data); });
-    };
-    return std::ranges::all_of(all, is_apart) &&
-           std::ranges::all_of(moves.swapped(), [this](const region& each) { return find(each) != nullptr; });
-  }
-};
-
-std::optional<tile_problem> problem_of(const loop_run& run, const field_list& fields) {
-  const backend_traits& device = traits_of(*run.program.owner);
+std::optional<tile_problem> problem_of(const loop_call& call, const field_list& fields, index_t steps) {
+  const backend_traits& device = traits_of(*call.program.owner);
   tile_problem problem{};
-  problem.extents = {1, 1};
-  for (const stage_facts& each : run.program.stages) {
-    if (each.reach > device.chip_bytes) return std::nullopt;
-    problem.rank = std::max(problem.rank, each.rank);
-    problem.reach_of_a_step += each.reach;
-  }
-  for (const field& each : fields.all) {
-    problem.extents[0] = std::max(problem.extents[0], problem.rank == 2 ? each.array.extents[0] : 1);
-    problem.extents[1] = std::max(problem.extents[1], each.array.extents[problem.rank - 1]);
-    problem.cell_bytes += each.array.element_bytes;
-  }
-  for (std::size_t k = 0; k < run.program.uses.size(); ++k) {
-    if (run.program.arrays[k].element_bytes != 0 && fields.find(run.program.uses[k].data) == nullptr)
-      problem.has_other_arrays = true;
-  }
+  problem.has_other_arrays = fields.has_other_arrays;
   problem.fields = std::ssize(fields.all);
-  problem.stages = std::ranges::count_if(run.program.stages, [](const stage_facts& each) { return each.rank != 0; });
-  problem.steps = std::min(run.steps, index_t{1} << 20);
-  problem.period = run.moves.period();
+  problem.steps = std::min(steps, index_t{1} << 20);
+  problem.period = call.moves.period();
   problem.on_gpu = device.device.is_cuda();
   problem.processors = device.processors;
   problem.chip_bytes = device.chip_bytes;
-  if (fields.all.empty() || problem.stages == 0 || std::max(problem.extents[0], problem.extents[1]) > index_t{1} << 30)
+  problem.cache_bytes = device.cache_bytes;
+  if (fields.all.empty() || !add_stages(problem, call.program) || (problem.rank == 3 && fields.has_other_arrays))
     return std::nullopt;
+  for (const field& each : fields.all) {
+    const three_lengths own = lengths_of(each.array, problem.rank);
+    if (std::ranges::max(own) > index_t{1} << 30) return std::nullopt;
+    if (problem.is_periodic() && own != lengths_of(fields.all.front().array, problem.rank)) return std::nullopt;
+    problem.cell_bytes += each.array.element_bytes;
+    if (!each.is_changed) continue;
+    problem.changed_bytes += each.array.element_bytes;
+    for (std::size_t d = 0; d < 3; ++d) problem.extents.at(d) = std::max(problem.extents.at(d), own.at(d));
+  }
   return problem;
 }
 
 /// A launch reads its neighbours' cores while they are being written, so it writes to other memory:
 /// even launches to a copy of each field, and odd ones back.
-class tiled_run {
+class tiles final : public loop_way {
  public:
-  tiled_run(const loop_run& run, const field_list& fields, const tile_problem& problem, const tile_plan& plan)
-      : run_(run), fields_(fields) {
+  tiles(const loop_call& loop, const field_list& fields, std::span<const workspace> copies, const tile_problem& problem,
+        const tile_plan& plan)
+      : loop_way(loop), fields_(fields), copies_(copies), problem_(problem), plan_(plan) {
+    const auto small = [](index_t number) { return static_cast<int>(number); };
     for (std::size_t d = 0; d < 2; ++d) {
-      pass_.core[d] = static_cast<int>(plan.core.at(d));
-      pass_.margin[d] = static_cast<int>(plan.margin.at(d));
+      pass_.cores.first[d] = small(plan.cores.at(d + 1).first);
+      pass_.cores.last[d] = small(plan.cores.at(d + 1).last);
+      pass_.core[d] = small(plan.core.at(d + 1));
+      pass_.margin[d] = small(plan.margin.at(d + 1));
     }
-    pass_.across = static_cast<int>(divide_up(problem.extents[1], plan.core[1]));
-    pass_.reach_of_a_step = static_cast<int>(problem.reach_of_a_step);
+    pass_.down = small(plan.tiles_along(1));
+    pass_.across = small(plan.tiles_along(2));
+    pass_.planes = {.first = small(plan.cores[0].first),
+                    .last = small(plan.cores[0].last),
+                    .core = small(plan.core[0]),
+                    .ring = small(plan.ring),
+                    .lag_of_a_step = small(problem.lag_of_a_step)};
+    pass_.reach_of_a_step = small(problem.reach_of_a_step);
     pass_.takes_runs = plan.takes_runs;
-    pass_.period = static_cast<int>(run.moves.period());
+    pass_.period = small(problem.period);
     for (const field& each : fields.all) {
-      tile_field& made = pass_.fields[pass_.field_count++];
-      made.offset = pass_.bytes;
-      made.element_bytes = static_cast<int>(each.array.element_bytes);
-      made.extents[0] = static_cast<int>(problem.rank == 2 ? each.array.extents[0] : 1);
-      made.extents[1] = static_cast<int>(each.array.extents[problem.rank - 1]);
-      pass_.bytes += static_cast<int>(round_up(plan.cells() * made.element_bytes, field_alignment));
-      copies_.emplace_back(run.program.at, *run.program.owner, each.data.bytes, 1);
+      const three_lengths own = lengths_of(each.array, problem.rank);
+      pass_.fields[pass_.field_count++] = {.from = nullptr,
+                                           .to = nullptr,
+                                           .offset = pass_.bytes,
+                                           .element_bytes = small(each.array.element_bytes),
+                                           .word_bytes = 0,
+                                           .planes = small(own[0]),
+                                           .extents = {small(own[1]), small(own[2])}};
+      pass_.bytes += small(round_up(plan.ring * plan.cells() * each.array.element_bytes, field_alignment));
     }
-    shape_.grid[0] = static_cast<unsigned>(divide_up(problem.extents[0], plan.core[0]) * pass_.across);
+    shape_.grid[0] = static_cast<unsigned>(plan.tiles());
     shape_.block[0] = static_cast<unsigned>(plan.threads);
     shape_.shared_bytes = static_cast<unsigned>(pass_.bytes + table_bytes(problem, plan));
-    for (index_t phase = 0; phase < run.moves.period(); ++phase) {
-      for (std::size_t k = 0; k < run.program.uses.size(); ++k) {
-        const field* own = fields.find(run.moves.uses_at(phase)[k].data);
-        offsets_.push_back(own != nullptr && own->array == run.program.arrays[k] ? pass_.fields[number_of(own)].offset
-                                                                                 : -1);
-      }
+    for (const int number : fields.numbers) offsets_.push_back(number >= 0 ? pass_.fields[number].offset : -1);
+  }
+
+  [[nodiscard]] std::string description() const override {
+    std::string text = "tiles of ";
+    for (auto d = static_cast<std::size_t>(3 - problem_.rank); d < 3; ++d) {
+      text += std::to_string(plan_.core.at(d)) + (d < 2 ? " x " : " cells that take ");
     }
+    return text + std::to_string(plan_.depth) + " of its steps at a time";
+  }
+
+  [[nodiscard]] index_t steps_in_a_pass() const override { return plan_.depth * (plan_.rounds > 1 ? 8 : 2); }
+
+ private:
+  static constexpr index_t launches_in_a_pass = 32;
+
+  struct places {
+    region from;
+    region to;  ///< Of whatever the field's tile holds after the steps
+  };
+
+  void take(index_t steps, const step_count& first) const override {
+    const index_t taken = plan_.rounds > 1 ? take_rounds(steps, first) : 0;
+    take_passes(steps - taken, first.plus(taken));
+  }
+
+  /// Takes as many steps as make whole pairs of rounds, and returns how many those were.
+  [[nodiscard]] index_t take_rounds(index_t steps, const step_count& start) const {
+    const loop_program& program = call().program;
+    const workspace barrier(program.at, *program.owner, 1, size_of<barrier_state>);
+    const char zero = 0;
+    fill_bytes(program.at, barrier.all(), &zero, 1);
+    const index_t each = plan_.rounds * plan_.depth;
+    repeat(program,
+           {.count = steps / each,
+            .cycle = 1,
+            .steps_in_each = each,
+            .launches_in_each = 1,
+            .most_launches_in_a_pass = launches_in_a_pass},
+           start, [&](index_t /*number*/, const step_count& first) {
+             launch(0, plan_.depth, first, plan_.rounds, barrier.all());
+           });
+    const index_t taken = steps / each * each;
+    const index_t rounds = (steps - taken) / (2 * plan_.depth) * 2;
+    if (rounds > 0) launch(0, plan_.depth, start.plus(taken), rounds, barrier.all());
+    return taken + rounds * plan_.depth;
+  }
+
+  void take_passes(index_t steps, const step_count& start) const {
+    const index_t depth = plan_.depth;
+    index_t launches = steps / depth;
+    repeat(call().program,
+           {.count = launches,
+            .cycle = 2,
+            .steps_in_each = depth,
+            .launches_in_each = problem_.is_periodic() ? depth * problem_.stages + problem_.fields : 1,
+            .most_launches_in_a_pass = launches_in_a_pass},
+           start, [&](index_t number, const step_count& first) { launch(number, depth, first); });
+    if (steps % depth != 0) launch(launches++, steps % depth, start.plus(steps / depth * depth));
+    if (launches % 2 == 1) launch(launches, 0, start);
+  }
+
+  [[nodiscard]] std::vector<places> places_for(bool goes_back, index_t steps) const {
+    std::vector<places> made(fields_.all.size());
+    for (std::size_t f = 0; f < made.size(); ++f) {
+      const field& own = fields_.all[f];
+      made[f].from = own.is_changed && goes_back ? copies_[f].all() : own.data;
+      if (!own.is_changed) continue;
+      made[fields_.number_of(call().moves.place_after(steps, own.data))].to = goes_back ? own.data : copies_[f].all();
+    }
+    return made;
   }
 
   /// An even number of rounds leaves the fields where they were.
   void launch(index_t number, index_t steps, const step_count& first, index_t rounds = 1,
-              const region& state = {}) const {
-    const loop_program& program = run_.program;
-    std::vector<use> uses = uses_of(number % 2 == 1);
-    for (std::size_t f = 0; rounds > 1 && f < fields_.all.size(); ++f) {
-      use& own = uses[program.uses.size() + 2 * f];
-      if (own.mode == access_mode::read) own.mode = access_mode::update;
+              const region& barrier = {}) const {
+    const loop_program& program = call().program;
+    const bool goes_back = number % 2 == 1;
+    const std::vector<places> moved = places_for(goes_back, steps);
+    if (problem_.is_periodic()) take_frames(moved, goes_back, steps, first);
+
+    std::vector<use> uses(call().moves.uses_at(0).begin(), call().moves.uses_at(0).end());
+    for (std::size_t k = 0; k < uses.size(); ++k) {
+      if (offsets_[k] >= 0) uses[k].data = {};
+    }
+    for (const auto& [from, to] : moved) {
+      const bool is_needed = goes_back || to.bytes == 0 || call().moves.needs_contents(from);
+      uses.push_back(!is_needed ? overwriting(from) : (rounds > 1 && to.bytes != 0 ? updating(from) : reading(from)));
+      uses.push_back(problem_.is_periodic() ? updating(to) : overwriting(to));
     }
     first.add_uses(uses);
-    uses.push_back(updating(state));
+    uses.push_back(updating(barrier));
     draft task(program.at, task_kind::portable_kernel, uses.data(), static_cast<int>(uses.size()));
     tile_pass pass = pass_;
     pass.steps = static_cast<int>(steps);
     pass.first = first.source();
     pass.rounds = static_cast<int>(rounds);
-    pass.state = pointer_in<persistent_state>(uses.back());
-    const use* moved = uses.data() + program.uses.size();
-    for (std::size_t f = 0; f < fields_.all.size(); ++f) {
-      pass.fields[f].from = pointer_in<char>(moved[2 * f]);
-      const region holder = run_.moves.place_after(steps, fields_.all[f].data);
-      pass.fields[number_of(fields_.find(holder))].to = pointer_in<char>(moved[2 * f + 1]);
+    pass.barrier = pointer_in<barrier_state>(uses.back());
+    const use* next = uses.data() + program.uses.size();
+    for (tile_field& each : std::span(pass.fields, moved.size())) {
+      each.from = pointer_in<char>(*next++);
+      each.to = pointer_in<char>(*next++);
+      each.word_bytes = word_bytes_of(each);
     }
-    for (tile_field& each : std::span(pass.fields, fields_.all.size())) each.word_bytes = word_bytes_of(each);
     launch_shape shape = shape_;
     if (rounds > 1) shape.group_blocks = std::max<unsigned>(shape.grid[0], largest_cluster + 1);
     program.submit_tiles(task, uses.data(), offsets_.data(), pass, shape);
   }
 
- private:
-  [[nodiscard]] std::size_t number_of(const field* own) const {
-    return static_cast<std::size_t>(own - fields_.all.data());
+  /// The cells outside the cores, and `more` inside.
+  [[nodiscard]] frame frame_of(index_t more) const {
+    frame made{};
+    for (std::size_t d = 0; d < 3; ++d) {
+      const range& cores = plan_.cores.at(d);
+      const bool wraps = problem_.wraps.at(d);
+      made.extents[d] = static_cast<unsigned>(problem_.extents.at(d));
+      made.hole_first[d] = wraps ? static_cast<unsigned>(cores.first + more) : 0;
+      made.hole_length[d] = wraps ? static_cast<unsigned>(cores.last - cores.first - 2 * more) : made.extents[d];
+    }
+    return made;
   }
 
-  /// The program's uses that are no tiles, then where each field comes from and goes to.
-  [[nodiscard]] std::vector<use> uses_of(bool goes_back) const {
-    std::vector<use> uses(run_.moves.uses_at(0).begin(), run_.moves.uses_at(0).end());
-    for (std::size_t k = 0; k < uses.size(); ++k) {
-      if (offsets_[k] >= 0) uses[k].data = {};
+  /// The frame takes its steps where the tiles will store their cores, which then replace all that it has left half
+  /// done.
+  void take_frames(std::span<const places> moved, bool goes_back, index_t steps, const step_count& first) const {
+    const loop_program& program = call().program;
+    index_t left = steps * problem_.reach_of_a_step;
+    for (std::size_t f = 0; f < moved.size() && fields_.all[f].is_changed; ++f) {
+      copy_frame(program.at, frame_of(left), fields_.all[f].array.element_bytes, moved[f].from, moved[f].to,
+                 goes_back || call().moves.needs_contents(fields_.all[f].data));
     }
-    for (std::size_t f = 0; f < fields_.all.size(); ++f) {
-      const region& own = fields_.all[f].data;
-      const region copy = copies_[f].all();
-      if (goes_back) {
-        uses.insert(uses.end(), {reading(copy), overwriting(own)});
-      } else {
-        uses.insert(uses.end(), {run_.moves.needs_contents(own) ? reading(own) : overwriting(own), overwriting(copy)});
+    for (index_t step = 0; step < steps; ++step) {
+      std::vector<use> uses(call().moves.uses_at(step).begin(), call().moves.uses_at(step).end());
+      const int* numbers = fields_.numbers.data() + step % problem_.period * std::ssize(uses);
+      for (use& each : uses) {
+        const int number = *numbers++;
+        if (number >= 0 && moved[static_cast<std::size_t>(number)].to.bytes != 0)
+          each.data = moved[static_cast<std::size_t>(number)].to;
+        if (each.mode == access_mode::overwrite) each.mode = access_mode::update;
+      }
+      std::size_t work = 0;
+      for (const stage_facts& stage : program.stages) {
+        if (stage.rank == 0) continue;
+        stage_task made(program, uses, std::array{&stage}, first.plus(step));
+        program.submit_frame(work++, made.task(), made.placed(), first.plus(step).source(),
+                             frame_of(left -= stage.reach.distance));
       }
     }
-    return uses;
   }
 
   // Tiles begin at multiples of four elements.
@@ -179,81 +254,57 @@ class tiled_run {
     return bits % 16 == 0 ? 16 : (bits % 4 == 0 ? 4 : 1);
   }
 
-  const loop_run& run_;
   const field_list& fields_;
+  std::span<const workspace> copies_;
+  const tile_problem& problem_;
+  tile_plan plan_;
   tile_pass pass_{};
   launch_shape shape_;
   std::vector<int> offsets_;
-  std::vector<workspace> copies_;
 };
-
-constexpr index_t tile_launches_in_a_pass = 32;
-
-/// Takes as many steps as make whole pairs of rounds, and returns how many those were.
-index_t take_rounds(const loop_run& run, const tiled_run& tiles, const tile_plan& plan) {
-  const workspace state(run.program.at, *run.program.owner, 1, size_of<persistent_state>);
-  const char zero = 0;
-  fill_bytes(run.program.at, state.all(), &zero, 1);
-  const index_t each = plan.rounds * plan.depth;
-  repeat(run.program,
-         {.count = run.steps / each,
-          .cycle = 1,
-          .steps_in_each = each,
-          .launches_in_each = 1,
-          .most_launches_in_a_pass = tile_launches_in_a_pass},
-         run.first, [&](index_t /*number*/, const step_count& first) {
-           tiles.launch(0, plan.depth, first, plan.rounds, state.all());
-         });
-  const index_t taken = run.steps / each * each;
-  const index_t rounds = (run.steps - taken) / (2 * plan.depth) * 2;
-  if (rounds > 0) tiles.launch(0, plan.depth, run.first.plus(taken), rounds, state.all());
-  return taken + rounds * plan.depth;
-}
-
-void take_passes(const loop_run& run, const tiled_run& tiles, index_t depth) {
-  index_t launches = run.steps / depth;
-  repeat(run.program,
-         {.count = launches,
-          .cycle = 2,
-          .steps_in_each = depth,
-          .launches_in_each = 1,
-          .most_launches_in_a_pass = tile_launches_in_a_pass},
-         run.first, [&](index_t number, const step_count& first) { tiles.launch(number, depth, first); });
-  if (run.steps % depth != 0) tiles.launch(launches++, run.steps % depth, run.first.plus(run.steps / depth * depth));
-  if (launches % 2 == 1) tiles.launch(launches, 0, run.first);
-}
 
 }  // namespace
 
-std::vector<char> find_fields(const loop_program& program) {
-  std::vector<char> is_field(program.uses.size());
-  for (std::size_t k = 0; k < is_field.size(); ++k) {
-    is_field[k] = program.arrays[k].element_bytes != 0 && is_changed(program, program.uses[k].data) ? 1 : 0;
+struct tilings::state {
+  const loop_call& call;
+  field_list fields;
+  tile_problem problem{};
+  tile_proposals proposals{};
+  std::vector<workspace> copies{};
+};
+
+tilings::tilings(const loop_call& call, index_t steps) {
+  if (!call.program.can_tile || call.moves.period() > call.program.most_phases || steps == 0) return;
+  state_ = std::make_unique<state>(state{.call = call, .fields = {call.program, call.moves}});
+  const std::optional<tile_problem> problem = problem_of(call, state_->fields, steps);
+  if (!problem) return;
+  state_->problem = *problem;
+  const loop_hints& hints = this_threads_loop_hints();
+  if (hints.depth == 0) {
+    state_->proposals = propose_tiles(*problem);
+  } else if (const auto plan =
+                 tiles_of(*problem, hints.depth, {std::max(hints.planes, 1), hints.core[0], hints.core[1]})) {
+    state_->proposals = {.plans = {*plan}, .look_better = true};
   }
-  return is_field;
 }
 
-bool try_tiles(const loop_run& run) {
-  loop_hints& hints = this_threads_loop_hints();
-  const bool is_wanted = hints.wanted == loop_hints::way::best || hints.wanted == loop_hints::way::tiles;
-  if (!run.program.can_tile || !is_wanted || run.moves.period() > run.program.most_phases) return false;
-  const field_list fields(run.program, run.moves);
-  const std::optional<tile_problem> problem = problem_of(run, fields);
-  if (!problem) return false;
-  std::optional<tile_plan> plan =
-      hints.depth != 0 ? tiles_of(*problem, hints.depth, {hints.core[0], hints.core[1]}) : best_tiles(*problem);
-  if (!plan) return false;
+tilings::~tilings() = default;
 
-  std::optional<tiled_run> tiles;
+bool tilings::look_better() const { return state_ && state_->proposals.look_better; }
+
+std::unique_ptr<loop_way> tilings::make(std::size_t number) {
+  if (!state_ || number >= state_->proposals.plans.size()) return nullptr;
+  const loop_program& program = state_->call.program;
   try {
-    tiles.emplace(run, fields, *problem, *plan);
+    for (const field& each : std::span(state_->fields.all).subspan(state_->copies.size())) {
+      if (each.is_changed) state_->copies.emplace_back(program.at, *program.owner, each.data.bytes, 1);
+    }
   } catch (const error&) {
-    return false;  // There is no memory for the copies
+    state_.reset();  // There is no memory for the copies
+    return nullptr;
   }
-  const index_t taken = plan->rounds > 1 ? take_rounds(run, *tiles, *plan) : 0;
-  take_passes({run.program, run.moves, run.steps - taken, run.first.plus(taken)}, *tiles, plan->depth);
-  hints.taken = loop_hints::way::tiles;
-  return true;
+  return std::make_unique<tiles>(state_->call, state_->fields, state_->copies, state_->problem,
+                                 state_->proposals.plans[number]);
 }
 
 }  // namespace sluice::detail

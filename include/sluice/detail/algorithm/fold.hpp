@@ -56,6 +56,18 @@ struct partial<T> {
   }
 };
 
+/// The initial value enters once, ahead of the items.
+template <class T, class Op>
+struct from_initial {
+  using state = T;
+  Op op;
+  T initial;
+
+  [[nodiscard]] SLUICE_FN T finish(const partial<T>& total) const {
+    return total.has ? static_cast<T>(op(initial, total.value)) : initial;
+  }
+};
+
 /// An operator on values, as one on partials.
 template <class Op>
 struct on_partials {

@@ -20,18 +20,6 @@ concept reduction_rule =
 template <reduction_rule Rule>
 using result_of = decltype(std::declval<const Rule&>().finish({}));
 
-/// The initial value enters once, ahead of the items.
-template <class T, class Op>
-struct from_initial {
-  using state = T;
-  Op op;
-  T initial;
-
-  [[nodiscard]] SLUICE_FN T finish(const partial<T>& total) const {
-    return total.has ? static_cast<T>(op(initial, total.value)) : initial;
-  }
-};
-
 template <class Rule>
 concept has_initial = requires(const Rule& rule) { rule.initial; };
 

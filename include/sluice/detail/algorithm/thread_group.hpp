@@ -15,8 +15,6 @@ SLUICE_DETAIL_DEVICE_CALLS_BEGIN
 
 namespace sluice::detail {
 
-inline constexpr int warp_threads = 32;
-
 /// How many threads should share each of `count` runs of about `width` items, within one block.
 inline int group_size_for(index_t count, index_t width) {
   constexpr index_t threads_to_fill_a_gpu = 1 << 17;

@@ -1,17 +1,24 @@
 // A barrier for the blocks of a kernel that holds a loop.
 #pragma once
 
-#include <sluice/detail/iterate/program.hpp>
+#include <sluice/config.hpp>
 
-#ifdef __CUDACC__
 namespace sluice::detail {
 
-/// For one block, one cluster or a cooperative grid. What any thread wrote before it, all see after it.
+/// Starts as zero.
+struct barrier_state {
+  unsigned arrivals;
+};
+
+/// How often a thread looks for another block's word before it gives up. That takes minutes.
+inline constexpr unsigned most_polls = 1U << 31U;
+
+#ifdef __CUDACC__
+/// For one cluster or a cooperative grid. What any thread wrote before it, all see after it.
 class loop_barrier {
  public:
-  __device__ explicit loop_barrier(persistent_state* state) : state_(state) {}
+  __device__ explicit loop_barrier(barrier_state* state) : state_(state) {}
 
-  /// For more than one block.
   __device__ void sync() const {
 #if __CUDA_ARCH__ >= 900
     if (__clusterSizeInBlocks() > 1) {
@@ -24,20 +31,11 @@ class loop_barrier {
     __syncthreads();
   }
 
-  /// Every thread gets the first one's answer.
-  [[nodiscard]] __device__ bool agree(bool answer) const {
-    if (gridDim.x == 1) return __syncthreads_or(threadIdx.x == 0 && answer ? 1 : 0) != 0;
-    if ((blockIdx.x | threadIdx.x) == 0) state_->is_time_up = answer ? 1 : 0;
-    sync();
-    return state_->is_time_up != 0;
-  }
-
  private:
   // The arrivals add up to the top bit, so it flips when the last block comes.
   __device__ void meet_other_blocks() const {
     constexpr unsigned top = 1U << 31U;
-    constexpr unsigned most_polls = 1U << 31U;  // Minutes
-    unsigned found = 0;                         // NOLINT(misc-const-correctness): the assembler writes it
+    unsigned found = 0;  // NOLINT(misc-const-correctness): the assembler writes it
     asm volatile("atom.add.release.gpu.u32 %0, [%1], %2;"
                  : "=r"(found)
                  : "l"(&state_->arrivals), "r"(blockIdx.x == 0 ? top - (gridDim.x - 1) : 1U)
@@ -48,8 +46,8 @@ class loop_barrier {
     }
   }
 
-  persistent_state* state_;
+  barrier_state* state_;
 };
+#endif
 
 }  // namespace sluice::detail
-#endif

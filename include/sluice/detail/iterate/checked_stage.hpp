@@ -24,37 +24,43 @@ struct checked_call;
 template <int N, class F, std::size_t... I, class... T>
 struct checked_call<each_index<N, F, bundle<std::index_sequence<I...>, T...>>> {
   each_index<N, F, bundle<std::index_sequence<I...>, T...>> body;
-  index_t reach;
+  reach_facts reach;
   index_t stage;
   reach_fault* fault;
-  bool is_field[sizeof...(T) + 1];
+  bool is_covered[sizeof...(T) + 1];
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
   template <class... Index>
-  SLUICE_FN void operator()(Index... indices) const {
+  SLUICE_FN auto operator()(Index... indices) const {
     reach_window window({indices...}, reach, stage, fault);
-    body.function(indices...,
-                  watched(static_cast<const slot<I, T>&>(body.arguments).value, is_field[I] ? &window : nullptr)...);
-    window.check_watched();
+    const auto call = [&] {
+      return body.function(indices..., watched(value_in<I>(body.arguments), is_covered[I] ? &window : nullptr)...);
+    };
+    if constexpr (std::is_void_v<decltype(call())>) {
+      call();
+      window.check_watched();
+    } else {
+      auto result = call();
+      window.check_watched();
+      return result;
+    }
   }
 #pragma GCC diagnostic pop
 };
 
 template <class Stage>
-void submit_checked(const Stage& stage, draft& task, const use* placed, const step_source& step,
-                    const reach_check& check) {
-  using call = checked_call<typename Stage::body>;
-  using body = each_index<Stage::rank, call, bundle<std::index_sequence<>>>;
-  submit_indices<body>(task, stage.items(), [&] {
-    body made{call{stage.make_body(placed, step), stage.declared_reach(), check.stage, check.fault, {}}, {}, {}};
-    for (int d = 0; d < Stage::rank; ++d) made.ranges[d] = made.function.body.ranges[d];
-    for (std::size_t k = 0; k != Stage::slots; ++k) {
-      made.function.is_field[k] = k < 64 && ((Stage::arrays >> k) & 1U) != 0 && check.is_field[Stage::use_of(k)] != 0;
-    }
-    return made;
-  });
+using checked_body = each_index<Stage::rank, checked_call<typename Stage::body>, bundle<std::index_sequence<>>>;
+
+template <class Stage>
+checked_body<Stage> make_checked(const Stage& stage, const typename Stage::body& body, const reach_check& check) {
+  checked_body<Stage> made{{body, stage.declared_reach(), check.stage, check.fault, {}}, {}, {}};
+  for (int d = 0; d < Stage::rank; ++d) made.ranges[d] = body.ranges[d];
+  for (std::size_t k = 0; k != Stage::slots; ++k) {
+    made.function.is_covered[k] = has_bit(Stage::arrays, k) && check.is_covered[Stage::use_of(k)] != 0;
+  }
+  return made;
 }
 
 }  // namespace SLUICE_DETAIL_COMPILER

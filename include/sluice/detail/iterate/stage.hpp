@@ -1,8 +1,10 @@
-// The parts of a loop, as `iterate` is given them.
+// The stages of a loop, as `iterate` is given them.
 #pragma once
 
+#include <sluice/algorithm/into.hpp>
 #include <sluice/detail/bound.hpp>
 #include <sluice/detail/iterate/program.hpp>
+#include <sluice/detail/iterate/total.hpp>
 #include <sluice/for_each.hpp>
 
 SLUICE_DETAIL_DEVICE_CALLS_BEGIN
@@ -38,8 +40,17 @@ inline constexpr bool is_array_of_rank =
 template <class T, int M, int N>
 inline constexpr bool is_array_of_rank<view<T, M>, N> = M == N;
 
-template <std::size_t Dimension>
-struct index_for : std::type_identity<index_t> {};
+template <class A>
+concept scalar_operand = operand<A> && scalar_data<typename operand_of<A>::handle>;
+
+/// Parameters past the 64th have no bit.
+SLUICE_FN constexpr std::uint64_t bit_if(bool is_set, std::size_t k) {
+  return is_set && k < 64 ? std::uint64_t{1} << (k % 64) : 0;
+}
+SLUICE_FN constexpr bool has_bit(std::uint64_t bits, std::size_t k) { return (bits & bit_if(true, k)) != 0; }
+
+/// Each includes those before it, and makes `iterate` compile more ways.
+enum class promise : std::uint8_t { none, reach, local, periodic };
 
 template <class T, int N>
 struct swap_of {
@@ -49,7 +60,8 @@ struct swap_of {
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
-template <int N, bool HasReach, class F, class... A>
+/// `Rule` is `no_rule`, or says how the results are reduced.
+template <int N, promise Promise, class Rule, class F, class... A>
 class stage_of {
   using arguments = argument_binding<callee::device_function, parameters_of<F>, N, const A&...>;
   using each_slot = typename arguments::each_passed;
@@ -65,39 +77,82 @@ class stage_of {
 
   template <std::size_t... K>
   static constexpr std::uint64_t array_mask(std::index_sequence<K...> /*each*/) {
-    return (std::uint64_t{0} | ... | (is_array<K>() && K < 64 ? std::uint64_t{1} << (K % 64) : 0));
+    return (std::uint64_t{0} | ... | bit_if(is_array<K>(), K));
   }
+  template <std::size_t... K>
+  static constexpr std::uint64_t scalar_mask(std::index_sequence<K...> /*each*/) {
+    return (std::uint64_t{0} | ... | bit_if(scalar_operand<typename arguments::template argument<K>>, K));
+  }
+
+  template <promise Least>
+  using promising = stage_of<N, (Promise > Least ? Promise : Least), Rule, F, A...>;
 
  public:
   static constexpr int rank = N;
-  static constexpr bool has_reach = HasReach;
+  static constexpr promise promised = Promise;
+  static constexpr bool has_reach = Promise != promise::none;
   static constexpr std::size_t slots = each_slot::size();
-  /// A bit for each parameter that could be given a tile.
+  /// A bit for each parameter that could be given a tile, and for each that is given a scalar.
   static constexpr std::uint64_t arrays = array_mask(each_slot{});
+  static constexpr std::uint64_t scalars = scalar_mask(each_slot{});
+  static constexpr bool may_be_serial = N == 1 && scalars != 0 && !reducing<Rule>;
   using body = each_index<N, F, decltype(std::declval<arguments&>().bind(nullptr))>;
+  using rule_type = Rule;
 
-  stage_of(const domain<N>& indices, F function, std::tuple<A...> given, index_t reach)
-      : indices_(indices), function_(std::move(function)), given_(std::move(given)), reach_(reach) {
+  stage_of(const domain<N>& indices, F function, std::tuple<A...> given, Rule rule, const reach_facts& reach)
+      : indices_(indices),
+        function_(std::move(function)),
+        given_(std::move(given)),
+        rule_(std::move(rule)),
+        reach_(reach) {
     explain<body::is_callable ? misfit::none : misfit::call>();
   }
 
-  /// Declares that the function writes only at its own index, and reads no further than `distance`
-  /// from it in any dimension. That holds for the data that the loop changes; the rest may be read anywhere.
-  [[nodiscard]] stage_of<N, true, F, A...> reach(count distance) const {
+  // `stage` documents these promises.
+
+  [[nodiscard]] promising<promise::reach> reach(count distance) const {
     if (distance.value < 0) reject(site("reach", indices_.where), "{} is negative", {distance.value});
-    return {indices_, function_, given_, distance.value};
+    reach_facts made = reach_;
+    made.distance = distance.value;
+    return {indices_, function_, given_, rule_, made};
+  }
+
+  [[nodiscard]] promising<promise::local> local() const { return {indices_, function_, given_, rule_, local_reach()}; }
+
+  [[nodiscard]] promising<promise::periodic> periodic(const std::array<bool, N>& dimensions) const {
+    reach_facts made = local_reach();
+    for (std::size_t d = 0; d < N; ++d) made.wraps[d] = dimensions[d];
+    return {indices_, function_, given_, rule_, made};
+  }
+
+  [[nodiscard]] promising<promise::periodic> periodic() const {
+    std::array<bool, N> all{};
+    all.fill(true);
+    return periodic(all);
   }
 
   // The rest is for `iterate`.
 
-  void describe(loop_program& program) const {
-    stage_facts facts{.rank = N, .ranges = {}, .reach = reach_, .first_use = program.uses.size()};
-    for (int d = 0; d < N; ++d) facts.ranges[d] = indices_.ranges[d];
+  void list_uses(std::vector<use>& uses) const {
     use found[arguments::most_uses];
-    facts.use_count = static_cast<std::size_t>(binding().collect(found));
-    program.uses.insert(program.uses.end(), found, found + facts.use_count);
+    const int count = binding().collect(found);
+    uses.insert(uses.end(), found, found + count);
+  }
+
+  void describe(loop_program& program) const {
+    stage_facts facts{
+        .rank = N, .ranges = {}, .reach = reach_, .first_use = program.uses.size(), .may_be_serial = may_be_serial};
+    for (int d = 0; d < N; ++d) facts.ranges[d] = indices_.ranges[d];
+    list_uses(program.uses);
     program.arrays.resize(program.uses.size());
     describe_arrays(program.arrays.data() + facts.first_use, each_slot{});
+    if constexpr (reducing<Rule>) {
+      facts.total_bytes = size_of<total_words<typename Rule::state>>;
+      program.uses.push_back(overwriting(region_of(std::get<sizeof...(A) - 1>(given_).target)));
+      program.arrays.push_back({.is_scalar = alignof(typename Rule::state) <= 16});
+      note_value(rule_.initial);
+    }
+    facts.use_count = program.uses.size() - facts.first_use;
     program.stages.push_back(facts);
     binding().note_values();
     note_value(indices_.ranges);
@@ -107,7 +162,8 @@ class stage_of {
     return make_body(placed, step, std::make_index_sequence<N>{}, each_slot{});
   }
 
-  [[nodiscard]] index_t declared_reach() const { return reach_; }
+  [[nodiscard]] const Rule& rule() const { return rule_; }
+  [[nodiscard]] const reach_facts& declared_reach() const { return reach_; }
   [[nodiscard]] index_t items() const { return checked_items(at(), indices_.ranges, N); }
 
   /// Where among the stage's uses that of a parameter is.
@@ -119,6 +175,13 @@ class stage_of {
     return std::apply([this](const A&... each) { return arguments(at(), each...); }, given_);
   }
 
+  [[nodiscard]] reach_facts local_reach() const {
+    static_assert(has_reach, "sluice: local and periodic follow a reach, as in stage(...).reach(1).local()");
+    reach_facts made = reach_;
+    made.is_local = true;
+    return made;
+  }
+
   template <std::size_t... K>
   void describe_arrays([[maybe_unused]] array_facts* facts, std::index_sequence<K...> /*each*/) const {
     (describe_array<K>(facts), ...);
@@ -126,13 +189,17 @@ class stage_of {
 
   template <std::size_t K>
   void describe_array([[maybe_unused]] array_facts* facts) const {
-    if constexpr (K < 64 && is_array<K>()) {
+    if constexpr (has_bit(arrays | scalars, K)) {
       const auto& x =
           operand_of<typename arguments::template argument<K>>::of(std::get<arguments::position(K)>(given_));
       using element = value_of<decltype(x)>;
       array_facts& made = facts[use_of(K)];
-      made.element_bytes = alignof(element) <= 16 ? size_of<element> : 0;
-      for (int d = 0; d < N; ++d) made.extents[d] = N == 1 ? x.size() : x.extent(d);
+      if constexpr (has_bit(scalars, K)) {
+        made.is_scalar = alignof(element) <= 16;
+      } else {
+        made.element_bytes = alignof(element) <= 16 ? size_of<element> : 0;
+        for (int d = 0; d < N; ++d) made.extents[d] = N == 1 ? x.size() : x.extent(d);
+      }
     }
   }
 
@@ -152,12 +219,14 @@ class stage_of {
   domain<N> indices_;
   F function_;
   std::tuple<A...> given_;
-  index_t reach_;
+  Rule rule_;
+  reach_facts reach_;
 };
 
-template <int N, std::size_t... D, class F, class... A>
-stage_of<N, false, std::decay_t<F>, kept<A>...> make_stage(const domain<N>& indices, std::index_sequence<D...> /*each*/,
-                                                           F&& f, A&&... given) {
+template <int N, std::size_t... D, class Rule, class F, class... A>
+stage_of<N, promise::none, Rule, std::decay_t<F>, kept<A>...> make_stage(const domain<N>& indices,
+                                                                         std::index_sequence<D...> /*each*/, Rule rule,
+                                                                         F&& f, A&&... given) {
   static_assert(std::is_class_v<std::decay_t<F>>,
                 "sluice: stage takes a lambda or functor; a function's address is of no use on a GPU");
   argument_binding<callee::device_function, parameters_of<F>, N, A...>::check();
@@ -165,66 +234,16 @@ stage_of<N, false, std::decay_t<F>, kept<A>...> make_stage(const domain<N>& indi
   const site at("stage", indices.where);
   checked_items(at, indices.ranges, N);
   (check_index<parameters_of<F>, D>(at, indices.ranges[D]), ...);
-  return {indices, std::forward<F>(f), std::tuple<kept<A>...>(given...), no_reach};
+  return {indices, std::forward<F>(f), std::tuple<kept<A>...>(given...), std::move(rule), {}};
 }
 
-template <class Predicate>
-struct clear_unless {
-  Predicate holds;
-  bool* done;
-
-  template <class... Index>
-  SLUICE_FN void operator()(Index... indices) const {
-    if (holds(indices...)) return;
-#ifdef __CUDA_ARCH__
-    *done = false;
-#else
-    __atomic_store_n(done, false, __ATOMIC_RELAXED);
-#endif
-  }
-};
-
-template <int N, class F, class... A>
-struct condition_of {
-  index_t every;
-  domain<N> indices;
-  F predicate;
-  std::tuple<A...> given;
-
-  void submit(const region& done) const { submit(done, std::make_index_sequence<N>{}); }
-
-  [[nodiscard]] region first_data() const {
-    return std::apply([](const A&... each) { return first_data_among(each...); }, given);
-  }
-
- private:
-  template <std::size_t... D>
-  void submit(const region& done, std::index_sequence<D...> /*each*/) const {
-    const site at("until", indices.where);
-    const index_t items = checked_items(at, indices.ranges, N);
-    (check_index<parameters_of<F>, D>(at, indices.ranges[D]), ...);
-    const auto finish = [&]<class Bound>(draft& task, Bound function, const use* own) {
-      using body = each_index<N, clear_unless<Bound>, bundle<std::index_sequence<>>>;
-      submit_indices<body>(task, items, [&] {
-        return body{clear_unless<Bound>{std::move(function), pointer_in<bool>(own[0])}, {}, {indices.ranges[D]...}};
-      });
-    };
-    std::apply(
-        [&](const A&... each) {
-          draft_bound<typename index_for<D>::type...>(at, own_uses<1>{updating(done)}, finish, predicate, each...);
-        },
-        given);
-  }
-};
-
-template <int N, class F, class... A>
-condition_of<N, std::decay_t<F>, kept<A>...> make_condition(count every, const domain<N>& indices, F&& predicate,
-                                                            A&&... given) {
-  refuse_temporary_borrows<A...>();
-  const site at("until", indices.where);
-  checked_items(at, indices.ranges, N);
-  if (every.value < 1) reject(at, "the condition is tested every {} steps, and that must be 1 or more", {every.value});
-  return {every.value, indices, std::forward<F>(predicate), std::tuple<kept<A>...>(given...)};
+template <int N, accumulator T, class Op, class F, class... A>
+auto make_reduce_stage(const domain<N>& indices, T init, Op op, F&& f, A&&... given) {
+  using last = std::tuple_element_t<sizeof...(A), std::tuple<void, std::remove_cvref_t<A>...>>;
+  static_assert(std::same_as<last, into_scalar<T>>,
+                "sluice: the last argument of reduce_stage is into(s), where s is a scalar of the type of init");
+  return make_stage(indices, std::make_index_sequence<N>{}, from_initial<T, Op>{std::move(op), init},
+                    std::forward<F>(f), std::forward<A>(given)...);
 }
 
 }  // namespace SLUICE_DETAIL_COMPILER

@@ -2,26 +2,9 @@
 #pragma once
 
 #include <cstring>
-#include <sluice/detail/iterate/program.hpp>
+#include <sluice/detail/iterate/tile_pass.hpp>
 
 namespace sluice::detail {
-
-/// Rows and columns, each from `first` up to `last`.
-struct box {
-  int first[2];
-  int last[2];
-
-  [[nodiscard]] SLUICE_FN int length(int d) const { return last[d] - first[d]; }
-  [[nodiscard]] SLUICE_FN bool empty() const { return length(0) <= 0 || length(1) <= 0; }
-  [[nodiscard]] SLUICE_FN bool holds(int row, int column) const {
-    return row >= first[0] && row < last[0] && column >= first[1] && column < last[1];
-  }
-
-  SLUICE_FN void clip(int d, int from, int to) {
-    first[d] = first[d] < from ? from : first[d];
-    last[d] = last[d] > to ? to : last[d];
-  }
-};
 
 #ifdef __CUDA_ARCH__
 __device__ inline float inverse_of(int divisor) { return __fdividef(1.0F, static_cast<float>(divisor)); }
@@ -34,39 +17,43 @@ __device__ inline int divide_small(int dividend, float inverse) {
 
 class tile {
  public:
-  SLUICE_FN tile(const tile_pass& pass, int number, char* memory)
-      : pass_(pass),
-        corner_{number / pass.across * pass.core[0], number % pass.across * pass.core[1]},
-        memory_(memory) {}
+  SLUICE_FN tile(const tile_pass& pass, int number, char* memory) : pass_(pass), core_(pass.cores), memory_(memory) {
+    const int place[2] = {number / pass.across % pass.down, number % pass.across};
+    for (int d = 0; d < 2; ++d) {
+      const int first = core_.first[d] + place[d] * pass.core[d];
+      core_.clip(d, first, first + pass.core[d]);
+    }
+  }
 
   /// The core, and so many cells round it.
   [[nodiscard]] SLUICE_FN box grown(int rows, int columns) const {
-    return {{corner_[0] - rows, corner_[1] - columns},
-            {corner_[0] + pass_.core[0] + rows, corner_[1] + pass_.core[1] + columns}};
+    return {{core_.first[0] - rows, core_.first[1] - columns}, {core_.last[0] + rows, core_.last[1] + columns}};
   }
   /// With all its margin.
   [[nodiscard]] SLUICE_FN box whole() const { return grown(pass_.margin[0], pass_.margin[1]); }
   [[nodiscard]] SLUICE_FN int pitch() const { return pass_.core[1] + 2 * pass_.margin[1]; }
+  /// In one plane, if the core were not cut short.
+  [[nodiscard]] SLUICE_FN int cells() const { return (pass_.core[0] + 2 * pass_.margin[0]) * pitch(); }
+  [[nodiscard]] SLUICE_FN int ring() const { return pass_.planes.ring; }
   /// The row, or the column, of the first cell.
-  [[nodiscard]] SLUICE_FN int origin(int d) const { return corner_[d] - pass_.margin[d]; }
+  [[nodiscard]] SLUICE_FN int origin(int d) const { return core_.first[d] - pass_.margin[d]; }
   [[nodiscard]] SLUICE_FN char* memory() const { return memory_; }
 
   /// How far a cell lies outside the core.
   [[nodiscard]] SLUICE_FN int distance(int row, int column) const {
-    const box core = grown(0, 0);
     const auto larger = [](int a, int b) { return a > b ? a : b; };
-    return larger(larger(core.first[0] - row, row + 1 - core.last[0]),
-                  larger(core.first[1] - column, column + 1 - core.last[1]));
+    return larger(larger(core_.first[0] - row, row + 1 - core_.last[0]),
+                  larger(core_.first[1] - column, column + 1 - core_.last[1]));
   }
 
-  void load_on_cpu() const {
-    for_each_row(whole(), [](const tile_field& field, char* near, index_t far, std::size_t bytes) {
+  void load_on_cpu(int plane = 0) const {
+    for_each_row(plane, whole(), [](const tile_field& field, char* near, index_t far, std::size_t bytes) {
       std::memcpy(near, field.from + far, bytes);
     });
   }
-  void store_on_cpu() const {
-    for_each_row(grown(0, 0), [](const tile_field& field, const char* near, index_t far, std::size_t bytes) {
-      std::memcpy(field.to + far, near, bytes);
+  void store_on_cpu(int plane = 0) const {
+    for_each_row(plane, grown(0, 0), [](const tile_field& field, const char* near, index_t far, std::size_t bytes) {
+      if (field.to != nullptr) std::memcpy(field.to + far, near, bytes);
     });
   }
 
@@ -78,18 +65,28 @@ class tile {
     if (k >= moves_for_a_field * pass_.field_count) return;
     const int kind = k % moves_for_a_field;
     const box unseen = grown(-pass_.margin[0], -pass_.margin[1]);
-    moves[k] = plan_move(pass_.fields[k / moves_for_a_field], kind < last_store ? whole() : grown(0, 0),
+    const tile_field& field = pass_.fields[k / moves_for_a_field];
+    const bool is_needed = kind == first_load || field.to != nullptr;
+    moves[k] = plan_move(field, !is_needed ? box{} : (kind < last_store ? whole() : grown(0, 0)),
                          kind == later_load ? grown(0, 0) : (kind == earlier_store ? unseen : box{}));
   }
 
   __device__ void load(const tile_move* moves, int round) const {
-    move(moves + (round == 0 ? first_load : later_load), round % 2 == 1, load_word);
+    move(moves + (round == 0 ? first_load : later_load), 0, round % 2 == 1, load_word);
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
   }
 
   __device__ void store(const tile_move* moves, int round) const {
-    move(moves + (round + 1 == pass_.rounds ? last_store : earlier_store), round % 2 == 0, store_word);
+    move(moves + (round + 1 == pass_.rounds ? last_store : earlier_store), 0, round % 2 == 0, store_word);
+  }
+
+  /// Only starts the load.
+  __device__ void load_plane(const tile_move* moves, int plane) const {
+    move(moves + first_load, plane, false, load_word);
+  }
+  __device__ void store_plane(const tile_move* moves, int plane) const {
+    move(moves + last_store, plane, true, store_word);
   }
 #endif
 
@@ -105,14 +102,22 @@ class tile {
   [[nodiscard]] SLUICE_FN static index_t far_offset(const tile_field& field, int row, int column) {
     return (index_t{row} * field.extents[1] + column) * field.element_bytes;
   }
+  /// The same of a plane.
+  [[nodiscard]] SLUICE_FN int near_offset(const tile_field& field, int plane) const {
+    return (plane & (ring() - 1)) * cells() * field.element_bytes;
+  }
+  [[nodiscard]] SLUICE_FN static index_t far_offset(const tile_field& field, int plane) {
+    return plane * far_offset(field, field.extents[0], 0);
+  }
 
   template <std::invocable<const tile_field&, char*, index_t, std::size_t> Copy>
-  void for_each_row(const box& wanted, const Copy& copy) const {
+  void for_each_row(int plane, const box& wanted, const Copy& copy) const {
     for (int f = 0; f < pass_.field_count; ++f) {
       const tile_field& field = pass_.fields[f];
       const box cells = within(field, wanted);
-      for (int row = cells.first[0]; row < cells.last[0] && !cells.empty(); ++row) {
-        copy(field, memory_ + near_offset(field, row, cells.first[1]), far_offset(field, row, cells.first[1]),
+      for (int row = cells.first[0]; row < cells.last[0] && !cells.empty() && plane < field.planes; ++row) {
+        copy(field, memory_ + near_offset(field, plane) + near_offset(field, row, cells.first[1]),
+             far_offset(field, plane) + far_offset(field, row, cells.first[1]),
              static_cast<std::size_t>(index_t{cells.length(1)} * field.element_bytes));
       }
     }
@@ -148,19 +153,21 @@ class tile {
   }
 
   template <std::invocable<char*, char*, int> Copy>
-  __device__ void move(const tile_move* moves, bool is_second_array, const Copy& copy) const {
+  __device__ void move(const tile_move* moves, int plane, bool is_second_array, const Copy& copy) const {
 #pragma unroll 1
     for (int f = 0; f < pass_.field_count; ++f, moves += moves_for_a_field) {
+      const tile_field& field = pass_.fields[f];
+      if (static_cast<int>(threadIdx.x) >= moves->count || plane >= field.planes) continue;
       const tile_move plan = *moves;
-      char* array = (is_second_array ? pass_.fields[f].to : pass_.fields[f].from) + plan.far;
+      char* array = (is_second_array ? field.to : field.from) + far_offset(field, plane) + plan.far;
+      char* near = memory_ + (near_offset(field, plane) + plan.near);
 #pragma unroll 1
       for (auto n = static_cast<int>(threadIdx.x); n < plan.count; n += static_cast<int>(blockDim.x)) {
         const int gaps = divide_small(n - plan.before_hole, plan.inverse_gap);
         const int word = n + (n < plan.before_hole ? 0 : ::min(gaps, plan.hole_rows - 1) + 1) * plan.hole_words;
         const int row = divide_small(word, plan.inverse_words);
         const int byte = (word - row * plan.words) * plan.word_bytes;
-        copy(memory_ + (plan.near + row * plan.near_pitch + byte), array + row * plan.far_pitch + byte,
-             plan.word_bytes);
+        copy(near + (row * plan.near_pitch + byte), array + row * plan.far_pitch + byte, plan.word_bytes);
       }
     }
   }
@@ -188,7 +195,7 @@ class tile {
 #endif
 
   const tile_pass& pass_;
-  int corner_[2];  // NOLINT(modernize-use-default-member-init): it depends on the number
+  box core_;
   char* memory_;
 };
 

@@ -38,6 +38,25 @@ void check_node(const context& gpu, cudaGraphNode_t node) {
   }
 }
 
+std::vector<cudaGraphNode_t> nodes_of(cudaGraph_t whole) {
+  std::size_t count = 0;
+  check(cudaGraphGetNodes(whole, nullptr, &count), "cudaGraphGetNodes");
+  std::vector<cudaGraphNode_t> nodes(count);
+  if (count != 0) check(cudaGraphGetNodes(whole, nodes.data(), &count), "cudaGraphGetNodes");
+  return nodes;
+}
+
+// CUDA does not say what becomes of a disabled node's cooperative launch.
+bool is_plain_kernel(cudaGraphNode_t node) {
+  cudaGraphNodeType type{};
+  check(cudaGraphNodeGetType(node, &type), "cudaGraphNodeGetType");
+  if (type != cudaGraphNodeTypeKernel) return false;
+  cudaLaunchAttributeValue value{};
+  check(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributeCooperative, &value),
+        "cudaGraphKernelNodeGetAttribute");
+  return value.cooperative == 0;
+}
+
 }  // namespace
 
 // In the thread-local mode a call such as cudaMalloc spoils the capture, and so is never left out of a step.
@@ -69,12 +88,24 @@ graph_handle capture(const context& gpu, task& call) {
     throw error(current_cause());
   }
 
-  std::size_t count = 0;
-  check(cudaGraphGetNodes(made, nullptr, &count), "cudaGraphGetNodes");
-  std::vector<cudaGraphNode_t> nodes(count);
-  if (count != 0) check(cudaGraphGetNodes(made, nodes.data(), &count), "cudaGraphGetNodes");
-  for (cudaGraphNode_t each : nodes) check_node(gpu, each);
+  for (cudaGraphNode_t each : nodes_of(made)) check_node(gpu, each);
   return captured;
+}
+
+std::optional<std::vector<cudaGraphNode_t>> chain_of_kernels(cudaGraph_t captured) {
+  const std::vector<cudaGraphNode_t> nodes = nodes_of(captured);
+  for (std::size_t k = 0; k < nodes.size(); ++k) {
+    if (!is_plain_kernel(nodes[k])) return std::nullopt;
+    std::size_t count = 0;
+    check(cudaGraphNodeGetDependencies(nodes[k], nullptr, nullptr, &count), "cudaGraphNodeGetDependencies");
+    if (count != (k == 0 ? 0 : 1)) return std::nullopt;
+    if (k == 0) continue;
+    cudaGraphNode_t before = nullptr;
+    cudaGraphEdgeData edge{};
+    check(cudaGraphNodeGetDependencies(nodes[k], &before, &edge, &count), "cudaGraphNodeGetDependencies");
+    if (before != nodes[k - 1]) return std::nullopt;
+  }
+  return nodes;
 }
 
 }  // namespace sluice::detail::cuda

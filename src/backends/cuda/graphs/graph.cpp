@@ -105,6 +105,16 @@ void graph::append(cursor& place, cudaGraphNode_t node) {
   place.after.assign(1, {.node = node});
 }
 
+cudaGraphDeviceNode_t graph::make_switchable(cudaGraphNode_t node) {
+  constexpr cudaLaunchAttributeID attribute = cudaLaunchAttributeDeviceUpdatableKernelNode;
+  cudaLaunchAttributeValue value{};
+  value.deviceUpdatableKernelNode.deviceUpdatable = 1;
+  check(cudaGraphKernelNodeSetAttribute(node, attribute, &value), "cudaGraphKernelNodeSetAttribute");
+  check(cudaGraphKernelNodeGetAttribute(node, attribute, &value), "cudaGraphKernelNodeGetAttribute");
+  has_switches_ = true;
+  return value.deviceUpdatableKernelNode.devNode;
+}
+
 void graph::instantiate() {
   cudaGraphExec_t made = nullptr;
   check(cudaGraphInstantiate(&made, source_.get()), "cudaGraphInstantiate");
@@ -120,6 +130,8 @@ void graph::patch(cudaGraphNode_t node, launch& made) const {
 
 void graph::run(const char* table) const {
   if (fetch_ != nullptr) with_fetch(table, used_, [&](launch& made) { patch(fetch_, made); });
+  if (has_switches_)
+    check(cudaGraphUpload(executable(), queue_), "cudaGraphUpload");  // CUDA asks for it after any patch
   std::optional<cooperative_turn> turn;
   if (has_cooperative_) check(turn.emplace(tools_.gpu, queue_).status(), "ordering a cooperative launch");
   check(cudaGraphLaunch(executable(), queue_), "cudaGraphLaunch");

@@ -54,6 +54,8 @@ class graph {
   static cudaGraphNode_t add_child(const cursor& place, cudaGraph_t child);
   /// Makes `node` follow the cursor, and moves that past it.
   static void append(cursor& place, cudaGraphNode_t node);
+  /// Lets kernels switch a kernel's node off and on.
+  cudaGraphDeviceNode_t make_switchable(cudaGraphNode_t node);
   /// Touches nothing else, so another thread may call it.
   void instantiate();
 
@@ -83,6 +85,7 @@ class graph {
   block_counter* counters_;
   cudaGraphNode_t fetch_ = nullptr;
   bool has_cooperative_ = false;
+  bool has_switches_ = false;
 };
 
 }  // namespace sluice::detail::cuda

@@ -20,12 +20,17 @@ loop_graph::loop_graph(const graph_tools& tools, const lane& on, const loop_plan
         open.push_back(begin_loop(place, next));
         break;
       case instruction_kind::launches:
-        add_launches(place, next.tasks, open.back());
+        open.back().parts.push_back(add_launches(place, next.tasks));
         break;
       case instruction_kind::call:
-        add_call(place, *next.tasks.front());
+        open.back().parts.push_back(add_call(place, next.tasks));
         break;
       case instruction_kind::end:
+        if (next.steps_in_a_pass > 1) {
+          const bool has_calls =
+              std::ranges::any_of(open.back().parts, [](const step_part& each) { return each.call != nullptr; });
+          has_calls ? add_switched_steps(place, open.back()) : add_idling_steps(place, open.back());
+        }
         add_count(place, open.back().pass);
         place = std::move(open.back().after);
         open.pop_back();
@@ -61,11 +66,18 @@ cudaGraphNode_t loop_graph::add_count(const cursor& place, pass_arguments pass) 
   return whole_.add(place, count);
 }
 
-void loop_graph::add_launches(cursor& place, std::span<task* const> launches, const open_loop& within) {
+// A pass begins only if its first step is to run.
+loop_graph::step_part loop_graph::add_launches(cursor& place, std::span<task* const> launches) {
   const schedule::pattern shape(shapes_of(launches));
   section& added = sections_.emplace_back(whole_, shape, launches, true);
-  added.add(place, shape, launches);  // A pass begins only if its first step is to run
+  added.add(place, shape, launches);
+  return {.tasks = launches, .launches = &added};
+}
 
+void loop_graph::add_idling_steps(cursor& place, const open_loop& within) {
+  const std::span<task* const> launches = within.parts.front().tasks;
+  const schedule::pattern shape(shapes_of(launches));
+  section& added = *within.parts.front().launches;
   const bool has_one_root = std::ranges::count(shape.nodes(), 0, &schedule::pattern::node::depth) == 1;
   const bool opens_itself = has_one_root && shape.nodes().front().members.size() == 1 && within.begin->first_may_open;
   for (int turn = 1; turn < within.begin->steps_in_a_pass; ++turn) {
@@ -80,9 +92,66 @@ void loop_graph::add_launches(cursor& place, std::span<task* const> launches, co
   }
 }
 
-void loop_graph::add_call(cursor& place, task& call) {
-  calls_.push_back(graph::add_child(place, captured(call).get()));
-  place.after.assign(1, {.node = calls_.back()});
+// Only a kernel's node can be switched off, so a call that also copies or fills leaves a pass with one step.
+void loop_graph::add_switched_steps(cursor& place, open_loop& within) {
+  std::size_t in_a_step = 0;
+  for (step_part& each : within.parts) {
+    if (each.call != nullptr) {
+      auto kernels = chain_of_kernels(each.captured.get());
+      if (!kernels) return;
+      each.kernels = std::move(*kernels);
+    }
+    in_a_step += each.call != nullptr ? each.kernels.size() : each.launches->ungated_nodes().size();
+  }
+  switch_list& list =
+      switches_.emplace_back(switch_list{whole_.reserve(loop_plan::most_switched_kernels * sizeof(void*))});
+  for (int turn = 1;
+       turn < within.begin->steps_in_a_pass && list.nodes.size() + in_a_step <= loop_plan::most_switched_kernels;
+       ++turn) {
+    switch_arguments own{
+        .loop = within.pass.loop,
+        .nodes = reinterpret_cast<const cudaGraphDeviceNode_t*>(whole_.on_device(list.offset)) + list.nodes.size(),
+        .count = static_cast<int>(in_a_step),
+        .turn = turn};
+    gate open;
+    launch opener = one_thread(switch_kernel().entry, &own, open);
+    opener.block = warp_threads;
+    place.after.assign(1, {.node = whole_.add(place, opener)});
+    for (const step_part& each : within.parts) {
+      if (each.call == nullptr) {
+        each.launches->add(place, schedule::pattern(shapes_of(each.tasks)), each.tasks, within.pass.loop);
+      } else {
+        each.call->copies.emplace_back();
+      }
+      for (cudaGraphNode_t kernel : each.kernels) {
+        graph::append(place,
+                      each.call->copies.back().emplace_back(whole_.tools().gpu.copy_kernel_node(kernel, place.in)));
+      }
+      for (cudaGraphNode_t node : each.call != nullptr ? each.call->copies.back() : each.launches->ungated_nodes()) {
+        list.nodes.push_back(whole_.make_switchable(node));
+      }
+    }
+  }
+}
+
+loop_graph::step_part loop_graph::add_call(cursor& place, std::span<task* const> call) {
+  graph_handle queued = captured(*call.front());
+  call_nodes& added = calls_.emplace_back(call_nodes{.child = graph::add_child(place, queued.get())});
+  place.after.assign(1, {.node = added.child});
+  return {.tasks = call, .call = &added, .captured = std::move(queued)};
+}
+
+void loop_graph::load_call(const call_nodes& nodes, task& call) {
+  const graph_handle queued = captured(call);
+  check(cudaGraphExecChildGraphNodeSetParams(whole_.executable(), nodes.child, queued.get()),
+        "cudaGraphExecChildGraphNodeSetParams");
+  if (nodes.copies.empty()) return;
+  const auto kernels = chain_of_kernels(queued.get());
+  if (!kernels || kernels->size() != nodes.copies.front().size()) throw error("a call has queued other kernels");
+  for (const std::vector<cudaGraphNode_t>& copy : nodes.copies) {
+    for (std::size_t k = 0; k < copy.size(); ++k)
+      whole_.tools().gpu.patch_kernel_node(whole_.executable(), copy[k], (*kernels)[k]);
+  }
 }
 
 graph_handle loop_graph::captured(task& call) const {
@@ -109,9 +178,11 @@ void loop_graph::load(const loop_plan& plan, char* table) {
     } else if (next.what == instruction_kind::launches) {
       launches++->load(next.tasks, table);
     } else if (next.what == instruction_kind::call && !is_fresh_) {
-      check(cudaGraphExecChildGraphNodeSetParams(whole_.executable(), *call++, captured(*next.tasks.front()).get()),
-            "cudaGraphExecChildGraphNodeSetParams");
+      load_call(*call++, *next.tasks.front());
     }
+  }
+  for (const switch_list& each : switches_) {
+    std::memcpy(table + each.offset, static_cast<const void*>(each.nodes.data()), each.nodes.size() * sizeof(void*));
   }
   is_fresh_ = false;
 }

@@ -20,18 +20,43 @@ class loop_graph {
   void run(const char* table) const { whole_.run(table); }
 
  private:
+  /// A stream call: a child graph in the first step of a pass, and copies of its kernels in the later ones.
+  struct call_nodes {
+    cudaGraphNode_t child;
+    std::vector<std::vector<cudaGraphNode_t>> copies{};
+  };
+
+  /// What the first step of a pass has added, for the later ones to repeat.
+  struct step_part {
+    std::span<task* const> tasks;
+    section* launches = nullptr;
+    call_nodes* call = nullptr;
+    graph_handle captured{};
+    std::vector<cudaGraphNode_t> kernels{};
+  };
+
   /// A WHILE node whose body is being built.
   struct open_loop {
     const loop_plan::instruction* begin;
     pass_arguments pass;
     cursor after;
+    std::vector<step_part> parts{};
+  };
+
+  /// Where in the table a loop finds the nodes that it switches.
+  struct switch_list {
+    std::size_t offset;
+    std::vector<cudaGraphDeviceNode_t> nodes{};
   };
 
   /// Moves the cursor into the loop's body.
   open_loop begin_loop(cursor& place, const loop_plan::instruction& begin);
   cudaGraphNode_t add_count(const cursor& place, pass_arguments pass);
-  void add_launches(cursor& place, std::span<task* const> launches, const open_loop& within);
-  void add_call(cursor& place, task& call);
+  step_part add_launches(cursor& place, std::span<task* const> launches);
+  step_part add_call(cursor& place, std::span<task* const> call);
+  void add_idling_steps(cursor& place, const open_loop& within);
+  void add_switched_steps(cursor& place, open_loop& within);
+  void load_call(const call_nodes& nodes, task& call);
   graph_handle captured(task& call) const;
 
   graph whole_;
@@ -40,7 +65,8 @@ class loop_graph {
   // Each in the order of the plan.
   std::vector<std::size_t> controls_;
   std::deque<section> sections_;
-  std::vector<cudaGraphNode_t> calls_;
+  std::deque<call_nodes> calls_;
+  std::vector<switch_list> switches_;
 };
 
 }  // namespace sluice::detail::cuda

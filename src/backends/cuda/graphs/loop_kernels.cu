@@ -18,6 +18,19 @@ struct pass_body : pass_arguments {
   }
 };
 
+struct switch_body : switch_arguments {
+  void on_cpu(index_t /*first*/, index_t /*last*/) const {}
+
+  __device__ void on_gpu() const {
+    bool runs = false;
+    if (threadIdx.x == 0) runs = gate{.loop = loop, .turn = turn}.open_step(*loop);
+    runs = __syncthreads_or(runs ? 1 : 0) != 0;
+    for (auto k = static_cast<int>(threadIdx.x); k < count; k += static_cast<int>(blockDim.x)) {
+      cudaGraphKernelNodeSetEnabled(nodes[k], runs);
+    }
+  }
+};
+
 struct idle_body {
   void on_cpu(index_t /*first*/, index_t /*last*/) const {}
   __device__ void on_gpu() const {}
@@ -26,6 +39,7 @@ struct idle_body {
 }  // namespace
 
 const kernel_code& pass_kernel() { return kernel<pass_body>::code(); }
+const kernel_code& switch_kernel() { return kernel<switch_body>::code(); }
 const kernel_code& idle_kernel() { return kernel<idle_body>::code(); }
 
 }  // namespace sluice::detail::cuda

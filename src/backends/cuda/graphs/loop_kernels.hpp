@@ -17,6 +17,16 @@ struct pass_arguments {
 /// For one thread. Readies a loop for its first pass, or ends a pass and decides on the next.
 const kernel_code& pass_kernel();
 
+struct switch_arguments {
+  loop_control* loop;
+  const cudaGraphDeviceNode_t* nodes;
+  int count;
+  int turn;
+};
+
+/// For one block. Opens step `turn` of a pass, and switches that step's nodes on if it is to run, or else off.
+const kernel_code& switch_kernel();
+
 /// Does nothing but pass its gate, for a step that has no kernel to open it.
 const kernel_code& idle_kernel();
 

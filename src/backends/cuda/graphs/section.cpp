@@ -129,6 +129,7 @@ void section::add(cursor& place, const pattern& shape, std::span<task* const> ta
   std::optional<vertex> cooperative;
   std::optional<vertex> call;  // Calls share their lane's objects and scratch
   block_counter* counters = graph_->counters();
+  ungated_.clear();
   for (const pattern::node& next : shape.nodes()) {
     cursor from{.in = place.in, .after = next.follows.empty() ? place.after : std::vector<vertex>()};
     for (const std::size_t before : next.follows | std::views::reverse) from.after.push_back(made[before]);
@@ -147,6 +148,7 @@ void section::add(cursor& place, const pattern& shape, std::span<task* const> ta
       if (alone.is_cooperative()) follow_too(from, cooperative);
       made.push_back({.node = graph_->add(from, alone)});
       if (alone.is_cooperative()) cooperative = made.back();
+      if (sample->entry != nullptr) ungated_.push_back(made.back().node);
       patched_.push_back({.member = next.members.front(), .node = {made.back().node, entrance, sample}});
     }
     if (next.is_last) last.push_back(made.back());

@@ -22,6 +22,8 @@ class section {
   /// With a loop, the first node opens step `turn` of a pass, unless that is `gate::follower`.
   void add(cursor& place, const schedule::pattern& shape, std::span<task* const> tasks, loop_control* loop = nullptr,
            int turn = gate::follower);
+  /// Those of kernels that have no gate, from the last `add`.
+  [[nodiscard]] std::span<const cudaGraphNode_t> ungated_nodes() const { return ungated_; }
 
   /// Whether it can run just these tasks, and whether they would give it every node that it has.
   [[nodiscard]] bool covers(std::span<task* const> tasks) const;
@@ -80,6 +82,7 @@ class section {
   std::vector<member> members_;
   std::vector<table_node> table_nodes_;
   std::vector<patched_member> patched_;
+  std::vector<cudaGraphNode_t> ungated_;
 };
 
 }  // namespace sluice::detail::cuda

@@ -1,10 +1,10 @@
-#include "cavity/contour.hpp"
+#include "common/contour.hpp"
 
 #include <array>
 #include <cmath>
 #include <map>
 
-namespace cavity {
+namespace example {
 namespace {
 
 using node = std::pair<index_t, index_t>;  ///< Row and column
@@ -21,7 +21,7 @@ struct landscape {
   [[nodiscard]] double height(node at) const { return (*heights)(at.first, at.second); }
   [[nodiscard]] bool is_above(node at) const { return holds(at) && height(at) > level; }
 
-  [[nodiscard]] example::chart::position position_of(const crossing& edge) const {
+  [[nodiscard]] chart::position position_of(const crossing& edge) const {
     const auto& [high, low] = edge;
     const double share = holds(low) ? (height(high) - level) / (height(high) - height(low)) : 0;
     return {std::lerp(heights->place(high.second), heights->place(low.second), share),
@@ -44,15 +44,15 @@ struct landscape {
 
 }  // namespace
 
-std::vector<example::chart::path> outlines_above(const field& of, double level) {
+std::vector<chart::path> outlines_above(const field& of, double level) {
   const landscape land{.heights = &of, .level = level};
   std::map<crossing, crossing> next;
   for (index_t i = -1; i < of.side; ++i) {
     for (index_t j = -1; j < of.side; ++j) land.join(i, j, next);
   }
-  std::vector<example::chart::path> outlines;
+  std::vector<chart::path> outlines;
   while (!next.empty()) {
-    example::chart::path& outline = outlines.emplace_back();
+    chart::path& outline = outlines.emplace_back();
     for (auto link = next.extract(next.begin()); link; link = next.extract(link.mapped())) {
       outline.push_back(land.position_of(link.key()));
     }
@@ -61,4 +61,4 @@ std::vector<example::chart::path> outlines_above(const field& of, double level) 
   return outlines;
 }
 
-}  // namespace cavity
+}  // namespace example

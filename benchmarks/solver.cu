@@ -1,5 +1,5 @@
 // Conjugate gradients for a step of implicit heat conduction on n x n cells, in double. An iteration is one of the
-// solver's. In both variants it is three kernels, whose first cell or thread also keeps the scalars.
+// solver's. As a graph and as tasks it is three kernels, whose first cell or thread also keeps the scalars.
 #include <algorithm>
 #include <cmath>
 #include <random>
@@ -7,50 +7,16 @@
 #include <sluice/loop/repeat_until.hpp>
 
 #include "grid.cuh"
-#include "workspace.cuh"
+#include "solver.cuh"
 
-namespace bench::solver_tasks {
+namespace bench::solver {
 namespace {
-
-constexpr int iterations = 96;
-
-/// Conductances of a cell's faces.
-struct faces {
-  double west, east, north, south;
-};
-
-SLUICE_FN double matrix_row(faces k, double middle, double west, double east, double north, double south) {
-  return (1 + k.west + k.east + k.north + k.south) * middle - k.west * west - k.east * east - k.north * north -
-         k.south * south;
-}
-
-/// The arrays have a border of one cell, which is 0 in all but the conductances.
-struct linear_system {
-  int n;
-  const double* kx;
-  const double* ky;
-
-  [[nodiscard]] SLUICE_FN int place_of(int cell) const { return cell + 2 * (cell / n) + n + 3; }
-
-  [[nodiscard]] SLUICE_FN double times(const double* x, int at) const {
-    const int pitch = n + 2;
-    return matrix_row({kx[at], kx[at + 1], ky[at], ky[at + pitch]}, x[at], x[at - 1], x[at + 1], x[at - pitch],
-                      x[at + pitch]);
-  }
-};
 
 // By hand, a kernel leaves a partial sum for each block, and every block of the next kernel adds these up. Unrolled,
 // the loops over cells would take too many registers for a full multiprocessor.
 
 constexpr int block = 256;
-constexpr int warp = 32;
 constexpr int most_blocks_per_processor = 8;
-
-template <int Lanes>
-__device__ double sum_of_lanes(double x) {
-  for (int distance = Lanes / 2; distance > 0; distance /= 2) x += __shfl_xor_sync(~0U, x, distance);
-  return x;
-}
 
 /// Gives the sum to all threads.
 __device__ double block_sum(double x) {
@@ -150,6 +116,18 @@ struct turn_cell {
   }
 };
 
+sluice::scalar<index_t> repeat_tasks(const solver_data& x) {
+  const sluice::range inside(1, x.u.extent(0) - 1);
+  const sluice::scalar<double>& old_rr = x.beta;
+  return sluice::repeat_until(x.done, iterations, [&] {
+    sluice::transform_reduce({inside, inside}, 0.0, sluice::plus{}, multiply_cell{}, x.kx, x.ky, x.p, x.w, x.rr, old_rr,
+                             sluice::into(x.sum));
+    sluice::transform_reduce({inside, inside}, 0.0, sluice::plus{}, descend_cell{}, old_rr, x.sum, x.p, x.w, x.u, x.r,
+                             sluice::into(x.rr));
+    sluice::for_each({inside, inside}, turn_cell{}, x.rr, old_rr, x.r, x.p, x.done);
+  });
+}
+
 std::vector<double> random_field(int n, double least, double most, unsigned seed) {
   const auto side = static_cast<std::size_t>(n) + 2;
   std::mt19937 random(seed);
@@ -206,35 +184,39 @@ class solver_case {
     require_solution();
   }
 
-  void with_sluice(benchmark::State& state) const {
+  void as_resident_kernel(benchmark::State& state) const {
+    if (!resident_solver::fits(n_)) return state.SkipWithError("skipped: its arrays do not fit shared memory");
+    const resident_solver kernel(n_);
+    time_runs(state, iterations, [&] {
+      return memory_.seconds_from_start([&] {
+        kernel.queue(queue_.get(), {n_, kx_.data(), ky_.data()}, u_.data(), r_.data(), p_.data(), first_rr_);
+        synchronize(queue_.get());
+      });
+    });
+    require_solution();
+  }
+
+  void with_sluice(benchmark::State& state, sluice::scalar<index_t> (*solve)(const solver_data&)) const {
     const sluice::runtime rt;
     lender lend(rt);
-    const int side = n_ + 2;
-    const auto kx = lend(kx_).reshape(side, side);
-    const auto ky = lend(ky_).reshape(side, side);
-    const auto u = lend(u_).reshape(side, side);
-    const auto w = lend(w_).reshape(side, side);
-    const auto r = lend(r_).reshape(side, side);
-    const auto p = lend(p_).reshape(side, side);
-    const sluice::scalar<double> rr(rt);
-    const sluice::scalar<double> old_rr(rt);
-    const sluice::scalar<double> pw(rt);
-    const sluice::scalar<bool> done(rt);
-    const sluice::range inside(1, n_ + 1);
-
-    const auto iteration = [&] {
-      sluice::transform_reduce({inside, inside}, 0.0, sluice::plus{}, multiply_cell{}, kx, ky, p, w, rr, old_rr,
-                               sluice::into(pw));
-      sluice::transform_reduce({inside, inside}, 0.0, sluice::plus{}, descend_cell{}, old_rr, pw, p, w, u, r,
-                               sluice::into(rr));
-      sluice::for_each({inside, inside}, turn_cell{}, rr, old_rr, r, p, done);
-    };
+    const auto lent = [&](auto array) { return lend(array).reshape(n_ + 2, n_ + 2); };
+    const auto number = [&] { return sluice::scalar<double>(rt); };
+    const solver_data x{lent(kx_),
+                        lent(ky_),
+                        lent(u_),
+                        lent(w_),
+                        lent(r_),
+                        lent(p_),
+                        number(),
+                        number(),
+                        number(),
+                        number(),
+                        sluice::scalar<bool>(rt)};
     time_runs(state, iterations, [&] {
-      sluice::fill(rr, first_rr_);
+      sluice::fill(x.rr, first_rr_);
       rt.wait();
       index_t taken = 0;
-      const double seconds =
-          memory_.seconds_from_start([&] { taken = sluice::repeat_until(done, iterations, iteration).get(); });
+      const double seconds = memory_.seconds_from_start([&] { taken = solve(x).get(); });
       lend.take_back();
       require(taken == iterations, "the number of iterations");
       return seconds;
@@ -283,16 +265,22 @@ class solver_case {
   stream queue_ = make_stream();
 };
 
-const registrar cases([] {
-  constexpr int runs = 40;
-  for (const int n : {32, 128, 512, 1000}) {
-    const std::string name = "solver_tasks/" + std::to_string(n);
-    add_runs(name + "/graph", runs, iterations,
-             [=](benchmark::State& state) { shared_case<solver_case>(name, n)->as_graph(state); });
-    add_runs(name + "/sluice", runs, iterations,
-             [=](benchmark::State& state) { shared_case<solver_case>(name, n)->with_sluice(state); });
+void add_case(const std::string& group, int n, sluice::scalar<index_t> (*solve)(const solver_data&)) {
+  const int runs = n > 1000 ? 4 : 40;
+  const std::string name = group + "/" + std::to_string(n);
+  const auto shared = [=] { return shared_case<solver_case>(name, n); };
+  add_runs(name + "/graph", runs, iterations, [=](benchmark::State& state) { shared()->as_graph(state); });
+  if (solve == iterate_solver && n <= 1000) {
+    add_runs(name + "/resident", runs, iterations,
+             [=](benchmark::State& state) { shared()->as_resident_kernel(state); });
   }
+  add_runs(name + "/sluice", runs, iterations, [=](benchmark::State& state) { shared()->with_sluice(state, solve); });
+}
+
+const registrar cases([] {
+  for (const int n : {32, 128, 512, 1000}) add_case("solver_tasks", n, repeat_tasks);
+  for (const int n : {32, 128, 512, 1000, 4000}) add_case("solver", n, iterate_solver);
 });
 
 }  // namespace
-}  // namespace bench::solver_tasks
+}  // namespace bench::solver

@@ -1,0 +1,104 @@
+// Random programs of local and periodic stages, in every way, against the plain loop.
+#include <map>
+
+#include "iterate/random_grid.hpp"
+
+namespace sluice::test {
+namespace {
+
+template <int N>
+void try_local_stages(const runtime& rt, target on) {
+  using functions = typename random_grid<N>::functions;
+  std::map<way, int> taken;
+  int wrapped_in_tiles = 0;
+  for (unsigned seed = 1; seed <= random_programs(on == target::cuda ? 24 : 12) && !testing::Test::HasFailure();
+       ++seed) {
+    dice roll(seed);
+    random_grid<N> grid(
+        rt, roll,
+        std::array{8, N == 3 ? 20'000 : 1000 * N, on == target::cuda ? 200'000 : 100 * N * N * N}.at(seed % 3));
+    const index_t steps = 1 + roll.below(on == target::cuda && seed % 4 == 0 ? 150 : 7);
+    const std::array near{grid.neighbours(N == 3 ? 1 : 2, seed % 2 == 0), grid.neighbours(seed % 4 / 2, false)};
+    const std::array cells{grid.part(), grid.part()};
+    const auto [a, b] = grid.pair();
+    const auto [c, d] = grid.pair();
+    const auto [e, f] = grid.pair();
+    const std::size_t swapped = roll.below(3) == 0 ? a : b;
+    for (index_t step = 0; step < steps; ++step) {
+      auto& x = grid.plain;
+      for_each(cells[0], typename functions::spread{near[0]}, x.at(a), grid.material, x.at(b), step);
+      std::swap(x.at(a), x.at(swapped));
+      for_each(grid.whole(), typename functions::replace{near[1]}, x.at(c), x.at(d));
+      for_each(cells[1], typename functions::scale{}, x.at(e), x.at(f), 5);
+    }
+
+    std::vector<detail::loop_hints> all_hints{{.times_at_once = true}};
+    for (const way how : ways_but_tiles(on)) all_hints.push_back({.wanted = how});
+    for (int k = 0; k < 2; ++k) {
+      const auto any = [&](index_t most) { return static_cast<int>(1 + roll.below(most)); };
+      all_hints.push_back({.wanted = way::tiles,
+                           .depth = any(N == 3 ? 2 : 4),
+                           .core = {any(16), any(N == 3 ? 20 : 200)},
+                           .planes = any(20)});
+    }
+    for (const detail::loop_hints& hints : all_hints) {
+      const hinted scope(hints);
+      const auto x = grid.fresh();
+      iterate(steps,
+              stage(cells[0], typename functions::spread{near[0]}, x.at(a), grid.material, x.at(b), current_step)
+                  .reach(near[0].reach)
+                  .periodic(near[0].wraps),
+              swap_stage(x.at(a), x.at(swapped)),
+              stage(grid.whole(), typename functions::replace{near[1]}, x.at(c), discard(x.at(d)))
+                  .reach(near[1].reach)
+                  .local(),
+              stage(cells[1], typename functions::scale{}, x.at(e), x.at(f), 5).reach(0).local());
+      EXPECT_TRUE(grid.matches(x)) << "seed " << seed << ", way " << static_cast<int>(last_way());
+      ++taken[last_way()];
+      wrapped_in_tiles +=
+          last_way() == way::tiles && near[0].reach != 0 && std::ranges::count(near[0].wraps, true) != 0 ? 1 : 0;
+    }
+  }
+  for (const way how : general_ways(on)) EXPECT_GT(taken[how], 0);
+  EXPECT_GT(taken[way::fused], 0);
+  EXPECT_GT(taken[way::tiles], 0);
+  EXPECT_GT(wrapped_in_tiles, 0);
+}
+
+BACKEND_TEST(local_stages, in_one_dimension_give_the_plain_loop) { try_local_stages<1>(rt, on); }
+BACKEND_TEST(local_stages, in_two_dimensions_give_the_plain_loop) { try_local_stages<2>(rt, on); }
+BACKEND_TEST(local_stages, in_three_dimensions_give_the_plain_loop) { try_local_stages<3>(rt, on); }
+
+/// It promises a reach and no more, so it may use `data()`, and read its weights anywhere.
+struct through_pointers {
+  SLUICE_FN void operator()(index_t i, index_t j, index_t k, view<const int, 3> in, view<const int, 3> weights,
+                            view<int, 3> out) const {
+    const index_t at = i * in.stride(0) + j * in.stride(1) + k;
+    out.data()[at] = mixed(in.data()[at - 1], in.data()[at + in.stride(0)], weights.data()[weights.size() - 1 - at]);
+  }
+};
+
+BACKEND_TEST(local_stages, are_not_assumed) {
+  dice roll(1);
+  constexpr index_t side = 14;
+  const range inside(1, side - 1);
+  const auto make = [&] { return buffer<int>(rt, roll.values(side * side * side, 1)).reshape(side, side, side); };
+  const std::array start{make(), make(), make()};
+  std::array plain{start[0].clone(), start[1].clone()};
+  for (int step = 0; step < 9; ++step, std::swap(plain[0], plain[1])) {
+    for_each({inside, inside, inside}, through_pointers{}, plain[0], start[2], plain[1]);
+  }
+  std::vector<way> ways = ways_but_tiles(on);
+  ways.push_back(way::tiles);
+  for (const way how : ways) {
+    const hinted scope({.wanted = how, .depth = 2, .core = {4, 4}, .planes = 4});
+    const std::array x{start[0].clone(), start[1].clone()};
+    iterate(9, stage({inside, inside, inside}, through_pointers{}, x[0], start[2], x[1]).reach(1),
+            swap_stage(x[0], x[1]));
+    EXPECT_NE(last_way(), way::tiles);
+    EXPECT_EQ(x[0].to_vector(), plain[0].to_vector());
+  }
+}
+
+}  // namespace
+}  // namespace sluice::test
