@@ -82,7 +82,7 @@ class view {
   SLUICE_FN constexpr T& operator()(index_t i, index_t j) const
     requires(N == 2)
   {
-    return element((i - origin_[0]) * stride(0) + (j - origin_[1]), i, j);
+    return element(((i - origin_[0]) & ~index_t{origin_[2]}) * stride(0) + (j - origin_[1]), i, j);
   }
   /// Plane `i`, row `j` and column `k`, at rank 3.
   SLUICE_FN constexpr T& operator()(index_t i, index_t j, index_t k) const
@@ -137,7 +137,7 @@ class view {
 
   // The extents, and then all strides but the last. A tile stands in for the whole by its stride and its origin.
   static constexpr int numbers = 2 * N - 1;
-  static constexpr int tile_numbers = N == 3 ? 3 : 2;
+  static constexpr int tile_numbers = N == 2 || N == 3 ? 3 : 2;
 
   [[nodiscard]] SLUICE_FN constexpr T& element(index_t offset,
                                                [[maybe_unused]] std::same_as<index_t> auto... indices) const {
@@ -156,7 +156,8 @@ class view {
 
   T* data_ = nullptr;
   index_t sizes_[numbers] = {};
-  // The row and column that `data_` points at. Planes lie in a ring, and the third number has the bits that it ignores.
+  // The row and column that `data_` points at. The first dimension may be a ring, and the third number has the bits of
+  // its index that do not count.
   int origin_[tile_numbers] = {};
 #ifdef SLUICE_CHECKED
   detail::reach_window* window_ = nullptr;
@@ -196,15 +197,18 @@ struct detail::view_access {
     made.data_ = cell;
     made.origin_[0] = row;
     made.origin_[1] = column;
-    if constexpr (N > 1) made.sizes_[2 * N - 2] = pitch;
+    if constexpr (N > 1) {
+      made.sizes_[2 * N - 2] = pitch;
+      made.origin_[2] = 0;
+    }
     return made;
   }
 
-  /// `planes` is a power of two.
-  template <class T>
-  SLUICE_FN static view<T, 3> ring(view<T, 3> made, int planes, int cells_in_a_plane) {
-    made.origin_[2] = -planes;
-    made.sizes_[3] = cells_in_a_plane;
+  /// A tile whose rows, or planes, lie in a ring. `layers` is a power of two.
+  template <class T, int N>
+  SLUICE_FN static view<T, N> ring(view<T, N> made, int layers, int cells_in_a_layer) {
+    made.origin_[2] = -layers;
+    made.sizes_[N] = cells_in_a_layer;
     return made;
   }
 

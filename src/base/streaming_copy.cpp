@@ -17,13 +17,13 @@ namespace {
 
 // A core's prefetcher stops at the end of a page, so several pages at once keep more reads in flight.
 constexpr std::size_t page = 4096;
-constexpr std::size_t batch = 4 * page;
+constexpr std::size_t batch_bytes = 4 * page;
 constexpr std::size_t stint = 2 * cache_line;
 
 // NOLINTBEGIN(portability-simd-intrinsics): nothing portable writes past the caches
 void stream_batch(char* to, const char* from, const char* next) {
   for (std::size_t column = 0; column < page; column += stint) {
-    for (std::size_t at = column; at < batch; at += page) {
+    for (std::size_t at = column; at < batch_bytes; at += page) {
       for (std::size_t k = 0; k < stint; k += cache_line) _mm_prefetch(next + at + k, _MM_HINT_T1);
       __m128i words[stint / sizeof(__m128i)];
       auto* target = reinterpret_cast<__m128i*>(to + at);
@@ -42,8 +42,8 @@ void streaming_copy(void* to, const void* from, std::size_t bytes) noexcept {
   const auto* source = static_cast<const char*>(from);
   std::size_t done = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % cache_line);
   std::memcpy(target, source, done);
-  for (; bytes - done >= batch; done += batch) {
-    stream_batch(target + done, source + done, source + std::min(done + batch, bytes - batch));
+  for (; bytes - done >= batch_bytes; done += batch_bytes) {
+    stream_batch(target + done, source + done, source + std::min(done + batch_bytes, bytes - batch_bytes));
   }
   std::memcpy(target + done, source + done, bytes - done);
   _mm_sfence();  // No lock or atomic promises to order such stores

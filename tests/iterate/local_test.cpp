@@ -34,12 +34,13 @@ void try_local_stages(const runtime& rt, target on) {
 
     std::vector<detail::loop_hints> all_hints{{.times_at_once = true}};
     for (const way how : ways_but_tiles(on)) all_hints.push_back({.wanted = how});
-    for (int k = 0; k < 2; ++k) {
+    for (int k = 0; k < 3; ++k) {
       const auto any = [&](index_t most) { return static_cast<int>(1 + roll.below(most)); };
       all_hints.push_back({.wanted = way::tiles,
                            .depth = any(N == 3 ? 2 : 4),
-                           .core = {any(16), any(N == 3 ? 20 : 200)},
-                           .planes = any(20)});
+                           .core = {any(N == 2 && k != 0 ? 100 : 16), any(N == 3 ? 20 : 200)},
+                           .planes = any(20),
+                           .batch = 8 * k});
     }
     for (const detail::loop_hints& hints : all_hints) {
       const hinted scope(hints);

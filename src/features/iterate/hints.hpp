@@ -11,6 +11,7 @@ struct loop_hints {
   int depth = 0;
   int core[2] = {};
   int planes = 0;              ///< In the core of a tile of 3 dimensions
+  int batch = 0;               ///< Of rows, if they are to stream
   bool times_at_once = false;  ///< However short the loop is
   way taken = way::best;       ///< By the last loop, unless the device chose
 };

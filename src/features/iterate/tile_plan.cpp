@@ -47,15 +47,16 @@ constexpr index_t most_stages_in_a_launch = 512;
 double real(index_t number) { return static_cast<double>(number); }
 
 index_t tile_bytes(const tile_problem& problem, const tile_plan& plan) {
-  return plan.ring * plan.cells() * problem.cell_bytes + problem.fields * field_alignment + table_bytes(problem, plan);
+  return plan.ring * plan.cells() * problem.cell_bytes + problem.fields * field_alignment + plan.padding_bytes(false) +
+         plan.padding_bytes(true) + table_bytes(problem, plan);
 }
 
 /// CUDA keeps 1 KiB of shared memory for each block.
 index_t resident_tiles(const tile_problem& problem, const tile_plan& plan) {
   if (!problem.on_gpu) return 1;
-  index_t fit = (problem.chip_bytes + 1024) / (tile_bytes(problem, plan) + 1024);
-  if (problem.rank == 3) fit = std::min(fit, index_t{cells_for_a_thread} * loop_threads / plan.cells());
+  const index_t fit = (problem.chip_bytes + 1024) / (tile_bytes(problem, plan) + 1024);
   const index_t most = std::min(fit, divide_up(plan.tiles(), problem.processors));
+  if (plan.batch != 0) return std::min(most, loop_threads / plan.threads);
   return most >= 4 ? 4 : (most >= 2 ? 2 : 1);
 }
 
@@ -86,6 +87,8 @@ stage_cost cost_of_a_stage(const costs& of, const tile_problem& problem, const t
   const double cell = problem.rank == 1 ? 0.6 : 1;
   const double cells = mean_cells(problem, plan);
   if (!problem.on_gpu) return {of.barrier, cells * cell};
+  if (plan.streams_rows()) return {0.7 * of.barrier * real(divide_up(plan.length(1) + plan.batch, plan.batch)), cells};
+  if (plan.batch != 0) return {0.7 * of.barrier, 1.3 * real(plan.threads * rows_in_a_pencil)};
   if (problem.has_other_arrays) return {of.barrier, 2 * cells};
   if (!plan.takes_runs) return {of.barrier / 2, 1.3 * real(plan.cells()) * cell};  // Idle cells take their time too
   if (problem.rank == 1) return {of.barrier, cells * cell};
@@ -105,8 +108,8 @@ double cost_of_a_launch(const costs& of, const tile_problem& problem, const tile
   if (plan.rounds > 1) return of.round + work + real((plan.cells() - core) * problem.changed_bytes) * byte;
   const double moving = byte * (real(plan.core[0] + 2 * plan.margin[0]) * real(plan.cells() * problem.cell_bytes) +
                                 real(plan.core[0]) * real(core * problem.changed_bytes));
-  // Where planes stream, or tiles come one after another and several fit, some load while others work.
-  const double overlap = (problem.on_gpu && problem.rank == 3) || (resident > 1 && each > resident) ? 0.6 : 0;
+  // Where layers stream, or tiles come one after another and several fit, some load while others work.
+  const double overlap = problem.on_gpu && plan.batch != 0 ? 0.8 : (resident > 1 && each > resident ? 0.6 : 0);
   double frames = 0;
   if (problem.is_periodic()) {
     const double cells = cells_of(problem) - real(plan.tiles()) * real(plan.core[0]) * real(core);
@@ -142,24 +145,8 @@ class tile_search {
   explicit tile_search(const tile_problem& problem) : problem_(problem), of_(problem.on_gpu ? on_a_gpu : on_a_cpu) {}
 
   void try_depth(index_t depth) {
-    const auto [planes, rows, columns] = problem_.extents;
-    for (index_t width = problem_.rank == 1 ? 32 : 8; width * problem_.cell_bytes < 2 * problem_.chip_bytes;
-         width += width / (problem_.rank == 3 ? 8 : 3)) {
-      const index_t across = divide_up(columns, width);
-      if (problem_.rank == 1) {
-        consider(depth, {1, 1, across});
-        consider(depth, {1, 1, round_up(across, problem_.processors)});
-      }
-      for (index_t height = std::max<index_t>(width / 4, 4); problem_.rank > 1 && height <= 2 * width;
-           height += std::max<index_t>(height / (problem_.rank == 3 ? 8 : 3), 1)) {
-        if (!consider_planes(depth, divide_up(rows, height), across)) break;
-      }
-      if (across == 1) break;
-    }
-    // One tile for each processor, and not too narrow.
-    for (index_t across = 1; problem_.rank == 2 && across <= std::min(problem_.processors, columns / 8); ++across) {
-      consider(depth, {1, problem_.processors / across, across});
-    }
+    if (problem_.rank < 3) try_boxes(depth);
+    if (problem_.rank == 3 || (problem_.rank == 2 && problem_.on_gpu && !problem_.has_other_arrays)) try_streams(depth);
   }
 
   [[nodiscard]] tile_proposals proposals() const {
@@ -168,6 +155,10 @@ class tile_search {
     order.reserve(best_.size());
     for (const auto& [kind, each] : best_) order.push_back(&each);
     std::ranges::sort(order, {}, &costed::cost);
+    // The best of the other kind comes second, as the costs compare kinds least well.
+    const auto other = std::ranges::find_if(
+        order, [&](const costed* each) { return (each->plan.batch != 0) != (order.front()->plan.batch != 0); });
+    if (other != order.end()) std::rotate(order.begin() + 1, other, other + 1);
     order.resize(std::min(order.size(), most_plans));
     tile_proposals made;
     const double plain = cost_of_a_plain_step(of_, problem_);
@@ -184,26 +175,64 @@ class tile_search {
     tile_plan plan;
   };
 
-  // These say whether such tiles fit.
-
-  /// Also with as many tiles as fill whole waves of processors.
-  bool consider_planes(index_t depth, index_t down, index_t across) {
-    if (!consider(depth, {1, down, across})) return false;
-    const index_t waves = divide_up(down * across, problem_.processors);
-    if (problem_.rank == 2) consider(depth, {1, std::max<index_t>(waves * problem_.processors / across, 1), across});
-    for (index_t more = 0; problem_.rank == 3 && more < 4; ++more) {
-      consider(depth, {(waves + more) * problem_.processors / (down * across), down, across});
+  void try_boxes(index_t depth) {
+    const auto [planes, rows, columns] = problem_.extents;
+    for (index_t width = problem_.rank == 1 ? 32 : 8; width * problem_.cell_bytes < 2 * problem_.chip_bytes;
+         width += width / 3) {
+      const index_t across = divide_up(columns, width);
+      if (problem_.rank == 1) {
+        consider(depth, {1, 1, across});
+        consider(depth, {1, 1, round_up(across, problem_.processors)});
+      }
+      for (index_t height = std::max<index_t>(width / 4, 4); problem_.rank == 2 && height <= 2 * width;
+           height += height / 3) {
+        const index_t down = divide_up(rows, height);
+        if (!consider(depth, {1, down, across})) break;
+        consider(depth, {1, std::max<index_t>(round_up(down * across, problem_.processors) / across, 1), across});
+      }
+      if (across == 1) break;
     }
-    return true;
+    // One tile for each processor, and not too narrow.
+    for (index_t across = 1; problem_.rank == 2 && across <= std::min(problem_.processors, columns / 8); ++across) {
+      consider(depth, {1, problem_.processors / across, across});
+    }
   }
 
-  bool consider(index_t depth, three_lengths counts) {
+  /// Streams are cut so that they fill whole waves of processors.
+  void try_streams(index_t depth) {
+    const auto [planes, rows, columns] = problem_.extents;
+    const auto try_waves = [&](index_t down, index_t across, index_t batch) {
+      const index_t fewest = divide_up(down * across, problem_.processors);
+      for (index_t waves = fewest; waves < fewest + 4; ++waves) {
+        const index_t cuts = waves * problem_.processors / (down * across);
+        if (!consider(depth, problem_.rank == 3 ? three_lengths{cuts, down, across} : three_lengths{1, cuts, across},
+                      batch))
+          return false;
+      }
+      return true;
+    };
+    const index_t margins = 2 * depth * problem_.reach_of_a_step;
+    for (index_t width = 16, tried = 0; width <= loop_threads; width += round_up(width / 16, column_multiple)) {
+      const index_t across = divide_up(columns, width);
+      if (std::exchange(tried, across) == across || width < margins) continue;
+      for (index_t pencils = margins / rows_in_a_pencil * (problem_.rank - 2) + 1; pencils * width <= loop_threads;
+           ++pencils) {
+        const index_t length = pencils * rows_in_a_pencil;
+        if (!(problem_.rank == 3 ? try_waves(divide_up(rows, length - margins), across, 1)
+                                 : try_waves(1, across, length)))
+          break;
+      }
+    }
+  }
+
+  /// Says whether such tiles fit.
+  bool consider(index_t depth, three_lengths counts, index_t batch = 0) {
     three_lengths core{};
     for (std::size_t d = 0; d < 3; ++d) {
       const index_t seams = problem_.wraps.at(d) ? 2 * depth * problem_.reach_of_a_step : 0;
       core.at(d) = divide_up(std::max<index_t>(problem_.extents.at(d) - seams, 1), counts.at(d));
     }
-    const auto plan = tiles_of(problem_, depth, core);
+    const auto plan = tiles_of(problem_, depth, core, batch);
     if (!plan) return false;
     // A heavy function pays for each cell that is worked out twice, unless the processors have threads to spare.
     const double cells = mean_length(problem_, *plan, 0) * mean_cells(problem_, *plan);
@@ -212,14 +241,14 @@ class tile_search {
     const double launch = cost_of_a_launch(of_, problem_, *plan);
     if (launch >= longest_launch && depth > 8 && problem_.on_gpu) return true;
     const costed made{launch * real(round_up(divide_up(problem_.steps, depth), 2)) / real(problem_.steps), *plan};
-    costed& best = best_.try_emplace({depth, resident_tiles(problem_, *plan)}, made).first->second;
+    costed& best = best_.try_emplace({depth, resident_tiles(problem_, *plan), batch != 0}, made).first->second;
     if (made.cost < best.cost) best = made;
     return true;
   }
 
   const tile_problem& problem_;
   const costs& of_;
-  std::map<std::pair<index_t, index_t>, costed> best_;  // By depth and by tiles on a processor
+  std::map<std::tuple<index_t, index_t, bool>, costed> best_;  // By depth, tiles on a processor, and kind
 };
 
 /// Leaves out the frame, which is as wide as the margin.
@@ -239,33 +268,47 @@ bool try_placing_cores(const tile_problem& problem, tile_plan& plan) {
 
 }  // namespace
 
+index_t tile_plan::padding_bytes(bool is_after) const {
+  constexpr index_t widest_read = 8;
+  const index_t rows = batch != 1 ? 0 : 1 + (is_after ? round_up(length(1), rows_in_a_pencil) - length(1) : 0);
+  return batch == 0 ? 0 : (rows * pitch + column_multiple) * widest_read;
+}
+
 index_t table_bytes(const tile_problem& problem, const tile_plan& plan) {
+  if (plan.batch != 0) return plan.depth * problem.stages * size_of<stream_sweep>;
   return problem.fields * moves_for_a_field * size_of<tile_move> + plan.depth * problem.stages * size_of<tile_sweep>;
 }
 
-std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, three_lengths core) {
+std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, three_lengths core, index_t batch) {
   const index_t margin = depth * problem.reach_of_a_step;
-  if (margin > problem.chip_bytes || std::max(core[1], core[2]) > problem.chip_bytes) return std::nullopt;
+  if (margin > problem.chip_bytes || core[2] > problem.chip_bytes) return std::nullopt;
   tile_plan plan{
       .depth = depth,
       .core = {problem.rank == 3 ? core[0] : 1, problem.rank > 1 ? core[1] : 1, round_up(core[2], column_multiple)},
       .margin = {problem.rank == 3 ? margin : 0, problem.rank > 1 ? margin : 0, round_up(margin, column_multiple)}};
-  if (problem.rank == 3) {
-    // From the plane that is being stored or last read, to those that are being loaded.
-    const index_t planes =
-        std::max<index_t>(problem.last_reach, 1) + depth * problem.lag_of_a_step + 1 + planes_in_flight;
-    plan.ring = static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(planes)));
-    if (problem.on_gpu && plan.cells() > index_t{cells_for_a_thread} * loop_threads) return std::nullopt;
+  plan.batch =
+      problem.rank == 3 ? 1 : (problem.rank == 2 && !problem.has_other_arrays ? round_up(batch, rows_in_a_pencil) : 0);
+  plan.pitch = problem.on_gpu && problem.rank == 3 ? pitch_of_a_plane : plan.length(2);
+  if (plan.pitch < plan.length(2)) return std::nullopt;
+  if (plan.batch != 0) {
+    // From the layer that the last stage reads, to those that are being loaded.
+    const index_t layers =
+        problem.last_reach + depth * problem.lag_of_a_step + (1 + batches_in_flight(problem.rank)) * plan.batch;
+    plan.ring = static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(layers)));
+    const index_t pencils = divide_up(plan.streams_rows() ? plan.batch : plan.length(1), rows_in_a_pencil);
+    plan.threads = round_up(pencils * plan.pitch, warp_threads);
+    if (problem.on_gpu && plan.threads > loop_threads) return std::nullopt;
   }
   if (plan.cells() > problem.chip_bytes / plan.ring || tile_bytes(problem, plan) > problem.chip_bytes ||
       !try_placing_cores(problem, plan) || plan.tiles() >> 31 != 0) {
     return std::nullopt;
   }
+  if (plan.batch != 0) return plan;
   choose_threads(problem, plan);
   // Staying on the chip takes a cooperative launch, which is worth it only where rounds are short.
   constexpr index_t most_stages_in_a_round = 64;
-  if (problem.on_gpu && problem.rank < 3 && !problem.is_periodic() && plan.tiles() <= problem.processors &&
-      depth % problem.period == 0 && problem.steps >= 4 * depth && depth * problem.stages <= most_stages_in_a_round) {
+  if (problem.on_gpu && !problem.is_periodic() && plan.tiles() <= problem.processors && depth % problem.period == 0 &&
+      problem.steps >= 4 * depth && depth * problem.stages <= most_stages_in_a_round) {
     plan.rounds = most_stages_in_a_launch / (2 * depth * problem.stages) * 2;
   }
   return plan;

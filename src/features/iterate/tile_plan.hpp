@@ -21,7 +21,7 @@ struct tile_problem {
   index_t fields;
   index_t stages;
   index_t reach_of_a_step;
-  index_t lag_of_a_step;  ///< Of a wavefront of planes
+  index_t lag_of_a_step;  ///< Of a wavefront
   index_t last_reach;
   index_t steps;
   index_t period;
@@ -40,13 +40,19 @@ struct tile_plan {
   three_lengths core{};
   three_lengths margin{};
   std::array<range, 3> cores{};  ///< What they cover together: all but a frame round the seams of a periodic grid
-  index_t ring = 1;              ///< Planes that a tile holds
+  index_t pitch = 0;
+  index_t batch = 0;  ///< Of planes or else rows, if those stream
+  index_t ring = 1;   ///< Such layers that a tile holds
   index_t threads = 0;
   bool takes_runs = true;
   index_t rounds = 1;  ///< The most in a launch
 
-  /// In one plane.
-  [[nodiscard]] index_t cells() const { return (core[1] + 2 * margin[1]) * (core[2] + 2 * margin[2]); }
+  [[nodiscard]] bool streams_rows() const { return batch > 1; }
+  [[nodiscard]] index_t length(std::size_t d) const { return core.at(d) + 2 * margin.at(d); }
+  /// In one layer.
+  [[nodiscard]] index_t cells() const { return (streams_rows() ? 1 : length(1)) * pitch; }
+  /// Before the fields and after them, for what a pencil reads ahead.
+  [[nodiscard]] index_t padding_bytes(bool is_after) const;
   [[nodiscard]] index_t tiles_along(std::size_t d) const {
     return divide_up(cores.at(d).last - cores.at(d).first, core.at(d));
   }
@@ -59,11 +65,11 @@ inline constexpr index_t field_alignment = 16;
 /// What a block on a GPU keeps beside its fields.
 index_t table_bytes(const tile_problem& problem, const tile_plan& plan);
 
-/// The plan with this depth and about this core, if it fits.
-std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, three_lengths core);
+/// The plan with this depth and about this core, if it fits. `batch` counts only in 2 dimensions.
+std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, three_lengths core, index_t batch);
 
 struct tile_proposals {
-  std::vector<tile_plan> plans;  ///< The most promising first. They differ in depth, or in the tiles on a processor.
+  std::vector<tile_plan> plans;  ///< The most promising first. They differ in kind, depth or tiles on a processor.
   bool look_better = false;      ///< Than plain launches
 };
 

@@ -66,19 +66,25 @@ class tiles final : public loop_way {
         const tile_plan& plan)
       : loop_way(loop), fields_(fields), copies_(copies), problem_(problem), plan_(plan) {
     const auto small = [](index_t number) { return static_cast<int>(number); };
+    // Rows that stream are layers of one row each.
+    const std::size_t layer = plan.streams_rows() ? 1 : 0;
+    const std::array<std::size_t, 2> within{1 - layer, 2};
     for (std::size_t d = 0; d < 2; ++d) {
-      pass_.cores.first[d] = small(plan.cores.at(d + 1).first);
-      pass_.cores.last[d] = small(plan.cores.at(d + 1).last);
-      pass_.core[d] = small(plan.core.at(d + 1));
-      pass_.margin[d] = small(plan.margin.at(d + 1));
+      pass_.cores.first[d] = small(plan.cores.at(within.at(d)).first);
+      pass_.cores.last[d] = small(plan.cores.at(within.at(d)).last);
+      pass_.core[d] = small(plan.core.at(within.at(d)));
+      pass_.margin[d] = small(plan.margin.at(within.at(d)));
     }
-    pass_.down = small(plan.tiles_along(1));
+    pass_.pitch = small(plan.pitch);
+    pass_.down = small(plan.tiles_along(within[0]));
     pass_.across = small(plan.tiles_along(2));
-    pass_.planes = {.first = small(plan.cores[0].first),
-                    .last = small(plan.cores[0].last),
-                    .core = small(plan.core[0]),
+    pass_.layers = {.first = small(plan.cores.at(layer).first),
+                    .last = small(plan.cores.at(layer).last),
+                    .core = small(plan.core.at(layer)),
+                    .batch = small(plan.batch),
                     .ring = small(plan.ring),
                     .lag_of_a_step = small(problem.lag_of_a_step)};
+    pass_.bytes = small(plan.padding_bytes(false));
     pass_.reach_of_a_step = small(problem.reach_of_a_step);
     pass_.takes_runs = plan.takes_runs;
     pass_.period = small(problem.period);
@@ -89,10 +95,11 @@ class tiles final : public loop_way {
                                            .offset = pass_.bytes,
                                            .element_bytes = small(each.array.element_bytes),
                                            .word_bytes = 0,
-                                           .planes = small(own[0]),
-                                           .extents = {small(own[1]), small(own[2])}};
+                                           .layers = small(own.at(layer)),
+                                           .extents = {small(own.at(within[0])), small(own[2])}};
       pass_.bytes += small(round_up(plan.ring * plan.cells() * each.array.element_bytes, field_alignment));
     }
+    pass_.bytes += small(plan.padding_bytes(true));
     shape_.grid[0] = static_cast<unsigned>(plan.tiles());
     shape_.block[0] = static_cast<unsigned>(plan.threads);
     shape_.shared_bytes = static_cast<unsigned>(pass_.bytes + table_bytes(problem, plan));
@@ -100,7 +107,7 @@ class tiles final : public loop_way {
   }
 
   [[nodiscard]] std::string description() const override {
-    std::string text = "tiles of ";
+    std::string text = plan_.batch != 0 ? "streamed tiles of " : "tiles of ";
     for (auto d = static_cast<std::size_t>(3 - problem_.rank); d < 3; ++d) {
       text += std::to_string(plan_.core.at(d)) + (d < 2 ? " x " : " cells that take ");
     }
@@ -282,8 +289,8 @@ tilings::tilings(const loop_call& call, index_t steps) {
   const loop_hints& hints = this_threads_loop_hints();
   if (hints.depth == 0) {
     state_->proposals = propose_tiles(*problem);
-  } else if (const auto plan =
-                 tiles_of(*problem, hints.depth, {std::max(hints.planes, 1), hints.core[0], hints.core[1]})) {
+  } else if (const auto plan = tiles_of(*problem, hints.depth,
+                                        {std::max(hints.planes, 1), hints.core[0], hints.core[1]}, hints.batch)) {
     state_->proposals = {.plans = {*plan}, .look_better = true};
   }
 }

@@ -1,6 +1,6 @@
 #include "features/iterate/trials.hpp"
 
-#include <numeric>
+#include <cmath>
 #include <unordered_map>
 
 #include "features/iterate/kernels.hpp"

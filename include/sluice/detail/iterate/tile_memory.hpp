@@ -13,6 +13,28 @@ __device__ inline float inverse_of(int divisor) { return __fdividef(1.0F, static
 __device__ inline int divide_small(int dividend, float inverse) {
   return __float2int_rz((static_cast<float>(dividend) + 0.5F) * inverse);
 }
+
+/// Only starts the load.
+__device__ inline void load_word(char* near, const char* far, int bytes) {
+  const auto shared = static_cast<unsigned>(__cvta_generic_to_shared(near));
+  if (bytes == 16) {  // NOLINT(bugprone-branch-clone): the instructions differ
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(far) : "memory");
+  } else if (bytes == 4) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared), "l"(far) : "memory");
+  } else {
+    *near = *far;
+  }
+}
+
+__device__ inline void store_word(const char* near, char* far, int bytes) {
+  if (bytes == 16) {
+    *reinterpret_cast<uint4*>(far) = *reinterpret_cast<const uint4*>(near);
+  } else if (bytes == 4) {
+    *reinterpret_cast<unsigned*>(far) = *reinterpret_cast<const unsigned*>(near);
+  } else {
+    *far = *near;
+  }
+}
 #endif
 
 class tile {
@@ -31,10 +53,10 @@ class tile {
   }
   /// With all its margin.
   [[nodiscard]] SLUICE_FN box whole() const { return grown(pass_.margin[0], pass_.margin[1]); }
-  [[nodiscard]] SLUICE_FN int pitch() const { return pass_.core[1] + 2 * pass_.margin[1]; }
-  /// In one plane, if the core were not cut short.
+  [[nodiscard]] SLUICE_FN int pitch() const { return pass_.pitch; }
+  /// In one layer, if the core were not cut short.
   [[nodiscard]] SLUICE_FN int cells() const { return (pass_.core[0] + 2 * pass_.margin[0]) * pitch(); }
-  [[nodiscard]] SLUICE_FN int ring() const { return pass_.planes.ring; }
+  [[nodiscard]] SLUICE_FN int ring() const { return pass_.layers.ring; }
   /// The row, or the column, of the first cell.
   [[nodiscard]] SLUICE_FN int origin(int d) const { return core_.first[d] - pass_.margin[d]; }
   [[nodiscard]] SLUICE_FN char* memory() const { return memory_; }
@@ -46,13 +68,13 @@ class tile {
                   larger(core_.first[1] - column, column + 1 - core_.last[1]));
   }
 
-  void load_on_cpu(int plane = 0) const {
-    for_each_row(plane, whole(), [](const tile_field& field, char* near, index_t far, std::size_t bytes) {
+  void load_on_cpu(int layer = 0) const {
+    for_each_row(layer, whole(), [](const tile_field& field, char* near, index_t far, std::size_t bytes) {
       std::memcpy(near, field.from + far, bytes);
     });
   }
-  void store_on_cpu(int plane = 0) const {
-    for_each_row(plane, grown(0, 0), [](const tile_field& field, const char* near, index_t far, std::size_t bytes) {
+  void store_on_cpu(int layer = 0) const {
+    for_each_row(layer, grown(0, 0), [](const tile_field& field, const char* near, index_t far, std::size_t bytes) {
       if (field.to != nullptr) std::memcpy(field.to + far, near, bytes);
     });
   }
@@ -72,21 +94,13 @@ class tile {
   }
 
   __device__ void load(const tile_move* moves, int round) const {
-    move(moves + (round == 0 ? first_load : later_load), 0, round % 2 == 1, load_word);
+    move(moves + (round == 0 ? first_load : later_load), round % 2 == 1, load_word);
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
   }
 
   __device__ void store(const tile_move* moves, int round) const {
-    move(moves + (round + 1 == pass_.rounds ? last_store : earlier_store), 0, round % 2 == 0, store_word);
-  }
-
-  /// Only starts the load.
-  __device__ void load_plane(const tile_move* moves, int plane) const {
-    move(moves + first_load, plane, false, load_word);
-  }
-  __device__ void store_plane(const tile_move* moves, int plane) const {
-    move(moves + last_store, plane, true, store_word);
+    move(moves + (round + 1 == pass_.rounds ? last_store : earlier_store), round % 2 == 0, store_word);
   }
 #endif
 
@@ -102,22 +116,22 @@ class tile {
   [[nodiscard]] SLUICE_FN static index_t far_offset(const tile_field& field, int row, int column) {
     return (index_t{row} * field.extents[1] + column) * field.element_bytes;
   }
-  /// The same of a plane.
-  [[nodiscard]] SLUICE_FN int near_offset(const tile_field& field, int plane) const {
-    return (plane & (ring() - 1)) * cells() * field.element_bytes;
+  /// The same of a layer.
+  [[nodiscard]] SLUICE_FN int near_offset(const tile_field& field, int layer) const {
+    return (layer & (ring() - 1)) * cells() * field.element_bytes;
   }
-  [[nodiscard]] SLUICE_FN static index_t far_offset(const tile_field& field, int plane) {
-    return plane * far_offset(field, field.extents[0], 0);
+  [[nodiscard]] SLUICE_FN static index_t far_offset(const tile_field& field, int layer) {
+    return layer * far_offset(field, field.extents[0], 0);
   }
 
   template <std::invocable<const tile_field&, char*, index_t, std::size_t> Copy>
-  void for_each_row(int plane, const box& wanted, const Copy& copy) const {
+  void for_each_row(int layer, const box& wanted, const Copy& copy) const {
     for (int f = 0; f < pass_.field_count; ++f) {
       const tile_field& field = pass_.fields[f];
       const box cells = within(field, wanted);
-      for (int row = cells.first[0]; row < cells.last[0] && !cells.empty() && plane < field.planes; ++row) {
-        copy(field, memory_ + near_offset(field, plane) + near_offset(field, row, cells.first[1]),
-             far_offset(field, plane) + far_offset(field, row, cells.first[1]),
+      for (int row = cells.first[0]; row < cells.last[0] && !cells.empty() && layer < field.layers; ++row) {
+        copy(field, memory_ + near_offset(field, layer) + near_offset(field, row, cells.first[1]),
+             far_offset(field, layer) + far_offset(field, row, cells.first[1]),
              static_cast<std::size_t>(index_t{cells.length(1)} * field.element_bytes));
       }
     }
@@ -153,14 +167,12 @@ class tile {
   }
 
   template <std::invocable<char*, char*, int> Copy>
-  __device__ void move(const tile_move* moves, int plane, bool is_second_array, const Copy& copy) const {
+  __device__ void move(const tile_move* moves, bool is_second_array, const Copy& copy) const {
 #pragma unroll 1
     for (int f = 0; f < pass_.field_count; ++f, moves += moves_for_a_field) {
-      const tile_field& field = pass_.fields[f];
-      if (static_cast<int>(threadIdx.x) >= moves->count || plane >= field.planes) continue;
       const tile_move plan = *moves;
-      char* array = (is_second_array ? field.to : field.from) + far_offset(field, plane) + plan.far;
-      char* near = memory_ + (near_offset(field, plane) + plan.near);
+      char* array = (is_second_array ? pass_.fields[f].to : pass_.fields[f].from) + plan.far;
+      char* near = memory_ + plan.near;
 #pragma unroll 1
       for (auto n = static_cast<int>(threadIdx.x); n < plan.count; n += static_cast<int>(blockDim.x)) {
         const int gaps = divide_small(n - plan.before_hole, plan.inverse_gap);
@@ -169,27 +181,6 @@ class tile {
         const int byte = (word - row * plan.words) * plan.word_bytes;
         copy(near + (row * plan.near_pitch + byte), array + row * plan.far_pitch + byte, plan.word_bytes);
       }
-    }
-  }
-
-  __device__ static void load_word(char* near, const char* far, int bytes) {
-    const auto shared = static_cast<unsigned>(__cvta_generic_to_shared(near));
-    if (bytes == 16) {  // NOLINT(bugprone-branch-clone): the instructions differ
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(far) : "memory");
-    } else if (bytes == 4) {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared), "l"(far) : "memory");
-    } else {
-      *near = *far;
-    }
-  }
-
-  __device__ static void store_word(const char* near, char* far, int bytes) {
-    if (bytes == 16) {
-      *reinterpret_cast<uint4*>(far) = *reinterpret_cast<const uint4*>(near);
-    } else if (bytes == 4) {
-      *reinterpret_cast<unsigned*>(far) = *reinterpret_cast<const unsigned*>(near);
-    } else {
-      *far = *near;
     }
   }
 #endif

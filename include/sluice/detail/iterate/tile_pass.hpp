@@ -6,14 +6,14 @@
 
 namespace sluice::detail {
 
-/// An array that is kept in tiles. One of rank 1 is a single row, and one of rank 2 a single plane.
+/// An array that is kept in tiles. One of rank 1 is a single row. Unless it streams, it is a single layer.
 struct tile_field {
   char* from;
   char* to;  ///< Null if the loop only reads it
   int offset;
   int element_bytes;
   int word_bytes;  ///< 16, 4 or 1: what every row of every tile is aligned to
-  int planes;
+  int layers;
   int extents[2];
 };
 
@@ -67,15 +67,33 @@ struct box {
   }
 };
 
-/// Planes that a GPU loads ahead.
-inline constexpr int planes_in_flight = 2;
+/// In a stream, a thread takes a pencil of so many rows of one column.
+#ifndef X_PENCIL
+#define X_PENCIL 8
+#endif
+inline constexpr int rows_in_a_pencil = X_PENCIL;
 
-/// In 3 dimensions, planes stream through a ring in each tile.
+/// Of the planes of a tile on a GPU. As it is a constant, so are the offsets of a cell's neighbours in a plane.
+inline constexpr int pitch_of_a_plane = 64;
+
+/// The cells that one stage of one step covers in a stream. A block works all of its own out at its start.
+struct alignas(16) stream_sweep {
+  box cells;
+  int first_plane;
+  int last_plane;
+};
+
+/// Batches that a GPU loads ahead.
+constexpr int batches_in_flight(int rank) { return rank == 3 ? 2 : 1; }
+
+/// The layers of a grid, which are its planes or else its rows, may stream through a ring in each tile. The rest of the
+/// pass then describes one layer.
 struct tile_stream {
-  int first;  ///< The planes that the cores cover
+  int first;  ///< The layers that the cores cover
   int last;
   int core;
-  int ring = 1;  ///< A power of two
+  int batch;  ///< The layers that a stage takes at a time, or 0 if there is no stream
+  int ring;   ///< A power of two
   int lag_of_a_step;
 };
 
@@ -85,9 +103,10 @@ struct tile_pass {
   box cores;  ///< What they cover together
   int core[2];
   int margin[2];
+  int pitch;
   int down;    ///< Rows of tiles
   int across;  ///< Tiles in a row
-  tile_stream planes;
+  tile_stream layers;
   int bytes;  ///< Of the fields; the moves and the sweeps follow them
   int steps;
   int rounds;  ///< 1, or an even number with `from` and `to` changing places

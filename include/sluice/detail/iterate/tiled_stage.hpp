@@ -1,4 +1,4 @@
-// One stage of a loop on one tile, or on one plane of it.
+// One stage of a loop on one tile.
 #pragma once
 
 #include <sluice/detail/iterate/stage.hpp>
@@ -15,17 +15,13 @@ struct tile_binder {
   index_t step;
   int row = 0;  ///< The cell that views start from. If it is the function's own, its neighbours have constant offsets.
   int column = 0;
-  // In 3 dimensions.
-  int plane = 0;
-  int ring = 1;
-  int cells_in_a_plane = 0;
 
-  [[nodiscard]] SLUICE_FN static tile_binder of(const tile& own, index_t step, int plane = 0) {
-    return {{own.origin(0), own.origin(1)}, own.pitch(), step, 0, 0, plane, own.ring(), own.cells()};
+  [[nodiscard]] SLUICE_FN static tile_binder of(const tile& own, index_t step) {
+    return {{own.origin(0), own.origin(1)}, own.pitch(), step};
   }
 
   [[nodiscard]] SLUICE_FN tile_binder at(int new_row, int new_column) const {
-    return {{origin[0], origin[1]}, pitch, step, new_row, new_column, plane, ring, cells_in_a_plane};
+    return {{origin[0], origin[1]}, pitch, step, new_row, new_column};
   }
 
   template <class T>
@@ -34,9 +30,7 @@ struct tile_binder {
   }
   template <class T, int N>
   [[nodiscard]] SLUICE_FN view<T, N> onto(const view<T, N>& whole, char* first) const {
-    const view<T, N> flat = view_access::tile(whole, cell_in<T>(first), row, column, pitch);
-    if constexpr (N == 3) return view_access::ring(flat, ring, cells_in_a_plane);
-    return flat;
+    return view_access::tile(whole, cell_in<T>(first), row, column, pitch);
   }
   template <class T>
   [[nodiscard]] SLUICE_FN T* onto(T* /*whole*/, char* first) const {
@@ -142,7 +136,7 @@ template <int N, class F, std::size_t... I, class... T, std::uint64_t Arrays, in
 struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Arrays, Phases> {
   each_index<N, F, bundle<std::index_sequence<I...>, T...>> body;
   int reach;
-  int lag;  ///< In 3 dimensions, the planes that it keeps behind the stage before
+  int lag;  ///< In a stream, the layers that it keeps behind the stage before
   box limits;
   bool are_tiles_apart;  ///< Every array is a tile, and no two are the same one
   int offsets[Phases][sizeof...(T) + 1];
@@ -189,16 +183,14 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
     if (own.first < cells.units) sweep_apart(cells, own, binder, first[I]...);
   }
 
-  /// Every array is a tile.
-  __device__ void run_on_own_cells(const tile& on, const own_cells& own, int left, int phase, index_t step,
-                                   int plane = 0) const {
+  /// For tiles that are apart.
+  __device__ void run_on_own_cells(const tile& on, const own_cells& own, int left, int phase, index_t step) const {
     char* const first[] = {(is_array(I) ? on.memory() + offsets[phase][I] : nullptr)..., nullptr};
     __syncthreads();
 #pragma unroll
     for (const own_cells::cell_place& each : own.cells) {
       if ((limits.holds(each.row, each.column) ? each.distance : own_cells::nowhere) > left) continue;
-      const tile_binder here{
-          {each.row, each.column - each.cell}, own.pitch, step, each.row, each.column, plane, on.ring(), on.cells()};
+      const tile_binder here{{each.row, each.column - each.cell}, own.pitch, step, each.row, each.column};
       take_run(here, std::make_integer_sequence<index_t, 1>{},
                here.bind<is_array(I), true>(value_in<I>(body.arguments), first[I])...);
     }
@@ -239,7 +231,7 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
     const box cells = cells_of(on, left);
     for (int row = cells.first[0]; row < cells.last[0] && !cells.empty(); ++row) {
       [[maybe_unused]] const tile_binder own = binder.at(row, cells.first[1]);
-      take_row(binder.plane, row, cells.first[1], cells.last[1],
+      take_row(row, cells.first[1], cells.last[1],
                own.bind<is_array(I), false>(value_in<I>(body.arguments), tile_of(I, on, phase))...);
     }
   }
@@ -248,26 +240,23 @@ struct tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Ar
   template <index_t... K, class... Given>
   SLUICE_FN void take_run(const tile_binder& from, std::integer_sequence<index_t, K...> /*each*/,
                           Given&&... given) const {
-    (call(from.plane, from.row + (N == 1 ? 0 : K), from.column + (N == 1 ? K : 0), given...), ...);
+    (call(from.row + (N == 1 ? 0 : K), from.column + (N == 1 ? K : 0), given...), ...);
   }
 
   template <class... Given>
-  SLUICE_FN void take_row(index_t plane, index_t row, index_t first, index_t last, Given&&... given) const {
-    for (index_t column = first; column < last; ++column) call(plane, row, column, given...);
+  SLUICE_FN void take_row(index_t row, index_t first, index_t last, Given&&... given) const {
+    for (index_t column = first; column < last; ++column) call(row, column, given...);
   }
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
   template <class... Given>
-  SLUICE_FN void call([[maybe_unused]] index_t plane, [[maybe_unused]] index_t row, index_t column,
-                      Given&... given) const {
+  SLUICE_FN void call([[maybe_unused]] index_t row, index_t column, Given&... given) const {
     if constexpr (N == 1) {
       body.function(column, given...);
-    } else if constexpr (N == 2) {
-      body.function(row, column, given...);
     } else {
-      body.function(plane, row, column, given...);
+      body.function(row, column, given...);
     }
   }
 #pragma GCC diagnostic pop

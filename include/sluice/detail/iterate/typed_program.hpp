@@ -7,7 +7,7 @@
 #include <sluice/detail/iterate/fused.hpp>
 #include <sluice/detail/iterate/loop_kernel.hpp>
 #include <sluice/detail/iterate/persistent.hpp>
-#include <sluice/detail/iterate/planes.hpp>
+#include <sluice/detail/iterate/streams.hpp>
 #include <sluice/detail/iterate/tiles.hpp>
 
 SLUICE_DETAIL_DEVICE_CALLS_BEGIN
@@ -147,10 +147,10 @@ class typed_program final : public loop_program {
                     [[maybe_unused]] const int* offsets, [[maybe_unused]] const tile_pass& pass,
                     [[maybe_unused]] const launch_shape& shape) const override {
     if constexpr (has_tiles) {
-      task.set_arguments([&] { return make_tiled(placed, offsets, pass, each_work{}); });
-      const kernel_code& code = loop_kernel<decltype(make_tiled(placed, offsets, pass, each_work{}))>::code();
-      task.is_for_gpu() && code.entry != nullptr ? task.submit_launch(code, code.entry, shape)
-                                                 : task.submit_items(code, shape.grid[0]);
+      if constexpr (traits.front().rank > 1) {
+        if (pass.layers.batch != 0) return submit_tiled(task, make_streamed(placed, offsets, pass, each_work{}), shape);
+      }
+      if constexpr (traits.front().rank < 3) submit_tiled(task, make_tiled(placed, offsets, pass, each_work{}), shape);
     }
   }
 
@@ -339,6 +339,8 @@ class typed_program final : public loop_program {
 
   // Tiles.
 
+  static int tile_index(index_t index) { return static_cast<int>(std::clamp<index_t>(index, 0, index_t{1} << 30)); }
+
   template <std::size_t W>
   using tiled = tiled_stage<typename work<W>::body, work<W>::arrays, phases>;
 
@@ -349,9 +351,8 @@ class typed_program final : public loop_program {
     const auto reach_before = static_cast<int>(stage<(W + works - 1) % works>().declared_reach().distance);
     tiled<W> made{body_of<W>(placed), reach, std::max(reach, reach_before), box{{0, 0}, {1, 1}}, true, {}};
     for (int d = std::max(rank - 2, 0); d < rank; ++d) {
-      constexpr index_t largest = (index_t{1} << 31) - 1;
-      made.limits.first[d + 2 - rank] = static_cast<int>(greatest(0, least(largest, made.body.ranges[d].first)));
-      made.limits.last[d + 2 - rank] = static_cast<int>(greatest(0, least(largest, made.body.ranges[d].last)));
+      made.limits.first[d + 2 - rank] = tile_index(made.body.ranges[d].first);
+      made.limits.last[d + 2 - rank] = tile_index(made.body.ranges[d].last);
     }
     for (int phase = 0; phase < period; ++phase, offsets += uses.size()) {
       int* row = made.offsets[phase];
@@ -365,10 +366,35 @@ class typed_program final : public loop_program {
   }
 
   template <std::size_t... W>
-  std::conditional_t<((work<W>::rank == 3) || ...), streamed_loop<bundle<std::index_sequence<W...>, tiled<W>...>>,
-                     tiled_loop<bundle<std::index_sequence<W...>, tiled<W>...>>>
-  make_tiled(const use* placed, const int* offsets, const tile_pass& pass, std::index_sequence<W...> /*each*/) const {
+  tiled_loop<bundle<std::index_sequence<W...>, tiled<W>...>> make_tiled(const use* placed, const int* offsets,
+                                                                        const tile_pass& pass,
+                                                                        std::index_sequence<W...> /*each*/) const {
     return {{{make_tiled_stage<W>(placed, offsets, pass.period)}...}, pass};
+  }
+
+  template <std::size_t W>
+  using streamed = streamed_stage<typename work<W>::body, work<W>::arrays, phases>;
+
+  template <std::size_t W>
+  streamed<W> make_streamed_stage(const use* placed, const int* offsets, int period) const {
+    streamed<W> made{make_tiled_stage<W>(placed, offsets, period), 0, 0};
+    made.first_layer = tile_index(made.tiled.body.ranges[0].first);
+    made.last_layer = tile_index(made.tiled.body.ranges[0].last);
+    return made;
+  }
+
+  template <std::size_t... W>
+  streamed_loop<std::max({0, work<W>::rank...}), bundle<std::index_sequence<W...>, streamed<W>...>> make_streamed(
+      const use* placed, const int* offsets, const tile_pass& pass, std::index_sequence<W...> /*each*/) const {
+    return {{{make_streamed_stage<W>(placed, offsets, pass.period)}...}, pass};
+  }
+
+  template <class Loop>
+  static void submit_tiled(draft& task, const Loop& loop, const launch_shape& shape) {
+    task.set_arguments([&] { return loop; });
+    const kernel_code& code = loop_kernel<Loop>::code();
+    task.is_for_gpu() && code.entry != nullptr ? task.submit_launch(code, code.entry, shape)
+                                               : task.submit_items(code, shape.grid[0]);
   }
 
   std::tuple<const Parts&...> parts_;
