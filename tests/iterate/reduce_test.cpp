@@ -172,6 +172,10 @@ BACKEND_TEST(reduce_stage, gives_the_same_bits_at_every_run) {
   }
 }
 
+struct read_untyped {
+  SLUICE_FN void operator()(index_t /*only*/, const void* from, int& to) const { to += *static_cast<const int*>(from); }
+};
+
 struct count_cells {
   SLUICE_FN int operator()(index_t /*i*/, index_t /*j*/) const { return 1; }
 };
@@ -181,12 +185,14 @@ BACKEND_TEST(reduce_stage, of_nothing_gives_init_and_works_inside_repeat_until) 
     const hinted scope(how);
     const scalar<int> none(rt);
     const scalar<int> some(rt);
+    const scalar<int> total(rt);
     const scalar<bool> never(rt);
     const auto rounds = repeat_until(never, 3, [&] {
       iterate(40, reduce_stage({5, 0}, 11, plus{}, count_cells{}, into(none)),
-              reduce_stage({range(2, 9), 3}, 1, plus{}, count_cells{}, into(some)));
+              reduce_stage({range(2, 9), 3}, 1, plus{}, count_cells{}, into(some)),
+              stage(1, read_untyped{}, some, total));
     });
-    EXPECT_EQ(std::tuple(rounds.get(), none.get(), some.get()), std::tuple(3, 11, 22));
+    EXPECT_EQ(std::tuple(rounds.get(), none.get(), some.get(), total.get()), std::tuple(3, 11, 22, 3 * 40 * 22));
   }
 }
 

@@ -39,6 +39,18 @@ void cases(const buffer<float>& x, const buffer<const float>& fixed, buffer<int>
   for_each(1, writes, whole.as<float>());
 #endif
 
+#ifdef LOCAL_WITHOUT_A_REACH  // local and periodic follow a reach
+  iterate(1, stage(1, writes, x).local());
+#else
+  iterate(1, stage(1, writes, x).reach(0).local());
+#endif
+
+#ifdef REDUCE_STAGE_WITHOUT_INTO  // the last argument of reduce_stage is into
+  iterate(1, reduce_stage(1, 0, plus{}, [](index_t) { return 1; }));
+#else
+  iterate(1, reduce_stage(1, 0, plus{}, [](index_t) { return 1; }, into(scalar<int>())));
+#endif
+
 #ifdef STEP_OUTSIDE_A_STAGE  // an argument of a stage only
   for_each(1, [](index_t, index_t) {}, current_step);
 #else

@@ -11,8 +11,12 @@ namespace sluice::detail {
 
 /// The same argument, if its element `first` lay at `near`.
 template <class T>
-__device__ T* moved_to(T* far, char* near, unsigned first) {
-  return near != nullptr ? before(reinterpret_cast<T*>(near), first) : far;
+__device__ T* moved_to(T* far, char* near, [[maybe_unused]] unsigned first) {
+  if constexpr (std::is_void_v<T>) {
+    return near != nullptr ? near : far;  // It is a scalar
+  } else {
+    return near != nullptr ? before(reinterpret_cast<T*>(near), first) : far;
+  }
 }
 template <class T>
 __device__ by_reference<T> moved_to(const by_reference<T>& far, char* near, unsigned first) {

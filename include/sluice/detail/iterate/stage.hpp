@@ -242,8 +242,12 @@ auto make_reduce_stage(const domain<N>& indices, T init, Op op, F&& f, A&&... gi
   using last = std::tuple_element_t<sizeof...(A), std::tuple<void, std::remove_cvref_t<A>...>>;
   static_assert(std::same_as<last, into_scalar<T>>,
                 "sluice: the last argument of reduce_stage is into(s), where s is a scalar of the type of init");
-  return make_stage(indices, std::make_index_sequence<N>{}, from_initial<T, Op>{std::move(op), init},
-                    std::forward<F>(f), std::forward<A>(given)...);
+  if constexpr (std::same_as<last, into_scalar<T>>) {
+    return make_stage(indices, std::make_index_sequence<N>{}, from_initial<T, Op>{std::move(op), init},
+                      std::forward<F>(f), std::forward<A>(given)...);
+  } else {
+    return swap_of<char, 1>{};  // So that there is no second error
+  }
 }
 
 }  // namespace SLUICE_DETAIL_COMPILER

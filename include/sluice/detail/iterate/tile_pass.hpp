@@ -68,10 +68,7 @@ struct box {
 };
 
 /// In a stream, a thread takes a pencil of so many rows of one column.
-#ifndef X_PENCIL
-#define X_PENCIL 8
-#endif
-inline constexpr int rows_in_a_pencil = X_PENCIL;
+inline constexpr int rows_in_a_pencil = 8;
 
 /// Of the planes of a tile on a GPU. As it is a constant, so are the offsets of a cell's neighbours in a plane.
 inline constexpr int pitch_of_a_plane = 64;

@@ -46,7 +46,7 @@ std::vector<cudaGraphNode_t> nodes_of(cudaGraph_t whole) {
   return nodes;
 }
 
-// CUDA does not say what becomes of a disabled node's cooperative launch.
+// CUDA does not say what becomes of a disabled node's cluster or cooperative launch.
 bool is_plain_kernel(cudaGraphNode_t node) {
   cudaGraphNodeType type{};
   check(cudaGraphNodeGetType(node, &type), "cudaGraphNodeGetType");
@@ -54,7 +54,10 @@ bool is_plain_kernel(cudaGraphNode_t node) {
   cudaLaunchAttributeValue value{};
   check(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributeCooperative, &value),
         "cudaGraphKernelNodeGetAttribute");
-  return value.cooperative == 0;
+  if (value.cooperative != 0) return false;
+  check(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributeClusterDimension, &value),
+        "cudaGraphKernelNodeGetAttribute");
+  return value.clusterDim.x * value.clusterDim.y * value.clusterDim.z <= 1;
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace sluice::detail::cuda {
 
 using instruction_kind = loop_plan::instruction::kind;
 
-loop_graph::loop_graph(const graph_tools& tools, const lane& on, const loop_plan& plan)
+loop_graph::loop_graph(const graph_tools& tools, const lane& on, const loop_plan& plan, bool may_switch)
     : whole_(tools, on, plan.table_bytes()) {
   cursor place = whole_.start();
   top_ = place.in;
@@ -29,7 +29,8 @@ loop_graph::loop_graph(const graph_tools& tools, const lane& on, const loop_plan
         if (next.steps_in_a_pass > 1) {
           const bool has_calls =
               std::ranges::any_of(open.back().parts, [](const step_part& each) { return each.call != nullptr; });
-          has_calls ? add_switched_steps(place, open.back()) : add_idling_steps(place, open.back());
+          if (!has_calls) add_idling_steps(place, open.back());
+          if (has_calls && may_switch) add_switched_steps(place, open.back());
         }
         add_count(place, open.back().pass);
         place = std::move(open.back().after);

@@ -11,8 +11,8 @@ namespace sluice::detail::cuda {
 /// A loop's plan as a graph, with a WHILE node for each loop. Every call needs the context, and may throw.
 class loop_graph {
  public:
-  /// Calls the loop's stream calls, to capture them.
-  loop_graph(const graph_tools& tools, const lane& on, const loop_plan& plan);
+  /// Calls the loop's stream calls, to capture them. Without `may_switch`, a pass with calls has one step.
+  loop_graph(const graph_tools& tools, const lane& on, const loop_plan& plan, bool may_switch);
 
   /// Sets the arguments of a loop with the same signature. Captures its stream calls afresh, unless
   /// the graph was built from it.

@@ -60,7 +60,8 @@ bool loop_launcher::prepare(entry& known, const loop_plan& plan, char* table, co
   for (;;) {
     const bool is_new = !known.made;
     try {
-      if (is_new) known.made = std::make_unique<loop_graph>(tools_, on, plan);
+      // A loop that keeps failing may hold a kernel that CUDA will not switch.
+      if (is_new) known.made = std::make_unique<loop_graph>(tools_, on, plan, known.failures < 2);
       known.made->load(plan, table);
       built_ += is_new ? 1 : 0;
       known.failures = 0;
