@@ -288,6 +288,7 @@ void time_loop(benchmark::State& state, const loop_case& work, const std::functi
   for (int step = 0; step < work.steps; ++step) plain.step(step, false);
   plain.wait();
   require(fetch() == plain.result(), "the bits of one stream");
+  for (int k = 0; k < 3; ++k) run();  // `iterate` times its ways in its first runs
   while (state.KeepRunningBatch(work.steps)) run();
 }
 

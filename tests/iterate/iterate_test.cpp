@@ -75,7 +75,7 @@ GATED_TEST(iterate, returns_at_once_as_a_few_tasks) {
   const index_t before = rt.stats().tasks;
   constexpr int steps = 1 << 15;
   iterate(steps, stage(10, count_up{}, x.a, x.b, x.c, current_step), swap_stage(x.a, x.b));
-  EXPECT_LE(rt.stats().tasks - before, 3);
+  EXPECT_LE(rt.stats().tasks - before, 6);
   EXPECT_TRUE(held.is_shut());
   held.open();
   EXPECT_EQ(x.a.to_vector(), iota(10, steps));

@@ -16,7 +16,7 @@ void try_local_stages(const runtime& rt, target on) {
     dice roll(seed);
     random_grid<N> grid(
         rt, roll,
-        std::array{8, N == 3 ? 20'000 : 1000 * N, on == target::cuda ? 200'000 : 100 * N * N * N}.at(seed % 3));
+        std::array{8, N == 3 ? 40'000 : 1000 * N, on == target::cuda ? 200'000 : 100 * N * N * N}.at(seed % 3));
     const index_t steps = 1 + roll.below(on == target::cuda && seed % 4 == 0 ? 150 : 7);
     const std::array near{grid.neighbours(N == 3 ? 1 : 2, seed % 2 == 0), grid.neighbours(seed % 4 / 2, false)};
     const std::array cells{grid.part(), grid.part()};
@@ -37,7 +37,7 @@ void try_local_stages(const runtime& rt, target on) {
     for (int k = 0; k < 3; ++k) {
       const auto any = [&](index_t most) { return static_cast<int>(1 + roll.below(most)); };
       all_hints.push_back({.wanted = way::tiles,
-                           .depth = any(N == 3 ? 2 : 4),
+                           .depth = N == 3 ? 1 + k / 2 : any(4),
                            .core = {any(N == 2 && k != 0 ? 100 : 16), any(N == 3 ? 20 : 200)},
                            .planes = any(20),
                            .batch = 8 * k});
@@ -69,6 +69,28 @@ void try_local_stages(const runtime& rt, target on) {
 BACKEND_TEST(local_stages, in_one_dimension_give_the_plain_loop) { try_local_stages<1>(rt, on); }
 BACKEND_TEST(local_stages, in_two_dimensions_give_the_plain_loop) { try_local_stages<2>(rt, on); }
 BACKEND_TEST(local_stages, in_three_dimensions_give_the_plain_loop) { try_local_stages<3>(rt, on); }
+
+struct on_a_torus {
+  SLUICE_FN void operator()(index_t i, index_t j, view<const int, 2> in, view<int, 2> out) const {
+    const int along = mixed(in(i == 0 ? in.extent(0) - 1 : i - 1, j), in((i + 1) % in.extent(0), j), 1);
+    out(i, j) = mixed(along, in(i, j > 0 ? j - 1 : in.extent(1) - 1), in(i, j + 1 == in.extent(1) ? 0 : j + 1));
+  }
+};
+
+BACKEND_TEST(local_stages, wrap_round_a_torus_in_streams) {
+  dice roll(1);
+  constexpr index_t rows = 150;
+  constexpr index_t columns = 203;
+  const auto make = [&] { return buffer<int>(rt, roll.values(rows * columns, 1)).reshape(rows, columns); };
+  const std::array x{make(), make()};
+  std::array plain{x[0].clone(), x[1].clone()};
+  for (int step = 0; step < 23; ++step, std::swap(plain[0], plain[1]))
+    for_each({rows, columns}, on_a_torus{}, plain[0], plain[1]);
+  const hinted scope({.wanted = way::tiles, .depth = 4, .core = {70, 60}, .batch = 16});
+  iterate(23, stage({rows, columns}, on_a_torus{}, x[0], x[1]).reach(1).periodic(), swap_stage(x[0], x[1]));
+  EXPECT_EQ(last_way(), way::tiles);
+  EXPECT_TRUE(x[0].to_vector() == plain[0].to_vector() && x[1].to_vector() == plain[1].to_vector());
+}
 
 /// It promises a reach and no more, so it may use `data()`, and read its weights anywhere.
 struct through_pointers {

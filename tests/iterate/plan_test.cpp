@@ -47,8 +47,10 @@ class plans : public testing::Test {
     if (!plan) return "none";
     std::string text;
     for (const detail::stage_pass& each : plan->passes) {
-      for (int k = each.first; k < each.last; ++k) text += std::to_string(k);
-      text += std::string(each.has_barrier ? "B" : (each.syncs ? "|" : "")) + (each.meets ? "m" : "") +
+      for (std::size_t k = 0; k < sizeof...(Parts); ++k) {
+        if (detail::has_bit(each.sweeps | each.in_meeting, k)) text += std::to_string(k);
+      }
+      text += std::string(each.has_barrier ? "B" : (each.syncs ? "|" : "")) + (each.in_meeting != 0 ? "m" : "") +
               (each.tests ? "t" : "") + std::string(static_cast<std::size_t>(std::popcount(each.exchanged)), 'x') +
               (each.is_fenced ? "B " : " ");
     }

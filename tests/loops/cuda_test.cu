@@ -80,10 +80,11 @@ GPU_TEST(replay, blames_a_launch_that_cuda_refuses) {
 GPU_TEST(replay, takes_new_grids_blocks_and_shared_memory) {
   const buffer<int> x(rt, 1 << 16);
   std::vector<int> expected(1 << 16);
-  for (int step = 0; step < 3000; ++step) {
+  // Plain launches go on while the graph is built, and on a busy host that may outlast some thousands of them.
+  for (int step = 0; step < 3000 || (step < 300'000 && rt.stats().replayed_tasks <= 1500); ++step) {
     const int blocks = 1 + step * 7 % 61;
     const int threads = 32 * (1 + step % 31);
-    launch({blocks, threads, 4096 + 32 * step}, add_through_shared, x, 1);
+    launch({blocks, threads, 4096 + 32 * (step % 3000)}, add_through_shared, x, 1);
     for (int& each : std::span(expected).first(static_cast<std::size_t>(blocks) * static_cast<std::size_t>(threads)))
       ++each;
   }

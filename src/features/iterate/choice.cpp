@@ -47,8 +47,7 @@ named_way way_set::persistent_by_sizes() {
   const loop_program& program = call_.program;
   const bool meets =
       std::ranges::any_of(program.stages, &stage_facts::reduces) || tests_in_kernel(program, call_.moves);
-  const bool has_reach =
-      std::ranges::any_of(program.stages, [](const stage_facts& each) { return each.rank != 0 && each.has_reach(); });
+  const bool has_reach = has_any_reach(program);
   if (items_ <= (has_reach ? 3 : 5) * index_t{loop_threads}) return make({.how = way::block});
   if (steps_ <= 2 || !fits_the_chip()) return {};
   if (meets || items_ > 2 * traits_of(*program.owner).full_threads) return make({.how = way::grid});

@@ -111,9 +111,7 @@ void submit_iterate(const loop_program& program, index_t steps, const region& co
   if (steps < 0) reject(program.at, "steps is {}, which is negative", {steps});
   note_value(steps);
   const swaps moves(program);
-  const bool is_checked = program.checks_reach && std::ranges::any_of(program.stages, [](const stage_facts& each) {
-                            return each.rank != 0 && each.has_reach();
-                          });
+  const bool is_checked = program.checks_reach && has_any_reach(program);
   const workspace fault = is_checked ? workspace(program.at, *program.owner, 1, size_of<reach_fault>) : workspace();
   const char zero = 0;
   {

@@ -69,9 +69,9 @@ class pass_planner {
     if (next.stage == nullptr) {
       pass.tests = true;
     } else {
-      if (pass.first == pass.last) pass.first = static_cast<std::uint16_t>(next.work);
-      pass.last = static_cast<std::uint16_t>(next.work + 1);
-      pass.meets = pass.meets || is_serial(next) || next.stage->reduces();
+      const std::uint64_t bit = std::uint64_t{1} << next.work;
+      if (!is_serial(next)) pass.sweeps |= bit;
+      if (is_serial(next) || next.stage->reduces()) pass.in_meeting |= bit;
     }
     const auto shares_memory = [&](const stage_access& each) {
       return is_in_meeting(next, each) && !is_near(each) && is_shared(each);

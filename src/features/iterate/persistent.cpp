@@ -105,12 +105,12 @@ class persistent final : public loop_way {
   way how_;
 };
 
-index_t blocks_for(way how, index_t items, index_t processors) {
+index_t blocks_for(way how, index_t items, index_t most) {
   // Few cells for each block make a stage brief, but more blocks take longer to meet.
   constexpr index_t fewest_cells = 256;
   if (how == way::block) return 1;
   return std::min(how == way::cluster ? largest_cluster : std::max<index_t>(items / fewest_cells, largest_cluster + 1),
-                  processors);
+                  most);
 }
 
 }  // namespace
@@ -119,9 +119,13 @@ std::unique_ptr<loop_way> as_persistent(const loop_call& call, way how, bool mus
   const loop_program& program = call.program;
   if (!program.can_persist || !is_gpu(*program.owner) || call.moves.period() > program.most_phases) return nullptr;
   const backend_traits& device = traits_of(*program.owner);
-  const index_t blocks = blocks_for(how, items_of_largest_stage(program), device.processors);
-  // A stage's function may have shared memory of its own.
-  constexpr index_t spare_bytes = 1024;
+  // Slabs need all their blocks. Without them, a launch gets as many as fit.
+  const index_t on_a_processor = has_any_reach(program) ? 1 : 2;
+  const index_t items = items_of_largest_stage(program);
+  const index_t blocks =
+      blocks_for(how, items, std::clamp(items / loop_threads, device.processors, on_a_processor * device.processors));
+  // For the addresses of the arguments, and for shared memory that a stage's function may have.
+  const index_t spare_bytes = 1024 + size_of<void*> * program.most_phases * std::ssize(program.uses);
   std::optional<persistent_plan> plan = plan_persistent(program, call.moves, blocks, device.chip_bytes - spare_bytes);
   if (!plan) return nullptr;
   if (must_stay_on_chip && std::ranges::any_of(plan->passes, [](stage_pass each) { return each.has_barrier; }))

@@ -196,7 +196,6 @@ class slab_planner {
     for (const stage_facts& stage : program_.stages) {
       if (stage.rank == 0) continue;
       stage_layout& own = made_.stages.emplace_back();
-      own.is_serial = is_serial({.stage = &stage, .work = 0, .accesses = {}});
       own.over = slabs_of(is_on_grid(stage) ? grid_ : stage);
       share = std::max<index_t>(share, own.over.share);
       if (!stage.reduces()) continue;
@@ -223,11 +222,12 @@ class slab_planner {
       const index_t bytes = (over.share + 2 * halo) * element;
       if (used_ + round_up(bytes, place_alignment) > room_) continue;
       const int place = take_bytes(bytes) + static_cast<int>(halo * element);
-      const index_t packets = each.is_changed ? 4 * blocks_ * packets_for(words_for(halo * element)) : 0;
+      const int packets = each.is_changed ? packets_for(words_for(halo * element)) : 0;
       kept.fields[kept.field_count++] = {.place = place,
                                          .element_bytes = static_cast<int>(element),
                                          .halo = static_cast<int>(halo),
-                                         .mailbox = take_packets(packets),
+                                         .packets = packets,
+                                         .mailbox = take_packets(4 * blocks_ * packets),
                                          .is_changed = each.is_changed};
       settle(each, place);
     }

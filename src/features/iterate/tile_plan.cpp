@@ -47,8 +47,7 @@ constexpr index_t most_stages_in_a_launch = 512;
 double real(index_t number) { return static_cast<double>(number); }
 
 index_t tile_bytes(const tile_problem& problem, const tile_plan& plan) {
-  return plan.ring * plan.cells() * problem.cell_bytes + problem.fields * field_alignment + plan.padding_bytes(false) +
-         plan.padding_bytes(true) + table_bytes(problem, plan);
+  return plan.ring * plan.cells() * problem.cell_bytes + problem.fields * field_alignment + table_bytes(problem, plan);
 }
 
 /// CUDA keeps 1 KiB of shared memory for each block.
@@ -88,7 +87,7 @@ stage_cost cost_of_a_stage(const costs& of, const tile_problem& problem, const t
   const double cells = mean_cells(problem, plan);
   if (!problem.on_gpu) return {of.barrier, cells * cell};
   if (plan.streams_rows()) return {0.7 * of.barrier * real(divide_up(plan.length(1) + plan.batch, plan.batch)), cells};
-  if (plan.batch != 0) return {0.7 * of.barrier, 1.3 * real(plan.threads * rows_in_a_pencil)};
+  if (plan.batch != 0) return {0.7 * of.barrier, 1.6 * real(plan.cells())};
   if (problem.has_other_arrays) return {of.barrier, 2 * cells};
   if (!plan.takes_runs) return {of.barrier / 2, 1.3 * real(plan.cells()) * cell};  // Idle cells take their time too
   if (problem.rank == 1) return {of.barrier, cells * cell};
@@ -138,6 +137,17 @@ void choose_threads(const tile_problem& problem, tile_plan& plan) {
                              ? std::min(plan.cells() / (problem.has_other_arrays ? 4 : cells_in_runs), most_for_runs)
                              : divide_up(plan.cells(), in_a_thread);
   plan.threads = std::clamp<index_t>(round_up(wanted, warp_threads), index_t{4} * warp_threads, most);
+}
+
+void choose_stream_threads(const tile_problem& problem, tile_plan& plan) {
+  const index_t pencil = rows_in_a_pencil(problem.rank);
+  const index_t rows = plan.streams_rows() ? plan.batch : plan.length(1);
+  // A plane has fewer rows at each stage, and those beyond the last whole pencil need lines too.
+  plan.lines = divide_up(rows, pencil);
+  if (problem.rank == 3) plan.lines = std::max(plan.lines, std::min<index_t>(plan.lines + 3, 12));
+  const index_t working = round_up(plan.lines * plan.pitch, warp_threads);
+  plan.threads = working + std::clamp<index_t>(round_up(working / 3, warp_threads), index_t{2} * warp_threads,
+                                               std::max<index_t>(loop_threads - working, index_t{4} * warp_threads));
 }
 
 class tile_search {
@@ -212,15 +222,16 @@ class tile_search {
       return true;
     };
     const index_t margins = 2 * depth * problem_.reach_of_a_step;
-    for (index_t width = 16, tried = 0; width <= loop_threads; width += round_up(width / 16, column_multiple)) {
+    const index_t widest = problem_.on_gpu && problem_.rank == 3 ? pitch_of_a_plane : loop_threads;
+    for (index_t width = 16, tried = 0; width <= widest; width += round_up(width / 16, column_multiple)) {
       const index_t across = divide_up(columns, width);
       if (std::exchange(tried, across) == across || width < margins) continue;
-      for (index_t pencils = margins / rows_in_a_pencil * (problem_.rank - 2) + 1; pencils * width <= loop_threads;
-           ++pencils) {
-        const index_t length = pencils * rows_in_a_pencil;
-        if (!(problem_.rank == 3 ? try_waves(divide_up(rows, length - margins), across, 1)
-                                 : try_waves(1, across, length)))
-          break;
+      if (problem_.rank == 2) {
+        index_t batch = rows_in_a_pencil(2);
+        while (try_waves(1, across, batch)) batch += rows_in_a_pencil(2);
+      }
+      for (index_t height = 4; problem_.rank == 3 && height < 2 * rows + 4; height += 2 + height / 32 * 2) {
+        if (!try_waves(divide_up(rows, height), across, 1)) break;
       }
     }
   }
@@ -268,15 +279,9 @@ bool try_placing_cores(const tile_problem& problem, tile_plan& plan) {
 
 }  // namespace
 
-index_t tile_plan::padding_bytes(bool is_after) const {
-  constexpr index_t widest_read = 8;
-  const index_t rows = batch != 1 ? 0 : 1 + (is_after ? round_up(length(1), rows_in_a_pencil) - length(1) : 0);
-  return batch == 0 ? 0 : (rows * pitch + column_multiple) * widest_read;
-}
-
 index_t table_bytes(const tile_problem& problem, const tile_plan& plan) {
-  if (plan.batch != 0) return plan.depth * problem.stages * size_of<stream_sweep>;
-  return problem.fields * moves_for_a_field * size_of<tile_move> + plan.depth * problem.stages * size_of<tile_sweep>;
+  const index_t sweep_bytes = plan.batch != 0 ? size_of<stream_sweep> : size_of<tile_sweep>;
+  return problem.fields * moves_for_a_field * size_of<tile_move> + plan.depth * problem.stages * sweep_bytes;
 }
 
 std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, three_lengths core, index_t batch) {
@@ -286,8 +291,9 @@ std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, th
       .depth = depth,
       .core = {problem.rank == 3 ? core[0] : 1, problem.rank > 1 ? core[1] : 1, round_up(core[2], column_multiple)},
       .margin = {problem.rank == 3 ? margin : 0, problem.rank > 1 ? margin : 0, round_up(margin, column_multiple)}};
-  plan.batch =
-      problem.rank == 3 ? 1 : (problem.rank == 2 && !problem.has_other_arrays ? round_up(batch, rows_in_a_pencil) : 0);
+  plan.batch = problem.rank == 3
+                   ? 1
+                   : (problem.rank == 2 && !problem.has_other_arrays ? round_up(batch, rows_in_a_pencil(2)) : 0);
   plan.pitch = problem.on_gpu && problem.rank == 3 ? pitch_of_a_plane : plan.length(2);
   if (plan.pitch < plan.length(2)) return std::nullopt;
   if (plan.batch != 0) {
@@ -295,8 +301,7 @@ std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, th
     const index_t layers =
         problem.last_reach + depth * problem.lag_of_a_step + (1 + batches_in_flight(problem.rank)) * plan.batch;
     plan.ring = static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(layers)));
-    const index_t pencils = divide_up(plan.streams_rows() ? plan.batch : plan.length(1), rows_in_a_pencil);
-    plan.threads = round_up(pencils * plan.pitch, warp_threads);
+    choose_stream_threads(problem, plan);
     if (problem.on_gpu && plan.threads > loop_threads) return std::nullopt;
   }
   if (plan.cells() > problem.chip_bytes / plan.ring || tile_bytes(problem, plan) > problem.chip_bytes ||

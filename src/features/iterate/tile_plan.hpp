@@ -43,6 +43,7 @@ struct tile_plan {
   index_t pitch = 0;
   index_t batch = 0;  ///< Of planes or else rows, if those stream
   index_t ring = 1;   ///< Such layers that a tile holds
+  index_t lines = 0;  ///< Of threads that work on them
   index_t threads = 0;
   bool takes_runs = true;
   index_t rounds = 1;  ///< The most in a launch
@@ -51,8 +52,6 @@ struct tile_plan {
   [[nodiscard]] index_t length(std::size_t d) const { return core.at(d) + 2 * margin.at(d); }
   /// In one layer.
   [[nodiscard]] index_t cells() const { return (streams_rows() ? 1 : length(1)) * pitch; }
-  /// Before the fields and after them, for what a pencil reads ahead.
-  [[nodiscard]] index_t padding_bytes(bool is_after) const;
   [[nodiscard]] index_t tiles_along(std::size_t d) const {
     return divide_up(cores.at(d).last - cores.at(d).first, core.at(d));
   }

@@ -83,8 +83,8 @@ class tiles final : public loop_way {
                     .core = small(plan.core.at(layer)),
                     .batch = small(plan.batch),
                     .ring = small(plan.ring),
-                    .lag_of_a_step = small(problem.lag_of_a_step)};
-    pass_.bytes = small(plan.padding_bytes(false));
+                    .lag_of_a_step = small(problem.lag_of_a_step),
+                    .lines = small(plan.lines)};
     pass_.reach_of_a_step = small(problem.reach_of_a_step);
     pass_.takes_runs = plan.takes_runs;
     pass_.period = small(problem.period);
@@ -99,7 +99,6 @@ class tiles final : public loop_way {
                                            .extents = {small(own.at(within[0])), small(own[2])}};
       pass_.bytes += small(round_up(plan.ring * plan.cells() * each.array.element_bytes, field_alignment));
     }
-    pass_.bytes += small(plan.padding_bytes(true));
     shape_.grid[0] = static_cast<unsigned>(plan.tiles());
     shape_.block[0] = static_cast<unsigned>(plan.threads);
     shape_.shared_bytes = static_cast<unsigned>(pass_.bytes + table_bytes(problem, plan));

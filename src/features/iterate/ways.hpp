@@ -47,6 +47,11 @@ inline index_t launches_in_a_step(const loop_program& program) {
   return std::ranges::count_if(program.stages, &stage_facts::does_work);
 }
 
+inline bool has_any_reach(const loop_program& program) {
+  return std::ranges::any_of(program.stages,
+                             [](const stage_facts& each) { return each.rank != 0 && each.has_reach(); });
+}
+
 inline index_t items_of_largest_stage(const loop_program& program) {
   index_t items = 0;
   for (const stage_facts& each : program.stages) items = std::max(items, each.items());

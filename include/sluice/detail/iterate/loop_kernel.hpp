@@ -8,6 +8,21 @@ namespace sluice::detail {
 /// The most threads in a block of such a kernel.
 inline constexpr int loop_threads = 1024;
 
+#ifdef __CUDACC__
+/// The same number, which the compiler must now keep. It would work it out again in each stage, which takes long.
+template <std::integral T>
+  requires(sizeof(T) == 4)
+__device__ T held(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+__device__ inline char* dynamic_shared_memory() {
+  extern __shared__ table_word words[];
+  return static_cast<char*>(__cvta_shared_to_generic(held(static_cast<unsigned>(__cvta_generic_to_shared(words)))));
+}
+#endif
+
 inline namespace SLUICE_DETAIL_COMPILER {
 
 #ifdef __CUDACC__

@@ -10,7 +10,8 @@
 namespace sluice::detail {
 
 /// A box, numbered row by row. Each block takes a slab of `share` cells, and each thread every so many of those.
-/// Stages that have the same box so give a cell to the same thread.
+/// Stages that have the same box so give a cell to the same thread. In a stage with no reach, the threads of the grid
+/// take turns instead.
 struct slabs {
   unsigned first[3] = {};
   unsigned cells = 0;
@@ -21,9 +22,8 @@ struct slabs {
 
 struct stage_layout {
   slabs over;
-  bool is_serial = false;  ///< It has one index, and runs in a meeting
-  int totals = 0;          ///< Where in shared memory its warps leave their totals, if it reduces
-  int mailbox = 0;         ///< The first packet for its blocks' totals
+  int totals = 0;   ///< Where in shared memory its warps leave their totals, if it reduces
+  int mailbox = 0;  ///< The first packet for its blocks' totals
 };
 
 /// Stages that run with nothing between them, and what the threads do afterwards.
@@ -31,12 +31,11 @@ struct stage_layout {
 /// In a *meeting*, the first block gathers the others' totals, runs the serial stages, and sends all blocks the
 /// scalars. So it stands in for a barrier, and the effects of a serial stage happen once.
 struct alignas(8) stage_pass {
-  std::uint16_t first = 0;
-  std::uint16_t last = 0;
-  std::uint8_t exchanged = 0;  ///< A bit for each field whose halos the blocks exchange
-  bool syncs : 1 = false;      ///< The threads of each block wait for each other. All of the next three need that.
+  std::uint64_t sweeps = 0;      ///< A bit for each stage that all threads run
+  std::uint64_t in_meeting = 0;  ///< And for each that reduces or is serial
+  std::uint8_t exchanged = 0;    ///< A bit for each field whose halos the blocks exchange
+  bool syncs : 1 = false;        ///< The threads of each block wait for each other, as all waits begin
   bool has_barrier : 1 = false;
-  bool meets : 1 = false;
   bool tests : 1 = false;      ///< The loop's condition, in a meeting, if this step is to be tested
   bool is_fenced : 1 = false;  ///< The meeting shares memory with other stages, so a barrier also follows it
   bool ends_step : 1 = false;
@@ -47,12 +46,14 @@ struct resident_data {
   char* home = nullptr;
   int place = 0;  ///< In shared memory, of the first cell that the block owns
   int element_bytes = 0;
-  int halo = 0;  ///< In cells
+  int halo = 0;     ///< In cells
+  int packets = 0;  ///< For a halo
   int mailbox = 0;
   bool is_changed = false;
 };
 
 inline constexpr int most_scalars = 16;
+inline constexpr std::size_t most_persistent_stages = 64;
 
 /// The first word of shared memory says whether the condition has held. The scalars follow it.
 struct residency {
@@ -78,7 +79,7 @@ struct persistent_plan {
 /// What lasts from one launch to the next. It starts as zero, and the mailboxes follow it.
 struct alignas(packet) persistent_state {
   index_t taken;
-  index_t time_is_up_at;
+  int batches[2];  ///< The steps that all blocks are to take next. They are used in turn.
   unsigned meetings;
   unsigned exchanges;
   barrier_state barrier;

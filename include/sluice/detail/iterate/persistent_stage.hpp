@@ -1,6 +1,7 @@
 // One stage of a persistent kernel.
 #pragma once
 
+#include <bit>
 #include <sluice/detail/iterate/residents.hpp>
 #include <sluice/detail/iterate/stage.hpp>
 
@@ -9,24 +10,28 @@ SLUICE_DETAIL_DEVICE_CALLS_BEGIN
 
 namespace sluice::detail {
 
-/// The same argument, if its element `first` lay at `near`.
+/// Where an argument keeps the address of its data.
 template <class T>
-__device__ T* moved_to(T* far, char* near, [[maybe_unused]] unsigned first) {
-  if constexpr (std::is_void_v<T>) {
-    return near != nullptr ? near : far;  // It is a scalar
-  } else {
-    return near != nullptr ? before(reinterpret_cast<T*>(near), first) : far;
-  }
+__device__ T*& address_in(T*& argument) {
+  return argument;
 }
 template <class T>
-__device__ by_reference<T> moved_to(const by_reference<T>& far, char* near, unsigned first) {
-  return {moved_to(far.target, near, first)};
+__device__ T*& address_in(by_reference<T>& argument) {
+  return argument.target;
 }
 template <class T, int N>
-__device__ view<T, N> moved_to(view<T, N> made, char* near, unsigned first) {
-  view_access::first(made) = moved_to(view_access::first(made), near, first);
-  return made;
+__device__ T*& address_in(view<T, N>& argument) {
+  return view_access::first(argument);
 }
+
+/// What a stage needs of its kernel, in one phase of one step.
+struct stage_turn {
+  const residents& near;
+  int phase;
+  index_t step;
+  /// The stage's own, in shared memory: where this block finds the data that may be resident.
+  const void** addresses;
+};
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
@@ -49,91 +54,115 @@ struct persistent_stage<Stage, Phases, each_index<N, F, bundle<std::index_sequen
   rule_type rule;
   stage_layout layout;
 
-  /// For the whole block.
-  __device__ void sweep(const residents& near, int phase, index_t step) const {
-    if (Stage::may_be_serial && layout.is_serial) return;
-    const in_a_phase& own = in(phase);
-    const unsigned first = blockIdx.x * layout.over.share;
-    const partial<state> total = take_slab(own.body, first, argument<I>(own, near, first, step)...);
-    if constexpr (reducing<rule_type>) leave_for_first_warp(total, rule.op, of_warps(near));
+  /// A bit for each argument that may be resident.
+  static constexpr std::uint64_t movable = Stage::scalars | (Stage::has_reach ? Stage::arrays : 0);
+  static constexpr int addresses_in_a_phase = std::popcount(movable) + (reducing<rule_type> ? 1 : 0);
+
+  /// For one thread, before the first step.
+  __device__ void find_addresses([[maybe_unused]] const stage_turn& now) const {
+    [[maybe_unused]] const auto note = [&]<class Element>(std::size_t k, Element* far,
+                                                          [[maybe_unused]] unsigned first) {
+      const int place = in(now).places[k];
+      const char* near = now.near.memory() + place;
+      if constexpr (!std::is_void_v<Element>) near = before(near, first * size_of<Element>);
+      address_of(now, k) = place >= 0 ? static_cast<const void*>(near) : far;
+    };
+    [[maybe_unused]] const auto note_argument = [&]<std::size_t K, class Stored>(slot<K, Stored> own) {
+      if constexpr (has_bit(movable, K)) {
+        note(K, address_in(own.value), has_bit(Stage::scalars, K) ? 0 : blockIdx.x * layout.over.share);
+      }
+    };
+    (note_argument(static_cast<const slot<I, T>&>(in(now).body.arguments)), ...);
+    if constexpr (reducing<rule_type>) note(sizeof...(T), in(now).result, 0);
+  }
+
+  /// For all threads.
+  template <bool IsOneBlock = false>
+  __device__ void sweep(const stage_turn& now) const {
+    const partial<state> total = take_cells<IsOneBlock>(in(now).body, argument<I>(now)...);
+    if constexpr (reducing<rule_type>) leave_for_first_warp(total, rule.op, of_warps(now.near));
   }
 
   // For the first warp, in a meeting.
 
   /// Sends the block's total to the first block, or in the only one, gives the result.
-  __device__ void hand_in([[maybe_unused]] const residents& near, [[maybe_unused]] int phase) const {
+  __device__ void hand_in([[maybe_unused]] const stage_turn& now) const {
     if constexpr (reducing<rule_type>) {
-      const partial<state> total = total_of_warps(rule.op, of_warps(near));
+      const partial<state> total = total_of_warps(rule.op, of_warps(now.near));
       if (threadIdx.x != 0) return;
-      if (gridDim.x == 1) return finish(near, phase, total);
+      if (gridDim.x == 1) return finish(now, total);
       const auto sent = total_words<state>::of(total);
 #pragma unroll
-      for (int k = 0; k < packets; ++k) send(mailbox_of(near, blockIdx.x), k, near.tag(), sent.words, sent.count);
+      for (int k = 0; k < packets; ++k)
+        send(mailbox_of(now.near, blockIdx.x), k, now.near.tag(), sent.words, sent.count);
     }
   }
 
   /// For the first of several blocks. Says whether it has heard from all.
-  __device__ bool gather([[maybe_unused]] const residents& near, [[maybe_unused]] int phase) const {
+  __device__ bool gather([[maybe_unused]] const stage_turn& now) const {
     if constexpr (reducing<rule_type>) {
       partial<state> total;
       // A lane looks into several mailboxes before it waits for one.
       constexpr unsigned at_once = packets == 1 ? 5 : 1;
       for (unsigned first = threadIdx.x; first < gridDim.x; first += at_once * warp_threads) {
-        gather_some<at_once>(near, first, total);
+        gather_some<at_once>(now.near, first, total);
       }
       __syncwarp();
       combine_lanes(total, rule.op);
-      if (threadIdx.x == 0) finish(near, phase, total);
+      if (threadIdx.x == 0) finish(now, total);
     }
     return reducing<rule_type>;
   }
 
   // For the first thread of all.
 
-  __device__ void run_if_serial([[maybe_unused]] const residents& near, [[maybe_unused]] int phase,
-                                [[maybe_unused]] index_t step) const {
-    if constexpr (Stage::may_be_serial) {
-      if (layout.is_serial) call_once(near, phase, step);
-    }
+  __device__ void run_if_serial([[maybe_unused]] const stage_turn& now) const {
+    if constexpr (Stage::may_be_serial) call_once(now);
   }
 
-  __device__ decltype(auto) call_once([[maybe_unused]] const residents& near, int phase,
-                                      [[maybe_unused]] index_t step) const {
-    const in_a_phase& own = in(phase);
-    return own.body.call_with({own.body.ranges[0].first}, argument<I>(own, near, 0, step)...);
+  __device__ decltype(auto) call_once(const stage_turn& now) const {
+    return in(now).body.call_with({in(now).body.ranges[0].first}, argument<I>(now)...);
   }
 
  private:
   static constexpr int packets = packets_for(total_words<state>::count);
 
-  [[nodiscard]] __device__ const in_a_phase& in(int phase) const { return phases[Phases == 1 ? 0 : phase]; }
+  [[nodiscard]] __device__ const in_a_phase& in(const stage_turn& now) const {
+    return phases[Phases == 1 ? 0 : now.phase];
+  }
   [[nodiscard]] __device__ total_words<state>* of_warps(const residents& near) const {
     return reinterpret_cast<total_words<state>*>(near.memory() + layout.totals);
   }
   [[nodiscard]] __device__ packet* mailbox_of(const residents& near, unsigned block) const {
     return near.mailbox(layout.mailbox + static_cast<int>(block) * packets);
   }
-  [[nodiscard]] __device__ static char* place_of(std::size_t k, const in_a_phase& own, const residents& near) {
-    return own.places[k] >= 0 ? near.memory() + own.places[k] : nullptr;
+  /// Of argument `k`, or past the last, of the result.
+  [[nodiscard]] __device__ static const void*& address_of(const stage_turn& now, std::size_t k) {
+    return now
+        .addresses[(Phases == 1 ? 0 : now.phase) * addresses_in_a_phase + __popcll(movable & (bit_if(true, k) - 1))];
   }
 
   template <std::size_t K>
-  __device__ static decltype(auto) argument(const in_a_phase& own, [[maybe_unused]] const residents& near,
-                                            [[maybe_unused]] unsigned first, [[maybe_unused]] index_t step) {
-    const auto& stored = value_in<K>(own.body.arguments);
-    if constexpr (has_bit(Stage::scalars, K) || (Stage::has_reach && has_bit(Stage::arrays, K))) {
-      return moved_to(stored, place_of(K, own, near), has_bit(Stage::scalars, K) ? 0 : first);
+  [[nodiscard]] __device__ decltype(auto) argument(const stage_turn& now) const {
+    if constexpr (has_bit(movable, K)) {
+      auto made = value_in<K>(in(now).body.arguments);
+      address_in(made) =
+          static_cast<std::remove_reference_t<decltype(address_in(made))>>(const_cast<void*>(address_of(now, K)));
+      return made;
     } else {
-      return at_step(stored, step);
+      return at_step(value_in<K>(in(now).body.arguments), now.step);
     }
   }
 
-  __device__ partial<state> take_slab(const typename Stage::body& body, unsigned first, const T&... values) const {
+  template <bool IsOneBlock>
+  __device__ partial<state> take_cells(const typename Stage::body& body, const T&... values) const {
     partial<state> total;
     const slabs& over = layout.over;
-    const unsigned last = ::min(first + over.share, over.cells);
+    const unsigned first = IsOneBlock ? 0 : blockIdx.x * (Stage::has_reach ? over.share : blockDim.x);
+    const unsigned last = Stage::has_reach ? ::min(first + over.share, over.cells) : over.cells;
+    const unsigned stride = IsOneBlock || Stage::has_reach ? blockDim.x : gridDim.x * blockDim.x;
 #pragma unroll 1
-    for (unsigned cell = first + threadIdx.x; cell < last; cell += blockDim.x) {
+    for (unsigned cell = first + threadIdx.x; cell < last; cell += stride) {
       index_t at[N];
       bool is_inside = true;
       unsigned rest = cell;
@@ -176,8 +205,8 @@ struct persistent_stage<Stage, Phases, each_index<N, F, bundle<std::index_sequen
     }
   }
 
-  __device__ void finish(const residents& near, int phase, const partial<state>& total) const {
-    *moved_to(in(phase).result, place_of(sizeof...(T), in(phase), near), 0) = rule.finish(total);
+  __device__ void finish(const stage_turn& now, const partial<state>& total) const {
+    *static_cast<state*>(const_cast<void*>(address_of(now, sizeof...(T)))) = rule.finish(total);
   }
 };
 

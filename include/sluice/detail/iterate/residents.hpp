@@ -49,14 +49,14 @@ class residents {
     for_each_halo_packet(fields, [this](const resident_data& field, int f, int side, int number, int words) {
       const int first = side == 0 ? 0 : static_cast<int>(kept_.share) - field.halo;
       const unsigned neighbour = side == 0 ? blockIdx.x - 1 : blockIdx.x + 1;
-      send(halo_mailbox(f, neighbour, 1 - side, words), number, exchanges_, cell_of(field, first), words);
+      send(halo_mailbox(f, neighbour, 1 - side), number, exchanges_, cell_of(field, first), words);
     });
   }
 
   __device__ void receive_halos(unsigned fields) const {
     for_each_halo_packet(fields, [this](const resident_data& field, int f, int side, int number, int words) {
       const int first = side == 0 ? -field.halo : static_cast<int>(kept_.share);
-      receive(halo_mailbox(f, blockIdx.x, side, words), number, exchanges_, cell_of(field, first), words);
+      receive(halo_mailbox(f, blockIdx.x, side), number, exchanges_, cell_of(field, first), words);
     });
   }
 
@@ -88,9 +88,10 @@ class residents {
   [[nodiscard]] __device__ unsigned* cell_of(const resident_data& field, int cell) const {
     return words_at(field.place + cell * field.element_bytes);
   }
-  [[nodiscard]] __device__ packet* halo_mailbox(int f, unsigned block, int side, int words) const {
+  [[nodiscard]] __device__ packet* halo_mailbox(int f, unsigned block, int side) const {
     const auto turn = static_cast<int>((turns_ >> f) & 1U);
-    return mailbox(kept_.fields[f].mailbox + ((static_cast<int>(block) * 2 + side) * 2 + turn) * packets_for(words));
+    return mailbox(kept_.fields[f].mailbox +
+                   ((static_cast<int>(block) * 2 + side) * 2 + turn) * kept_.fields[f].packets);
   }
 
   template <std::invocable<char&, char&> Copy>
@@ -131,7 +132,7 @@ class residents {
       const int f = __ffs(static_cast<int>(fields)) - 1;
       const resident_data& field = kept_.fields[f];
       const int words = field.halo * (field.element_bytes / 4);
-      const int packets = packets_for(words);
+      const int packets = field.packets;
       const int last = blockIdx.x + 1 == gridDim.x ? packets : 2 * packets;
 #pragma unroll 1
       for (int n = static_cast<int>(threadIdx.x) + (blockIdx.x == 0 ? packets : 0); n < last;

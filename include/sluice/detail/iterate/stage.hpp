@@ -49,8 +49,8 @@ SLUICE_FN constexpr std::uint64_t bit_if(bool is_set, std::size_t k) {
 }
 SLUICE_FN constexpr bool has_bit(std::uint64_t bits, std::size_t k) { return (bits & bit_if(true, k)) != 0; }
 
-/// Each includes those before it, and makes `iterate` compile more ways.
-enum class promise : std::uint8_t { none, reach, local, periodic };
+/// Each includes those before it, and makes `iterate` compile more ways. A torus is periodic in all dimensions.
+enum class promise : std::uint8_t { none, reach, local, periodic, torus };
 
 template <class T, int N>
 struct swap_of {
@@ -119,16 +119,16 @@ class stage_of {
 
   [[nodiscard]] promising<promise::local> local() const { return {indices_, function_, given_, rule_, local_reach()}; }
 
-  [[nodiscard]] promising<promise::periodic> periodic(const std::array<bool, N>& dimensions) const {
+  [[nodiscard]] stage_of<N, promise::periodic, Rule, F, A...> periodic(const std::array<bool, N>& dimensions) const {
     reach_facts made = local_reach();
     for (std::size_t d = 0; d < N; ++d) made.wraps[d] = dimensions[d];
     return {indices_, function_, given_, rule_, made};
   }
 
-  [[nodiscard]] promising<promise::periodic> periodic() const {
-    std::array<bool, N> all{};
-    all.fill(true);
-    return periodic(all);
+  [[nodiscard]] promising<promise::torus> periodic() const {
+    reach_facts made = local_reach();
+    for (int d = 0; d < N; ++d) made.wraps[d] = true;
+    return {indices_, function_, given_, rule_, made};
   }
 
   // The rest is for `iterate`.

@@ -43,7 +43,7 @@ template <bool IsTile, register_sized T, int N>
   requires IsTile
 __device__ void read_round_pencil(const view<const T, N>& cells, const pencil_place& at) {
   if constexpr (N == 2) {
-    read_ahead<true, rows_in_a_pencil>(cells, at.row, at.column);
+    read_ahead<true, rows_in_a_pencil(N)>(cells, at.row, at.column);
   } else {
     const auto read_row = [&](index_t row) {
       const index_t plane = at.plane;
@@ -53,18 +53,38 @@ __device__ void read_round_pencil(const view<const T, N>& cells, const pencil_pl
     };
     [&]<index_t... K>(std::integer_sequence<index_t, K...> /*each*/) {
       (read_row(at.row + (K - 1)), ...);
-    }(std::make_integer_sequence<index_t, rows_in_a_pencil + 2>{});
+    }(std::make_integer_sequence<index_t, rows_in_a_pencil(N) + 2>{});
   }
+}
+
+/// Tiles keep away from the seams of a torus. Once the compiler knows, a function's tests for them cost nothing.
+template <bool IsTile, class Other>
+__device__ void assume_no_seam(const Other& /*argument*/, index_t /*plane*/, index_t /*row*/, index_t /*column*/) {}
+
+template <bool IsTile, class T, int N>
+  requires IsTile
+__device__ void assume_no_seam(const view<T, N>& cells, index_t plane, index_t row, index_t column) {
+  const auto assume_inside = [](index_t index, index_t extent) {
+    __builtin_assume(index != 0);
+    __builtin_assume(index > 0);
+    __builtin_assume(index != extent - 1);
+    __builtin_assume(index < extent - 1);
+    __builtin_assume(index + 1 != extent);
+    __builtin_assume(index + 1 < extent);
+  };
+  if constexpr (N == 3) assume_inside(plane, cells.extent(0));
+  assume_inside(row, cells.extent(N - 2));
+  assume_inside(column, cells.extent(N - 1));
 }
 #endif
 
 inline namespace SLUICE_DETAIL_COMPILER {
 
-template <class Body, std::uint64_t Arrays, int Phases>
+template <class Body, std::uint64_t Arrays, int Phases, bool IsTorus>
 struct streamed_stage;
 
-template <int N, class F, std::size_t... I, class... T, std::uint64_t Arrays, int Phases>
-struct streamed_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Arrays, Phases> {
+template <int N, class F, std::size_t... I, class... T, std::uint64_t Arrays, int Phases, bool IsTorus>
+struct streamed_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Arrays, Phases, IsTorus> {
   tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Arrays, Phases> tiled;
   int first_layer;
   int last_layer;
@@ -86,16 +106,25 @@ struct streamed_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>,
   }
 
 #ifdef __CUDA_ARCH__
-  __device__ void run([[maybe_unused]] const tile& on, const box& cells, [[maybe_unused]] int phase,
-                      const pencil_place& at) const {
-    const int first = cells.first[0] - at.row;
-    const int last = cells.last[0] - at.row;
-    if (at.column < cells.first[1] || at.column >= cells.last[1] || last <= 0 || first >= rows_in_a_pencil) return;
-    if (tiled.are_tiles_apart) return take_apart(at, first, last, on.memory() + tiled.offsets[phase][I]...);
+  /// Lines of threads take whole pencils from the rows between `first` and `last`, and the other lines share the rest.
+  /// `at` is in row 0. It calls `wait` before it touches a cell.
+  template <std::invocable Wait>
+  __device__ void run([[maybe_unused]] const tile& on, [[maybe_unused]] int phase, pencil_place at, int first, int last,
+                      int line, int lines, const Wait& wait) const {
+    constexpr int length = rows_in_a_pencil(N);
+    const int pencils = tiled.are_tiles_apart && tiled.reach > 0 ? (last - first) / length : 0;
+    [[maybe_unused]] char* const tiles[] = {on.memory() + tiled.offsets[phase][I]..., nullptr};
+    const int cell = at.cell;
+    const auto move_to = [&](int row) {
+      at.row = row;
+      if constexpr (N == 3) at.cell = cell + row * pitch_of_a_plane;
+    };
+    move_to(first + line + (length - 1) * ::min(line, pencils));
+    wait();
+    if (line < pencils) return take_apart(at, tiles[I]...);
 #pragma unroll 1
-    for (int k = ::max(first, 0); k < ::min(last, rows_in_a_pencil); ++k) {
-      call(at.plane, at.row + k, at.column,
-           at.bind<is_array(I)>(value_in<I>(tiled.body.arguments), on.memory() + tiled.offsets[phase][I])...);
+    for (; at.row < last; move_to(at.row + lines - pencils)) {
+      call(at.plane, at.row, at.column, at.bind<is_array(I)>(value_in<I>(tiled.body.arguments), tiles[I])...);
     }
   }
 #endif
@@ -105,18 +134,21 @@ struct streamed_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>,
 
 #ifdef __CUDA_ARCH__
   // As the tiles are apart, the cells of a pencil share their loads. nvcc forgets that if it inlines this.
-  __device__ __noinline__ void take_apart(pencil_place at, int first, int last,
-                                          typename pointer_for<I>::type __restrict__... tiles) const {
+  __device__ __noinline__ void take_apart(pencil_place at, typename pointer_for<I>::type __restrict__... tiles) const {
     if constexpr (N == 3) at.pitch = pitch_of_a_plane;
     (read_round_pencil<is_array(I)>(at.bind<is_array(I)>(value_in<I>(tiled.body.arguments), tiles), at), ...);
-    take_pencil(at, first, last, std::make_integer_sequence<int, rows_in_a_pencil>{},
+    take_pencil(at, std::make_integer_sequence<index_t, rows_in_a_pencil(N)>{},
                 at.bind<is_array(I)>(value_in<I>(tiled.body.arguments), tiles)...);
   }
 
-  template <int... K, class... Given>
-  __device__ void take_pencil(const pencil_place& at, int first, int last, std::integer_sequence<int, K...> /*each*/,
+  template <index_t... K, class... Given>
+  __device__ void take_pencil(const pencil_place& at, std::integer_sequence<index_t, K...> /*each*/,
                               Given&&... given) const {
-    ((K >= first && K < last ? call(at.plane, at.row + index_t{K}, at.column, given...) : void()), ...);
+    const auto take = [&](index_t row) {
+      if constexpr (IsTorus) (assume_no_seam<is_array(I)>(given, at.plane, row, at.column), ...);
+      call(at.plane, row, at.column, given...);
+    };
+    (take(at.row + K), ...);
   }
 #endif
 

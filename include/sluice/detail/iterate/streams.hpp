@@ -28,75 +28,10 @@ struct tile_layers {
 };
 
 #ifdef __CUDA_ARCH__
-/// The cells of each batch that one thread loads and stores: a few fours, each from a multiple of four columns.
-template <int N>
-class own_moves {
- public:
-  __device__ own_moves(const tile_pass& pass, const tile& on) : pass_(pass), on_(on) {
-    const box whole = on.whole();
-#pragma unroll
-    for (int k = 0; k < fours; ++k) {
-      const int cell = 4 * static_cast<int>(threadIdx.x + k * blockDim.x);
-      const int line = cell / on.pitch();
-      four& own = all_[k];
-      own.layer = N == 2 ? line : 0;
-      own.row = N == 2 ? 0 : on.origin(0) + line;
-      own.column = on.origin(1) + cell - line * on.pitch();
-      own.cell = N == 2 ? cell - line * on.pitch() : cell;
-      own.is_loaded = own.layer < pass.layers.batch && whole.holds(own.row, own.column) && (own.row | own.column) >= 0;
-      own.is_stored = own.is_loaded && on.grown(0, 0).holds(own.row, own.column);
-    }
-  }
-
-  /// Both take the batch that begins at layer `start`, as far as it lies between `first` and `last`. This one only
-  /// starts.
-  __device__ void load(int start, int first, int last) const { move<true>(start, first, last); }
-  __device__ void store(int start, int first, int last) const { move<false>(start, first, last); }
-
- private:
-  static constexpr int fours = rows_in_a_pencil / 4;
-
-  struct four {
-    int layer;  ///< Within the batch
-    int row;
-    int column;
-    int cell;  ///< Within a layer
-    bool is_loaded;
-    bool is_stored;
-  };
-
-  template <bool IsLoad>
-  __device__ void move(int start, int first, int last) const {
-#pragma unroll 1
-    for (int f = 0; f < pass_.field_count; ++f) {
-      const tile_field& field = pass_.fields[f];
-      if (!IsLoad && field.to == nullptr) return;
-#pragma unroll
-      for (const four& own : all_) {
-        const int layer = start + own.layer;
-        const bool exists = layer >= first && layer < ::min(last, field.layers) && own.row < field.extents[0];
-        if (!(IsLoad ? own.is_loaded : own.is_stored) || !exists) continue;
-        const index_t row = N == 2 ? layer : index_t{layer} * field.extents[0] + own.row;
-        char* far = (IsLoad ? field.from : field.to) + (row * field.extents[1] + own.column) * field.element_bytes;
-        char* near =
-            on_.memory() + (field.offset + ((layer & (on_.ring() - 1)) * on_.cells() + own.cell) * field.element_bytes);
-        const int bytes = ::min(4, field.extents[1] - own.column) * field.element_bytes;
-        field.word_bytes == 16 ? copy<IsLoad>(near, far, bytes, 16) : copy<IsLoad>(near, far, bytes, field.word_bytes);
-      }
-    }
-  }
-
-  template <bool IsLoad>
-  __device__ static void copy(char* near, char* far, int bytes, int word_bytes) {
-#pragma unroll 1
-    for (int byte = 0; byte < bytes; byte += word_bytes) {
-      IsLoad ? load_word(near + byte, far + byte, word_bytes) : store_word(near + byte, far + byte, word_bytes);
-    }
-  }
-
-  const tile_pass& pass_;
-  const tile& on_;
-  four all_[fours]{};
+/// Some whole warps of a block, with a barrier of their own.
+template <int Barrier>
+struct warp_team : threads {
+  __device__ void sync() const { asm volatile("barrier.sync %0, %1;" ::"n"(Barrier), "r"(stride) : "memory"); }
 };
 #endif
 
@@ -140,34 +75,47 @@ struct streamed_loop<N, bundle<std::index_sequence<S...>, Stage...>> {
 #ifdef __CUDACC__
   __device__ void on_gpu() const {
 #ifdef __CUDA_ARCH__
-    const tile own(pass, static_cast<int>(blockIdx.x), shared_tile_memory());
+    const tile own(pass, static_cast<int>(blockIdx.x), dynamic_shared_memory());
     const tile_layers core(pass, static_cast<int>(blockIdx.x));
-    const own_moves<N> moves(pass, own);
-    auto* sweeps = reinterpret_cast<stream_sweep*>(own.memory() + pass.bytes);
-    for (auto step = static_cast<int>(threadIdx.x); step < pass.steps; step += static_cast<int>(blockDim.x))
-      plan(own, core, step, sweeps);
+    auto* moves = reinterpret_cast<tile_move*>(own.memory() + pass.bytes);
+    auto* sweeps = reinterpret_cast<stream_sweep*>(moves + index_t{moves_for_a_field} * pass.field_count);
+    own.plan_moves(moves);
+    const auto thread = static_cast<int>(threadIdx.x);
+    for (int step = thread; step < pass.steps; step += static_cast<int>(blockDim.x)) plan(own, core, step, sweeps);
+
+    const int pitch = N == 3 ? pitch_of_a_plane : own.pitch();
+    const auto working = static_cast<int>(round_up(index_t{pass.layers.lines} * pitch, warp_threads));
+    const warp_team<1> workers{{thread, working}};
+    const warp_team<2> movers{{thread - working, static_cast<int>(blockDim.x) - working}};
     const int batch = N == 3 ? 1 : pass.layers.batch;
     const int ahead = batches_in_flight(N) * batch;
-    const int line = static_cast<int>(threadIdx.x) / own.pitch() * rows_in_a_pencil;
-    const int offset = static_cast<int>(threadIdx.x) % own.pitch();
-    const int column = held(N == 2 && line >= batch ? -1 : own.origin(1) + offset);
-    const int cell = held(N == 3 ? line * own.pitch() + offset : offset);
-    const auto take = [&](const auto& stage, int layer, const stream_sweep& sweep, int phase, index_t step) {
-      const int row = (N == 3 ? own.origin(0) : layer) + line;
-      if (covers(sweep, layer))
-        stage.run(own, sweep.cells, phase, {layer, row, column, cell, own.pitch(), own.cells(), own.ring(), step});
-      __syncthreads();
+    const int line = held(thread / pitch);
+    const int column = held(line < pass.layers.lines ? own.origin(1) + thread % pitch : -1);
+    const int cell = held(thread % pitch - (N == 3 ? own.origin(0) * pitch : 0));
+    const auto take = [&](const auto& stage, int layer, stream_sweep sweep, int phase, index_t step) {
+      box& cells = sweep.cells;
+      if constexpr (N == 2) cells.clip(0, layer, layer + batch);
+      const bool has_work = covers(sweep, layer) & (column >= cells.first[1]) & (column < cells.last[1]);
+      stage.run(own, phase, {layer, 0, column, cell, pitch, own.cells(), own.ring(), step}, cells.first[0],
+                has_work ? ::max(cells.last[0], cells.first[0]) : cells.first[0], line, pass.layers.lines,
+                [&] { workers.sync(); });
     };
     const index_t first = pass.first.get();
 #pragma unroll 1
-    for (int newest = core.first_loaded() - ahead; newest - core.lag < core.last; newest += batch) {
+    for (int newest = core.first_loaded() - ahead; newest - core.lag - batch < core.last; newest += batch) {
       asm volatile("cp.async.wait_group %0;" ::"n"(batches_in_flight(N) - 1) : "memory");
       __syncthreads();
-      moves.load(newest + ahead, 0, core.last_loaded());
+      if (thread < working) {
+        if (newest >= core.first_loaded()) advance(sweeps, newest, first, take);
+        continue;
+      }
+      const int finished = newest - core.lag - batch;
+      own.store_layers<N>(moves, ::max(finished, core.first), ::min(finished + batch, core.last), movers.first,
+                          movers.stride);
+      movers.sync();  // What comes next may take their places
+      own.load_layers<N>(moves, newest + ahead, ::min(newest + ahead + batch, core.last_loaded()), movers.first,
+                         movers.stride);
       asm volatile("cp.async.commit_group;" ::: "memory");
-      if (newest < core.first_loaded()) continue;
-      advance(sweeps, newest, first, take);
-      moves.store(newest - core.lag, core.first, core.last);
     }
 #endif
   }

@@ -102,6 +102,18 @@ class tile {
   __device__ void store(const tile_move* moves, int round) const {
     move(moves + (round + 1 == pass_.rounds ? last_store : earlier_store), round % 2 == 0, store_word);
   }
+
+  // Some threads share these, each with its number. In 3 dimensions they take one layer at most. A load is only
+  // started.
+
+  template <int N>
+  __device__ void load_layers(const tile_move* moves, int first, int last, int thread, int threads) const {
+    move_layers<N, true>(moves + first_load, first, last, thread, threads);
+  }
+  template <int N>
+  __device__ void store_layers(const tile_move* moves, int first, int last, int thread, int threads) const {
+    move_layers<N, false>(moves + last_store, first, last, thread, threads);
+  }
 #endif
 
  private:
@@ -181,6 +193,29 @@ class tile {
         const int byte = (word - row * plan.words) * plan.word_bytes;
         copy(near + (row * plan.near_pitch + byte), array + row * plan.far_pitch + byte, plan.word_bytes);
       }
+    }
+  }
+
+  template <int N, bool IsLoad>
+  __device__ void move_layers(const tile_move* moves, int first, int last, int thread, int threads) const {
+#pragma unroll 1
+    for (int f = 0; f < pass_.field_count; ++f, moves += moves_for_a_field) {
+      const tile_field& field = pass_.fields[f];
+      const tile_move plan = *moves;
+      const int count = plan.count * ::max(::min(last, field.layers) - first, 0);
+      char* array = (IsLoad ? field.from : field.to) + far_offset(field, first) + plan.far;
+      char* near = memory_ + (plan.near + (N == 3 ? near_offset(field, first) : 0));
+      const auto move_words = [&](int word_bytes) {
+#pragma unroll 2
+        for (int n = thread; n < count; n += threads) {
+          const int row = divide_small(n, plan.inverse_words);
+          const int byte = (n - row * plan.words) * word_bytes;
+          char* in_tile = near + ((N == 3 ? row : (first + row) & (ring() - 1)) * plan.near_pitch + byte);
+          char* in_array = array + (row * plan.far_pitch + byte);
+          IsLoad ? load_word(in_tile, in_array, word_bytes) : store_word(in_tile, in_array, word_bytes);
+        }
+      };
+      plan.word_bytes == 16 ? move_words(16) : move_words(plan.word_bytes);
     }
   }
 #endif

@@ -68,7 +68,7 @@ struct box {
 };
 
 /// In a stream, a thread takes a pencil of so many rows of one column.
-inline constexpr int rows_in_a_pencil = 8;
+constexpr int rows_in_a_pencil(int rank) { return rank == 3 ? 6 : 8; }
 
 /// Of the planes of a tile on a GPU. As it is a constant, so are the offsets of a cell's neighbours in a plane.
 inline constexpr int pitch_of_a_plane = 64;
@@ -92,6 +92,7 @@ struct tile_stream {
   int batch;  ///< The layers that a stage takes at a time, or 0 if there is no stream
   int ring;   ///< A power of two
   int lag_of_a_step;
+  int lines;  ///< Of threads that run the stages, each as wide as the pitch. The warps after those load and store.
 };
 
 /// One launch: each tile is loaded with its margin, takes some steps, and stores its core. Where all

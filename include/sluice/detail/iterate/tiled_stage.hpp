@@ -1,6 +1,7 @@
 // One stage of a loop on one tile.
 #pragma once
 
+#include <sluice/detail/iterate/loop_kernel.hpp>
 #include <sluice/detail/iterate/stage.hpp>
 #include <sluice/detail/iterate/tile_memory.hpp>
 
@@ -85,20 +86,6 @@ struct threads {
 };
 
 #ifdef __CUDA_ARCH__
-/// The same number, which the compiler must now keep. It would work it out again in each stage, which takes long.
-template <std::integral T>
-  requires(sizeof(T) == 4)
-__device__ T held(T value) {
-  asm("" : "+r"(value));
-  return value;
-}
-
-__device__ inline char* shared_tile_memory() {
-  extern __shared__ table_word tile_words[];
-  return static_cast<char*>(
-      __cvta_shared_to_generic(held(static_cast<unsigned>(__cvta_generic_to_shared(tile_words)))));
-}
-
 /// A thread's cells in a small tile. As they never change, a stage has no index to work out.
 struct own_cells {
   struct cell_place {

@@ -56,7 +56,7 @@ struct tiled_loop<bundle<std::index_sequence<S...>, Stage...>> {
 #ifdef __CUDACC__
   __device__ void on_gpu() const {
 #ifdef __CUDA_ARCH__
-    const tile own(pass, static_cast<int>(blockIdx.x), shared_tile_memory());
+    const tile own(pass, static_cast<int>(blockIdx.x), dynamic_shared_memory());
     auto* moves = reinterpret_cast<tile_move*>(own.memory() + pass.bytes);
     auto* sweeps = reinterpret_cast<tile_sweep*>(moves + index_t{moves_for_a_field} * pass.field_count);
     own.plan_moves(moves);

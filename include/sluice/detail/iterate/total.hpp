@@ -5,6 +5,7 @@
 #include <sluice/detail/algorithm/fold.hpp>
 #include <sluice/detail/iterate/mail.hpp>
 #include <sluice/detail/kernel.hpp>
+#include <sluice/operators.hpp>
 
 SLUICE_DETAIL_DEVICE_CALLS_BEGIN
 
@@ -40,15 +41,25 @@ struct total_words {
 };
 
 #ifdef __CUDACC__
-/// For a whole warp. The first lane gets the total of the first `lanes`, if the others have none.
+/// Its identity is known, which is -0.
+template <class Op, class T>
+concept sum_of_numbers = std::same_as<Op, plus> && std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
+
+/// For a whole warp. The first lane gets the total.
 template <class T, class Op>
-__device__ void combine_lanes(partial<T>& mine, const Op& op, unsigned lanes = warp_threads) {
+__device__ void combine_lanes(partial<T>& mine, const Op& op) {
+  if constexpr (sum_of_numbers<Op, T>) {
+    T sum = mine.has ? mine.value : static_cast<T>(-0.0);
 #pragma unroll
-  for (unsigned distance = warp_threads / 2; distance > 0; distance /= 2) {
-    if (distance >= lanes) continue;
-    auto other = total_words<T>::of(mine);
-    for (unsigned& word : other.words) word = __shfl_down_sync(~0U, word, distance);
-    if (threadIdx.x % warp_threads < distance) other.add_to(mine, op);
+    for (int distance = warp_threads / 2; distance > 0; distance /= 2) sum += __shfl_xor_sync(~0U, sum, distance);
+    mine = {sum, true};
+  } else {
+#pragma unroll
+    for (int distance = warp_threads / 2; distance > 0; distance /= 2) {
+      auto other = total_words<T>::of(mine);
+      for (unsigned& word : other.words) word = __shfl_xor_sync(~0U, word, distance);
+      other.add_to(mine, op);
+    }
   }
 }
 
@@ -62,10 +73,9 @@ __device__ void leave_for_first_warp(partial<T> mine, const Op& op, total_words<
 /// For the first warp, after a barrier. Its first lane gets the block's total.
 template <class T, class Op>
 __device__ partial<T> total_of_warps(const Op& op, const total_words<T>* of_warps) {
-  const unsigned warps = blockDim.x / warp_threads;
   partial<T> total;
-  if (threadIdx.x < warps) of_warps[threadIdx.x].add_to(total, op);
-  combine_lanes(total, op, warps);
+  if (threadIdx.x < blockDim.x / warp_threads) of_warps[threadIdx.x].add_to(total, op);
+  combine_lanes(total, op);
   return total;
 }
 #endif

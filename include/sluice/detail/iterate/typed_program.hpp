@@ -75,7 +75,7 @@ class typed_program final : public loop_program {
   static constexpr std::array<work_traits, works> traits_of(std::index_sequence<W...> /*each*/) {
     return {work_traits{work<W>::rank, work<W>::promised, reducing<typename work<W>::rule_type>, bulky<state_of<W>>,
                         work<W>::may_be_serial,
-                        sizeof(typename work<W>::body) + sizeof(typename work<W>::rule_type) + 160 +
+                        sizeof(typename work<W>::body) + sizeof(typename work<W>::rule_type) + 176 +
                             sizeof(int) * phases * work<W>::slots}...};
   }
   static constexpr std::array<work_traits, works> traits = traits_of(each_work{});
@@ -86,14 +86,16 @@ class typed_program final : public loop_program {
     for (const work_traits& each : traits) bytes += copies * each.bytes;
     return works > 0 && bytes <= 30'000;
   }
-  static constexpr bool has_persistent = fits(phases) && std::ranges::none_of(traits, &work_traits::is_bulky);
+  static constexpr bool has_persistent =
+      fits(phases) && works <= most_persistent_stages && std::ranges::none_of(traits, &work_traits::is_bulky);
   static constexpr bool has_fusion = !is_checked && fits(1);
   static constexpr bool has_tiles = has_fusion && std::ranges::all_of(traits, [](const work_traits& each) {
                                       return each.rank == traits.front().rank && !each.reduces &&
                                              each.promised >= (each.rank == 3 ? promise::local : promise::reach);
                                     });
-  static constexpr bool has_frames =
-      has_tiles && std::ranges::count(traits, promise::periodic, &work_traits::promised) > 0;
+  static constexpr bool has_frames = has_tiles && std::ranges::any_of(traits, [](const work_traits& each) {
+                                       return each.promised >= promise::periodic;
+                                     });
   static constexpr bool may_meet =
       (serial_condition<Parts> || ...) ||
       std::ranges::any_of(traits, [](const work_traits& each) { return each.reduces || each.may_be_serial; });
@@ -373,7 +375,7 @@ class typed_program final : public loop_program {
   }
 
   template <std::size_t W>
-  using streamed = streamed_stage<typename work<W>::body, work<W>::arrays, phases>;
+  using streamed = streamed_stage<typename work<W>::body, work<W>::arrays, phases, work<W>::promised == promise::torus>;
 
   template <std::size_t W>
   streamed<W> make_streamed_stage(const use* placed, const int* offsets, int period) const {

@@ -137,13 +137,28 @@ void loop_graph::add_switched_steps(cursor& place, open_loop& within) {
 
 loop_graph::step_part loop_graph::add_call(cursor& place, std::span<task* const> call) {
   graph_handle queued = captured(*call.front());
-  call_nodes& added = calls_.emplace_back(call_nodes{.child = graph::add_child(place, queued.get())});
+  call_nodes& added = calls_.emplace_back(
+      call_nodes{.child = graph::add_child(place, queued.get()), .inputs = call_inputs::of(*call.front())});
   place.after.assign(1, {.node = added.child});
   return {.tasks = call, .call = &added, .captured = std::move(queued)};
 }
 
-void loop_graph::load_call(const call_nodes& nodes, task& call) {
+loop_graph::call_inputs loop_graph::call_inputs::of(const task& call) {
+  if (!call.op->is_recordable) return {};
+  call_inputs made{.body = call.body, .arguments = {static_cast<const char*>(call.arguments), call.argument_bytes}};
+  if (call.scratch) {
+    for (const scratch_block& each : *call.scratch) made.scratch.push_back(each.memory.address);
+  }
+  return made;
+}
+
+// A call gets its scratch only when it runs.
+void loop_graph::load_call(call_nodes& nodes, task& call) {
+  const auto is_unchanged = [&] { return call.op->is_recordable && call_inputs::of(call) == nodes.inputs; };
+  if (is_unchanged()) return;
   const graph_handle queued = captured(call);
+  if (is_unchanged()) return;
+  nodes.inputs = call_inputs::of(call);
   check(cudaGraphExecChildGraphNodeSetParams(whole_.executable(), nodes.child, queued.get()),
         "cudaGraphExecChildGraphNodeSetParams");
   if (nodes.copies.empty()) return;

@@ -14,15 +14,26 @@ class loop_graph {
   /// Calls the loop's stream calls, to capture them. Without `may_switch`, a pass with calls has one step.
   loop_graph(const graph_tools& tools, const lane& on, const loop_plan& plan, bool may_switch);
 
-  /// Sets the arguments of a loop with the same signature. Captures its stream calls afresh, unless
-  /// the graph was built from it.
+  /// Sets the arguments of a loop with the same signature. Captures its stream calls afresh, unless the graph was built
+  /// from it, or they cannot have changed.
   void load(const loop_plan& plan, char* table);
   void run(const char* table) const { whole_.run(table); }
 
  private:
+  /// All that decides what a recordable call queues. Any other call has no body here.
+  struct call_inputs {
+    call_body body = nullptr;
+    std::string arguments{};
+    std::vector<void*> scratch{};
+
+    static call_inputs of(const task& call);
+    friend bool operator==(const call_inputs&, const call_inputs&) = default;
+  };
+
   /// A stream call: a child graph in the first step of a pass, and copies of its kernels in the later ones.
   struct call_nodes {
     cudaGraphNode_t child;
+    call_inputs inputs;
     std::vector<std::vector<cudaGraphNode_t>> copies{};
   };
 
@@ -56,7 +67,7 @@ class loop_graph {
   step_part add_call(cursor& place, std::span<task* const> call);
   void add_idling_steps(cursor& place, const open_loop& within);
   void add_switched_steps(cursor& place, open_loop& within);
-  void load_call(const call_nodes& nodes, task& call);
+  void load_call(call_nodes& nodes, task& call);
   graph_handle captured(task& call) const;
 
   graph whole_;
