@@ -16,7 +16,7 @@ void try_local_stages(const runtime& rt, target on) {
     dice roll(seed);
     random_grid<N> grid(
         rt, roll,
-        std::array{8, N == 3 ? 40'000 : 1000 * N, on == target::cuda ? 200'000 : 100 * N * N * N}.at(seed % 3));
+        std::array{8, N == 3 ? 40'000 : 3000 * N, on == target::cuda ? 200'000 : 100 * N * N * N}.at(seed % 3));
     const index_t steps = 1 + roll.below(on == target::cuda && seed % 4 == 0 ? 150 : 7);
     const std::array near{grid.neighbours(N == 3 ? 1 : 2, seed % 2 == 0), grid.neighbours(seed % 4 / 2, false)};
     const std::array cells{grid.part(), grid.part()};

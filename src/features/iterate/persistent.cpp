@@ -41,12 +41,15 @@ class persistent final : public loop_way {
 
   void submit(index_t steps, const step_count& first, bool tests) const {
     const loop_program& program = call().program;
-    // So few stages cannot take much longer than a plain launch might.
-    constexpr index_t most_unsliced_stages = 32;
-    const bool is_sliced = tests || steps > most_unsliced_stages / launches_in_a_step(program);
+    // This bounds a launch even if the functions are a thousand times heavier than a light stencil.
+    constexpr index_t most_unsliced_cells = 4096;
+    const index_t threads = index_t{plan_.shape.grid[0]} * plan_.shape.block[0];
+    const index_t cells_of_a_thread =
+        launches_in_a_step(program) * std::max<index_t>(items_of_largest_stage(program) / threads, 4);
+    const bool is_sliced = steps > std::max<index_t>(most_unsliced_cells / cells_of_a_thread, 1);
     const index_t state_bytes = size_of<persistent_state> + plan_.packets * size_of<packet>;
     const workspace state =
-        is_sliced || how_ != way::block ? workspace(program.at, *program.owner, state_bytes, 1) : workspace();
+        is_sliced || tests || how_ != way::block ? workspace(program.at, *program.owner, state_bytes, 1) : workspace();
     const workspace done = is_sliced ? workspace(program.at, *program.owner, 1, size_of<bool>) : workspace();
     const char zero = 0;
     fill_bytes(program.at, state.all(), &zero, 1);

@@ -37,15 +37,6 @@ __device__ inline packet peek(const packet* mailbox) {
   return found;
 }
 
-/// Goes on from what a first look has found.
-__device__ inline packet await(const packet* mailbox, unsigned tag, packet found) {
-  for (unsigned polls = 0; found.tag != tag; ++polls) {
-    if (polls == most_polls) __trap();
-    found = peek(mailbox);
-  }
-  return found;
-}
-
 /// Packet `number` of a message of `count` words.
 __device__ inline void send(packet* mailbox, int number, unsigned tag, const unsigned* words, int count) {
   packet sent{.words = {}, .tag = tag};
@@ -64,7 +55,13 @@ __device__ inline void unpack(const packet& found, int number, unsigned* words, 
 }
 
 __device__ inline void receive(const packet* mailbox, int number, unsigned tag, unsigned* words, int count) {
-  unpack(await(mailbox + number, tag, peek(mailbox + number)), number, words, count);
+  packet found = peek(mailbox + number);
+#pragma unroll 1
+  for (unsigned polls = 0; found.tag != tag; ++polls) {
+    if (polls == most_polls) __trap();
+    found = peek(mailbox + number);
+  }
+  unpack(found, number, words, count);
 }
 #endif
 

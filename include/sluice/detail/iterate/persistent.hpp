@@ -54,9 +54,9 @@ struct persistent_loop<bundle<std::index_sequence<S...>, Stage...>, Test, Phases
     // No block may store what another has yet to load.
     gridDim.x == 1 ? __syncthreads() : barrier();
     if constexpr (!is_plain) near.store();
-    if (run.done == nullptr || (blockIdx.x | threadIdx.x) != 0) return;
+    if (run.state == nullptr || (blockIdx.x | threadIdx.x) != 0) return;
     run.state->taken = taken;
-    *run.done = taken == run.steps || had_held || has_held(near);
+    if (run.done != nullptr) *run.done = taken == run.steps || had_held || has_held(near);
     if (!is_tested || run.every == 0) return;
     *run.count += taken - earlier;
     *run.has_held = had_held || has_held(near);

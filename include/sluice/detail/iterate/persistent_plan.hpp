@@ -89,7 +89,7 @@ struct persistent_run {
   index_t steps;
   step_source first;
   int period;               ///< Steps after which the swaps cancel out
-  persistent_state* state;  ///< Null for one block that takes all steps at once
+  persistent_state* state;  ///< Null for one block that takes all steps at once, and tests nothing
   bool* done;               ///< If set, the kernel ends after a time slice, and is launched again until this is true
   // If the kernel tests the loop's condition.
   index_t every;

@@ -102,7 +102,7 @@ struct persistent_stage<Stage, Phases, each_index<N, F, bundle<std::index_sequen
   __device__ bool gather([[maybe_unused]] const stage_turn& now) const {
     if constexpr (reducing<rule_type>) {
       partial<state> total;
-      // A lane looks into several mailboxes before it waits for one.
+      // A lane looks into several mailboxes at once, as each look takes a trip through the cache.
       constexpr unsigned at_once = packets == 1 ? 5 : 1;
       for (unsigned first = threadIdx.x; first < gridDim.x; first += at_once * warp_threads) {
         gather_some<at_once>(now.near, first, total);
@@ -190,15 +190,23 @@ struct persistent_stage<Stage, Phases, each_index<N, F, bundle<std::index_sequen
   template <unsigned Count>
   __device__ void gather_some(const residents& near, unsigned first, partial<state>& total) const {
     packet seen[Count];
+    bool have_all_come = false;
+#pragma unroll 1
+    for (unsigned polls = 0; !have_all_come; ++polls) {
+      if (polls == most_polls) __trap();
 #pragma unroll
-    for (unsigned k = 0; k < Count; ++k)
-      seen[k] = peek(mailbox_of(near, ::min(first + k * warp_threads, gridDim.x - 1)));
+      for (unsigned k = 0; k < Count; ++k)
+        seen[k] = peek(mailbox_of(near, ::min(first + k * warp_threads, gridDim.x - 1)));
+      have_all_come = true;
+#pragma unroll
+      for (const packet& each : seen) have_all_come &= each.tag == near.tag();
+    }
 #pragma unroll
     for (unsigned k = 0; k < Count; ++k) {
       if (first + k * warp_threads >= gridDim.x) break;
       const packet* from = mailbox_of(near, first + k * warp_threads);
       total_words<state> got;
-      unpack(await(from, near.tag(), seen[k]), 0, got.words, got.count);
+      unpack(seen[k], 0, got.words, got.count);
 #pragma unroll
       for (int number = 1; number < packets; ++number) receive(from, number, near.tag(), got.words, got.count);
       got.add_to(total, rule.op);

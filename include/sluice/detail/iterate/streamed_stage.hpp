@@ -88,6 +88,7 @@ struct streamed_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>,
   tiled_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>, Arrays, Phases> tiled;
   int first_layer;
   int last_layer;
+  int pencil_bits;  ///< All, or none if cells cannot share their loads
 
   /// For when later stages reach `left` further, and the cores are the layers from `first` to `last`.
   [[nodiscard]] SLUICE_FN stream_sweep plan(const tile& on, int left, int first, int last) const {
@@ -112,7 +113,7 @@ struct streamed_stage<each_index<N, F, bundle<std::index_sequence<I...>, T...>>,
   __device__ void run([[maybe_unused]] const tile& on, [[maybe_unused]] int phase, pencil_place at, int first, int last,
                       int line, int lines, const Wait& wait) const {
     constexpr int length = rows_in_a_pencil(N);
-    const int pencils = tiled.are_tiles_apart && tiled.reach > 0 ? (last - first) / length : 0;
+    const auto pencils = static_cast<int>(static_cast<unsigned>(last - first) / length) & pencil_bits;
     [[maybe_unused]] char* const tiles[] = {on.memory() + tiled.offsets[phase][I]..., nullptr};
     const int cell = at.cell;
     const auto move_to = [&](int row) {

@@ -92,11 +92,12 @@ struct streamed_loop<N, bundle<std::index_sequence<S...>, Stage...>> {
     const int line = held(thread / pitch);
     const int column = held(line < pass.layers.lines ? own.origin(1) + thread % pitch : -1);
     const int cell = held(thread % pitch - (N == 3 ? own.origin(0) * pitch : 0));
+    const int cells_in_a_layer = held(own.cells());
     const auto take = [&](const auto& stage, int layer, stream_sweep sweep, int phase, index_t step) {
       box& cells = sweep.cells;
       if constexpr (N == 2) cells.clip(0, layer, layer + batch);
       const bool has_work = covers(sweep, layer) & (column >= cells.first[1]) & (column < cells.last[1]);
-      stage.run(own, phase, {layer, 0, column, cell, pitch, own.cells(), own.ring(), step}, cells.first[0],
+      stage.run(own, phase, {layer, 0, column, cell, pitch, cells_in_a_layer, own.ring(), step}, cells.first[0],
                 has_work ? ::max(cells.last[0], cells.first[0]) : cells.first[0], line, pass.layers.lines,
                 [&] { workers.sync(); });
     };

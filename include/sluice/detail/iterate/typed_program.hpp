@@ -379,7 +379,8 @@ class typed_program final : public loop_program {
 
   template <std::size_t W>
   streamed<W> make_streamed_stage(const use* placed, const int* offsets, int period) const {
-    streamed<W> made{make_tiled_stage<W>(placed, offsets, period), 0, 0};
+    streamed<W> made{make_tiled_stage<W>(placed, offsets, period), 0, 0, 0};
+    made.pencil_bits = made.tiled.are_tiles_apart && made.tiled.reach > 0 ? -1 : 0;
     made.first_layer = tile_index(made.tiled.body.ranges[0].first);
     made.last_layer = tile_index(made.tiled.body.ranges[0].last);
     return made;
