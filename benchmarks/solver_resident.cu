@@ -18,7 +18,8 @@ class whole_grid {
     expected_ += gridDim.x;
     if (threadIdx.x == 0) {
       asm volatile("red.release.gpu.add.u32 [%0], 1;" ::"l"(arrivals_) : "memory");
-      for (unsigned seen = 0, polls = 0; seen < expected_; ++polls) {
+      unsigned seen = 0;  // NOLINT(misc-const-correctness): the assembler writes it
+      for (unsigned polls = 0; seen < expected_; ++polls) {
         if (polls == 1U << 24U) __trap();
         asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(seen) : "l"(arrivals_) : "memory");
       }
@@ -30,7 +31,7 @@ class whole_grid {
   __device__ double sum(double x, unsigned set) {
     x = sum_of_block(x);
     if (gridDim.x == 1) return x;
-    double* parts = partial_sums_ + set * gridDim.x;
+    double* parts = partial_sums_ + std::size_t{set} * gridDim.x;
     if (threadIdx.x == 0) parts[blockIdx.x] = x;
     sync();
     return sum_of_block(threadIdx.x < gridDim.x ? parts[threadIdx.x] : 0);

@@ -191,7 +191,7 @@ class sweep_case {
   template <written_as How>
   void with_sluice(benchmark::State& state) const {
     const sluice::runtime rt;
-    lender lend(rt);
+    lender lend(rt);  // NOLINT(misc-const-correctness): lending changes it
     arrays<sluice::buffer<value>> lent{lend(x_.a), lend(x_.b), lend(x_.k), x_.n};
     const auto run = [&] {
       if constexpr (How == written_as::iterate) {

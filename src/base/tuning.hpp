@@ -17,6 +17,8 @@ inline constexpr auto stall_timeout = 250ms;
 /// Sleeping and being woken takes 30 to 100 us, so threads first look out for about that long.
 inline constexpr auto waiter_spin = 150us;
 inline constexpr auto worker_spin = 30us;
+/// The next batch comes once the dispatcher has taken this one in, and a worker that slept would leave the lane idle.
+inline constexpr auto spin_after_a_batch = 200us;
 inline constexpr auto idle_spin = 100us;
 /// CUDA's own waits never sleep. After this long, being woken adds about a hundredth.
 inline constexpr auto gpu_waiter_spin = 4ms;

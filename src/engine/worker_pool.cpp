@@ -145,17 +145,18 @@ task* worker_pool::pop() {
 
 void worker_pool::serve() {
   std::unique_lock lock(mutex_);
-  for (;;) {
+  for (bool was_batch = false;;) {
     if (!has_queue() && !has_spinner_) {
       has_spinner_ = true;
       lock.unlock();
-      spin_until(tuning::worker_spin, [this] { return has_queue(); });
+      spin_until(was_batch ? tuning::spin_after_a_batch : tuning::worker_spin, [this] { return has_queue(); });
       lock.lock();
       has_spinner_ = false;
     }
     has_work_.wait(lock, [this] { return stopping_ || has_queue(); });
     if (!has_queue()) return;
     task* next = pop();
+    was_batch = next->op->is_batch;
     ++busy_;
     ++started_;
     const bool has_more = has_queue();

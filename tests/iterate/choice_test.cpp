@@ -24,6 +24,7 @@ struct line {
   explicit line(const runtime& rt, index_t size = 2000) : a(rt, size), b(rt, size), steps(rt, size) {}
 
   template <class... More>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): only a loop with a condition has a result
   auto advance(index_t count, const More&... more) const {
     return iterate(count, stage(a.size(), carry_right{}, a, b, steps, current_step).reach(1), swap_stage(a, b),
                    more...);

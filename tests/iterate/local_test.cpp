@@ -6,6 +6,26 @@
 namespace sluice::test {
 namespace {
 
+/// Trials, each way, and small tiles of each kind.
+std::vector<detail::loop_hints> hints_for(int rank, target on, dice& roll) {
+  std::vector<detail::loop_hints> all{{.times_at_once = true}};
+  for (const way how : ways_but_tiles(on)) all.push_back({.wanted = how});
+  const auto any = [&](index_t most) { return static_cast<int>(1 + roll.below(most)); };
+  for (int k = 0; k < 3; ++k) {
+    all.push_back({.wanted = way::tiles,
+                   .depth = k == 0 ? 1 : any(rank == 3 ? 2 : 4),
+                   .core = {any(rank == 2 && k != 0 ? 100 : 16), any(rank == 3 ? 40 : 200)},
+                   .planes = any(20),
+                   .batch = 8 * k});
+  }
+  return all;
+}
+
+index_t cells_for(int rank, target on, unsigned seed) {
+  return std::array{8, rank == 3 ? 40'000 : 3000 * rank, on == target::cuda ? 200'000 : 100 * rank * rank * rank}.at(
+      seed % 3);
+}
+
 template <int N>
 void try_local_stages(const runtime& rt, target on) {
   using functions = typename random_grid<N>::functions;
@@ -14,9 +34,7 @@ void try_local_stages(const runtime& rt, target on) {
   for (unsigned seed = 1; seed <= random_programs(on == target::cuda ? 24 : 12) && !testing::Test::HasFailure();
        ++seed) {
     dice roll(seed);
-    random_grid<N> grid(
-        rt, roll,
-        std::array{8, N == 3 ? 40'000 : 3000 * N, on == target::cuda ? 200'000 : 100 * N * N * N}.at(seed % 3));
+    random_grid<N> grid(rt, roll, cells_for(N, on, seed));
     const index_t steps = 1 + roll.below(on == target::cuda && seed % 4 == 0 ? 150 : 7);
     const std::array near{grid.neighbours(N == 3 ? 1 : 2, seed % 2 == 0), grid.neighbours(seed % 4 / 2, false)};
     const std::array cells{grid.part(), grid.part()};
@@ -32,17 +50,7 @@ void try_local_stages(const runtime& rt, target on) {
       for_each(cells[1], typename functions::scale{}, x.at(e), x.at(f), 5);
     }
 
-    std::vector<detail::loop_hints> all_hints{{.times_at_once = true}};
-    for (const way how : ways_but_tiles(on)) all_hints.push_back({.wanted = how});
-    for (int k = 0; k < 3; ++k) {
-      const auto any = [&](index_t most) { return static_cast<int>(1 + roll.below(most)); };
-      all_hints.push_back({.wanted = way::tiles,
-                           .depth = N == 3 ? 1 + k / 2 : any(4),
-                           .core = {any(N == 2 && k != 0 ? 100 : 16), any(N == 3 ? 20 : 200)},
-                           .planes = any(20),
-                           .batch = 8 * k});
-    }
-    for (const detail::loop_hints& hints : all_hints) {
+    for (const detail::loop_hints& hints : hints_for(N, on, roll)) {
       const hinted scope(hints);
       const auto x = grid.fresh();
       iterate(steps,
@@ -60,9 +68,7 @@ void try_local_stages(const runtime& rt, target on) {
           last_way() == way::tiles && near[0].reach != 0 && std::ranges::count(near[0].wraps, true) != 0 ? 1 : 0;
     }
   }
-  for (const way how : general_ways(on)) EXPECT_GT(taken[how], 0);
-  EXPECT_GT(taken[way::fused], 0);
-  EXPECT_GT(taken[way::tiles], 0);
+  EXPECT_EQ(taken.size(), general_ways(on).size() + 2);  // Fused launches and tiles too
   EXPECT_GT(wrapped_in_tiles, 0);
 }
 

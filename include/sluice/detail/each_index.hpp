@@ -67,6 +67,7 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
     }
   }
 
+  // NOLINTNEXTLINE(modernize-use-nodiscard): only a reduction wants the result
   SLUICE_FN decltype(auto) call_with(const index_t (&at)[N], const T&... values) const {
     if constexpr (N == 1) {
       return function(index_t{at[0]}, as_argument(values)...);
@@ -78,6 +79,7 @@ struct each_index<N, F, bundle<std::index_sequence<I...>, T...>> {
   }
 #pragma GCC diagnostic pop
 
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
   SLUICE_FN decltype(auto) call(const index_t (&at)[N]) const {
     return call_with(at, static_cast<const slot<I, T>&>(arguments).value...);
   }

@@ -17,6 +17,16 @@ bool has_narrow_indices(const stage_facts& stage) {
   return bits >= 0 && bits < narrow_limit;
 }
 
+/// The indices of the array that a stage writes, unless it covers little of that.
+stage_facts grid_of(const stage_visit& by) {
+  const auto written =
+      std::ranges::find_if(by.accesses, [](const stage_access& each) { return each.is_indexed && each.writes; });
+  if (written == by.accesses.end()) return *by.stage;
+  stage_facts whole = *by.stage;
+  for (int d = 0; d < whole.rank; ++d) whole.ranges[d] = written->array.extents[d];
+  return whole.items() / 4 <= by.stage->items() + loop_threads && has_narrow_indices(whole) ? whole : *by.stage;
+}
+
 /// Data that could be resident, with all that touches it.
 struct tenant {
   const stage_access* sample;
@@ -57,26 +67,11 @@ class slab_planner {
   }
 
  private:
-  /// The stages with a reach share the slabs of one grid: that of the array which the largest of them writes.
+  /// The stages with a reach share the slabs of one grid.
   void find_grid() {
-    const stage_visit* largest = nullptr;
-    for (const stage_visit& each : steps_.front()) {
-      if (each.stage->has_reach() && (largest == nullptr || each.stage->items() > largest->stage->items()))
-        largest = &each;
-    }
-    if (largest != nullptr) {
-      grid_ = *largest->stage;
-      const auto written = std::ranges::find_if(
-          largest->accesses, [](const stage_access& each) { return each.is_indexed && each.writes; });
-      stage_facts whole = grid_;
-      for (int d = 0; d < grid_.rank; ++d) {
-        whole.ranges[d] = written != largest->accesses.end() ? written->array.extents[d] : grid_.ranges[d].last;
-      }
-      const bool is_near = written != largest->accesses.end()
-                               ? whole.items() / 4 <= grid_.items() + loop_threads
-                               : std::ranges::all_of(grid_.ranges, [](range each) { return each.first == 0; });
-      if (is_near && has_narrow_indices(whole)) grid_ = whole;
-    }
+    const auto size = [](const stage_visit& each) { return each.stage->has_reach() ? each.stage->items() : -1; };
+    const stage_visit& largest = *std::ranges::max_element(steps_.front(), {}, size);
+    if (largest.stage->has_reach()) grid_ = grid_of(largest);
     for (step_visits& step : steps_) {
       for (stage_visit& each : step) {
         if (is_on_grid(*each.stage) && !is_serial(each)) continue;

@@ -36,10 +36,11 @@ class loop_way {
   explicit loop_way(const loop_call& call) : call_(call) {}
 
   [[nodiscard]] const loop_call& call() const { return call_; }
+
+ private:
   /// With no regard to the condition.
   virtual void take(index_t steps, const step_count& first) const = 0;
 
- private:
   const loop_call& call_;
 };
 

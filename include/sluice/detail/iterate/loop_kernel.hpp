@@ -18,8 +18,9 @@ __device__ T held(T value) {
 }
 
 __device__ inline char* dynamic_shared_memory() {
-  extern __shared__ table_word words[];
-  return static_cast<char*>(__cvta_shared_to_generic(held(static_cast<unsigned>(__cvta_generic_to_shared(words)))));
+  extern __shared__ table_word loop_memory[];
+  return static_cast<char*>(
+      __cvta_shared_to_generic(held(static_cast<unsigned>(__cvta_generic_to_shared(loop_memory)))));
 }
 #endif
 

@@ -54,13 +54,7 @@ struct streamed_loop<N, bundle<std::index_sequence<S...>, Stage...>> {
       const tile_layers core(pass, number);
       for (int step = 0; step < pass.steps; ++step) plan(own, core, step, sweeps.data());
       const auto take = [&](const auto& stage, int layer, const stream_sweep& sweep, int phase, index_t step) {
-        box cells = covers(sweep, layer) ? sweep.cells : box{};
-        if (N == 2) cells.clip(0, layer, layer + batch);
-        for (int row = cells.first[0]; row < cells.last[0] && !cells.empty(); ++row) {
-          const int cell = (N == 3 ? (row - own.origin(0)) * own.pitch() : 0) + cells.first[1] - own.origin(1);
-          stage.run_on_cpu(own, phase, {layer, row, cells.first[1], cell, own.pitch(), own.cells(), own.ring(), step},
-                           cells.last[1]);
-        }
+        take_on_cpu(stage, own, layer, sweep, phase, step);
       };
       for (int newest = core.first_loaded(); newest - core.lag < core.last; newest += batch) {
         for (int layer = newest; layer < least(newest + batch, core.last_loaded()); ++layer) own.load_on_cpu(layer);
@@ -125,6 +119,19 @@ struct streamed_loop<N, bundle<std::index_sequence<S...>, Stage...>> {
  private:
   SLUICE_FN static bool covers(const stream_sweep& sweep, int layer) {
     return N == 2 || (layer >= sweep.first_plane && layer < sweep.last_plane);
+  }
+
+  template <class Own>
+  void take_on_cpu(const Own& stage, const tile& own, int layer, const stream_sweep& sweep, int phase,
+                   index_t step) const {
+    box cells = sweep.cells;
+    if constexpr (N == 2) cells.clip(0, layer, layer + pass.layers.batch);
+    if (!covers(sweep, layer) || cells.empty()) return;
+    for (int row = cells.first[0]; row < cells.last[0]; ++row) {
+      const int cell = (N == 3 ? (row - own.origin(0)) * own.pitch() : 0) + cells.first[1] - own.origin(1);
+      stage.run_on_cpu(own, phase, {layer, row, cells.first[1], cell, own.pitch(), own.cells(), own.ring(), step},
+                       cells.last[1]);
+    }
   }
 
   SLUICE_FN void plan(const tile& own, const tile_layers& core, int step, stream_sweep* sweeps) const {

@@ -107,9 +107,13 @@ class typed_program final : public loop_program {
            traits.at(w - 1).promised != promise::none && traits.at(w).rank == traits.at(w - 1).rank &&
            !traits.at(w - 1).reduces;
   }
-  static constexpr std::size_t chain_start(std::size_t w) { return is_chained(w) ? chain_start(w - 1) : w; }
+  static constexpr std::size_t chain_start(std::size_t w) {
+    while (is_chained(w)) --w;
+    return w;
+  }
   static constexpr std::size_t chain_end(std::size_t w) {
-    return is_chained(w + 1) && !traits.at(w + 1).reduces ? chain_end(w + 1) : w + 1;
+    while (is_chained(w + 1) && !traits.at(w + 1).reduces) ++w;
+    return w + 1;
   }
 
  public:

@@ -96,7 +96,7 @@ graph_handle capture(const context& gpu, task& call) {
 }
 
 std::optional<std::vector<cudaGraphNode_t>> chain_of_kernels(cudaGraph_t captured) {
-  const std::vector<cudaGraphNode_t> nodes = nodes_of(captured);
+  std::vector<cudaGraphNode_t> nodes = nodes_of(captured);
   for (std::size_t k = 0; k < nodes.size(); ++k) {
     if (!is_plain_kernel(nodes[k])) return std::nullopt;
     std::size_t count = 0;

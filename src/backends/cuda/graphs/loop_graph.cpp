@@ -119,20 +119,22 @@ void loop_graph::add_switched_steps(cursor& place, open_loop& within) {
     opener.block = warp_threads;
     place.after.assign(1, {.node = whole_.add(place, opener)});
     for (const step_part& each : within.parts) {
-      if (each.call == nullptr) {
-        each.launches->add(place, schedule::pattern(shapes_of(each.tasks)), each.tasks, within.pass.loop);
-      } else {
-        each.call->copies.emplace_back();
-      }
-      for (cudaGraphNode_t kernel : each.kernels) {
-        graph::append(place,
-                      each.call->copies.back().emplace_back(whole_.tools().gpu.copy_kernel_node(kernel, place.in)));
-      }
-      for (cudaGraphNode_t node : each.call != nullptr ? each.call->copies.back() : each.launches->ungated_nodes()) {
+      for (cudaGraphNode_t node : add_again(place, each, within.pass.loop))
         list.nodes.push_back(whole_.make_switchable(node));
-      }
     }
   }
+}
+
+std::span<const cudaGraphNode_t> loop_graph::add_again(cursor& place, const step_part& part, loop_control* loop) {
+  if (part.call == nullptr) {
+    part.launches->add(place, schedule::pattern(shapes_of(part.tasks)), part.tasks, loop);
+    return part.launches->ungated_nodes();
+  }
+  std::vector<cudaGraphNode_t>& copy = part.call->copies.emplace_back();
+  for (cudaGraphNode_t kernel : part.kernels) {
+    graph::append(place, copy.emplace_back(whole_.tools().gpu.copy_kernel_node(kernel, place.in)));
+  }
+  return copy;
 }
 
 loop_graph::step_part loop_graph::add_call(cursor& place, std::span<task* const> call) {

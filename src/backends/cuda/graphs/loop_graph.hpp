@@ -67,6 +67,8 @@ class loop_graph {
   step_part add_call(cursor& place, std::span<task* const> call);
   void add_idling_steps(cursor& place, const open_loop& within);
   void add_switched_steps(cursor& place, open_loop& within);
+  /// Returns the nodes that have no gate.
+  std::span<const cudaGraphNode_t> add_again(cursor& place, const step_part& part, loop_control* loop);
   void load_call(call_nodes& nodes, task& call);
   graph_handle captured(task& call) const;
 
