@@ -125,7 +125,7 @@ struct streamed_loop<N, bundle<std::index_sequence<S...>, Stage...>> {
   void take_on_cpu(const Own& stage, const tile& own, int layer, const stream_sweep& sweep, int phase,
                    index_t step) const {
     box cells = sweep.cells;
-    if constexpr (N == 2) cells.clip(0, layer, layer + pass.layers.batch);
+    if (N == 2) cells.clip(0, layer, layer + pass.layers.batch);
     if (!covers(sweep, layer) || cells.empty()) return;
     for (int row = cells.first[0]; row < cells.last[0]; ++row) {
       const int cell = (N == 3 ? (row - own.origin(0)) * own.pitch() : 0) + cells.first[1] - own.origin(1);
