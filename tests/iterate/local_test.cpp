@@ -16,7 +16,7 @@ std::vector<detail::loop_hints> hints_for(int rank, target on, dice& roll) {
                    .depth = k == 0 ? 1 : any(rank == 3 ? 2 : 4),
                    .core = {any(rank == 2 && k != 0 ? 100 : 16), any(rank == 3 ? 40 : 200)},
                    .planes = any(20),
-                   .batch = 8 * k});
+                   .batch = 12 * k});
   }
   return all;
 }
@@ -92,7 +92,7 @@ BACKEND_TEST(local_stages, wrap_round_a_torus_in_streams) {
   std::array plain{x[0].clone(), x[1].clone()};
   for (int step = 0; step < 23; ++step, std::swap(plain[0], plain[1]))
     for_each({rows, columns}, on_a_torus{}, plain[0], plain[1]);
-  const hinted scope({.wanted = way::tiles, .depth = 4, .core = {70, 60}, .batch = 16});
+  const hinted scope({.wanted = way::tiles, .depth = 4, .core = {70, 60}, .batch = 24});
   iterate(23, stage({rows, columns}, on_a_torus{}, x[0], x[1]).reach(1).periodic(), swap_stage(x[0], x[1]));
   EXPECT_EQ(last_way(), way::tiles);
   EXPECT_TRUE(x[0].to_vector() == plain[0].to_vector() && x[1].to_vector() == plain[1].to_vector());

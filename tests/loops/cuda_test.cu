@@ -15,8 +15,10 @@ struct increment {
   int unused[200];  // Too large for a table
 };
 
+template <int Cycles>
 __global__ void add_through_shared(int* to, int amount) {
   extern __shared__ int kept[];
+  for (const long long began = clock64(); clock64() - began < Cycles;) __nanosleep(100);
   kept[threadIdx.x] = amount;
   to[blockIdx.x * blockDim.x + threadIdx.x] += kept[threadIdx.x];
 }
@@ -52,7 +54,7 @@ GPU_TEST(replay, covers_users_kernels_large_arguments_copies_and_fills) {
   const buffer<int> x(rt, 1 << 17);
   const buffer<int> y(rt, 1 << 17);
   for (int step = 0; step < 1000; ++step) {
-    launch({512, 256, 60'000}, add_through_shared, x, step);
+    launch({512, 256, 60'000}, add_through_shared<0>, x, step);
     copy(x, y);
     fill(x, step);
     for_each(y.size(), add_increment{}, y, increment{.amount = step, .unused = {}});
@@ -66,28 +68,31 @@ GPU_TEST(replay, blames_a_launch_that_cuda_refuses) {
   const buffer<int> x(rt, 4096);
   const buffer<int> y(rt, 10);
   for (int step = 0; step < 1000; ++step) {
-    launch({1, 4096, 4096 * sizeof(int)}, add_through_shared, x, 1);
+    launch({1, 4096, 4096 * sizeof(int)}, add_through_shared<0>, x, 1);
     add(y, 1);
   }
   EXPECT_TRUE(throws([&] { x.wait(); }, {line(__LINE__ - 3), "block 4096x1x1"}));
   EXPECT_EQ(y.to_vector(), std::vector(10, 1000));
 
   const scalar<bool> done(rt);
-  repeat_until(done, 5, [&] { launch({1, 4096}, add_through_shared, y, 1); });
+  repeat_until(done, 5, [&] { launch({1, 4096}, add_through_shared<0>, y, 1); });
   EXPECT_TRUE(throws([&] { y.wait(); }, {"repeat_until at", "launch at", "block 4096x1x1"}));
 }
 
 GPU_TEST(replay, takes_new_grids_blocks_and_shared_memory) {
   const buffer<int> x(rt, 1 << 16);
   std::vector<int> expected(1 << 16);
-  // Plain launches go on while the graph is built, and on a busy host that may outlast some thousands of them.
-  for (int step = 0; step < 3000 || (step < 300'000 && rt.stats().replayed_tasks <= 1500); ++step) {
+  // A graph that needs many new sizes is used only while the device is busy, so each kernel outlasts a launch.
+  const gate held;
+  held.hold(x);
+  for (int step = 0; step < 3000; ++step) {
     const int blocks = 1 + step * 7 % 61;
     const int threads = 32 * (1 + step % 31);
-    launch({blocks, threads, 4096 + 32 * (step % 3000)}, add_through_shared, x, 1);
+    launch({blocks, threads, 4096 + 32 * step}, add_through_shared<24'000>, x, 1);
     for (int& each : std::span(expected).first(static_cast<std::size_t>(blocks) * static_cast<std::size_t>(threads)))
       ++each;
   }
+  held.open();
   EXPECT_TRUE(x.to_vector() == expected);
   EXPECT_GT(rt.stats().replayed_tasks, 1500);
 }
@@ -99,7 +104,7 @@ GPU_TEST(replay, blames_a_launch_that_has_grown_too_large) {
     const gate held;
     held.hold(x);
     for (int step = 0; step < 1000; ++step)
-      launch(step == 700 ? refused : launch_config{1, 32, 128}, add_through_shared, x, 1);
+      launch(step == 700 ? refused : launch_config{1, 32, 128}, add_through_shared<0>, x, 1);
     held.open();
     EXPECT_TRUE(throws([&] { x.wait(); }, {"launch at", "with grid"}));
 
@@ -107,7 +112,7 @@ GPU_TEST(replay, blames_a_launch_that_has_grown_too_large) {
     const index_t replayed = own.stats().replayed_tasks;
     const gate held_again;
     held_again.hold(y);
-    for (int step = 0; step < 1000; ++step) launch({1, 32, 128}, add_through_shared, y, 1);
+    for (int step = 0; step < 1000; ++step) launch({1, 32, 128}, add_through_shared<0>, y, 1);
     held_again.open();
     EXPECT_EQ(y.to_vector(), std::vector(32, 1000));
     EXPECT_GT(own.stats().replayed_tasks, replayed);
@@ -120,7 +125,7 @@ GPU_TEST(replay, patches_a_node_whose_arguments_come_back) {
   int total = 0;
   for (int step = 0; step < 500; ++step) {
     const int amount = step / 3 % 2;
-    launch({1, 32, 128}, add_through_shared, x, amount);
+    launch({1, 32, 128}, add_through_shared<0>, x, amount);
     total += amount;
     ASSERT_EQ(x.to_vector(), std::vector(32, total));
   }
@@ -195,7 +200,7 @@ GPU_TEST(repeat_until, captures_stream_calls_beside_users_kernels) {
     const buffer<int> x(own, 32);
     const scalar<bool> done(own);
     const auto steps = repeat_until(done, 100, [&] {
-      launch({1, 32, 128}, add_through_shared, x, round);
+      launch({1, 32, 128}, add_through_shared<0>, x, round);
       on_stream(add_with_blas, blas.get(), ones, sums, static_cast<float>(round));
       test_reached(x, 17 * round, done);
     });

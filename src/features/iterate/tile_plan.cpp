@@ -146,7 +146,7 @@ void choose_stream_threads(const tile_problem& problem, tile_plan& plan) {
   plan.lines = divide_up(rows, pencil);
   if (problem.rank == 3) plan.lines = std::max(plan.lines, std::min<index_t>(plan.lines + 3, 12));
   const index_t working = round_up(plan.lines * plan.pitch, warp_threads);
-  plan.threads = working + std::clamp<index_t>(round_up(working / 3, warp_threads), index_t{2} * warp_threads,
+  plan.threads = working + std::clamp<index_t>(round_up(working / 4, warp_threads), index_t{2} * warp_threads,
                                                std::max<index_t>(loop_threads - working, index_t{4} * warp_threads));
 }
 

@@ -68,7 +68,7 @@ struct box {
 };
 
 /// In a stream, a thread takes a pencil of so many rows of one column.
-constexpr int rows_in_a_pencil(int rank) { return rank == 3 ? 6 : 8; }
+constexpr int rows_in_a_pencil(int rank) { return rank == 3 ? 8 : 12; }
 
 /// Of the planes of a tile on a GPU. As it is a constant, so are the offsets of a cell's neighbours in a plane.
 inline constexpr int pitch_of_a_plane = 64;
