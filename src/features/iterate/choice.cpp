@@ -6,8 +6,6 @@
 
 namespace sluice::detail {
 
-using way = loop_hints::way;
-
 way_set::way_set(const loop_call& call, index_t steps)
     : call_(call),
       steps_(steps),
@@ -15,17 +13,18 @@ way_set::way_set(const loop_call& call, index_t steps)
       tiles_(call, call.program.test_every != 0 ? std::min(steps, call.program.test_every) : steps) {}
 
 named_way way_set::make(way_name name) {
-  if (name.how == way::tiles) return {name, tiles_.make(name.tiling)};
-  if (name.how == way::launches || name.how == way::fused) return {name, as_launches(call_, name.how == way::fused)};
+  if (name.how == way_kind::tiles) return {name, tiles_.make(name.tiling)};
+  if (name.how == way_kind::launches || name.how == way_kind::fused)
+    return {name, as_launches(call_, name.how == way_kind::fused)};
   return {name, as_persistent(call_, name.how)};
 }
 
 named_way way_set::by_sizes() {
   named_way found;
-  if (tiles_.look_better()) found = make({.how = way::tiles});
+  if (tiles_.look_better()) found = make({.how = way_kind::tiles});
   if (!found.way) found = persistent_by_sizes();
-  if (!found.way) found = make({.how = way::fused});
-  if (!found.way) found = make({.how = way::launches});
+  if (!found.way) found = make({.how = way_kind::fused});
+  if (!found.way) found = make({.how = way_kind::launches});
   return found;
 }
 
@@ -48,11 +47,11 @@ named_way way_set::persistent_by_sizes() {
   const bool meets =
       std::ranges::any_of(program.stages, &stage_facts::reduces) || tests_in_kernel(program, call_.moves);
   const bool has_reach = has_any_reach(program);
-  if (items_ <= (has_reach ? 3 : 5) * index_t{loop_threads}) return make({.how = way::block});
+  if (items_ <= (has_reach ? 3 : 5) * index_t{loop_threads}) return make({.how = way_kind::block});
   if (steps_ <= 2 || !fits_the_chip()) return {};
-  if (meets || items_ > 2 * traits_of(*program.owner).full_threads) return make({.how = way::grid});
-  if (has_reach) return {.name = {.how = way::grid}, .way = as_persistent(call_, way::grid, true)};
-  return items_ <= 6 * index_t{loop_threads} ? make({.how = way::cluster}) : named_way();
+  if (meets || items_ > 2 * traits_of(*program.owner).full_threads) return make({.how = way_kind::grid});
+  if (has_reach) return {.name = {.how = way_kind::grid}, .way = as_persistent(call_, way_kind::grid, true)};
+  return items_ <= 6 * index_t{loop_threads} ? make({.how = way_kind::cluster}) : named_way();
 }
 
 std::vector<named_way> way_set::rivals_of(way_name first) {
@@ -66,13 +65,13 @@ std::vector<named_way> way_set::rivals_of(way_name first) {
     if (is_possible && name != first) found.push_back(std::move(made));
     return is_possible;
   };
-  add({.how = way::launches});
-  add({.how = way::fused});
-  if (items_ <= in_a_block) add({.how = way::block});
-  if (items_ > loop_threads && items_ <= largest_cluster * in_a_block) add({.how = way::cluster});
-  if (items_ > loop_threads && fits_the_chip()) add({.how = way::grid});
+  add({.how = way_kind::launches});
+  add({.how = way_kind::fused});
+  if (items_ <= in_a_block) add({.how = way_kind::block});
+  if (items_ > loop_threads && items_ <= largest_cluster * in_a_block) add({.how = way_kind::cluster});
+  if (items_ > loop_threads && fits_the_chip()) add({.how = way_kind::grid});
   std::size_t tiling = 0;
-  while (add({.how = way::tiles, .tiling = tiling})) ++tiling;
+  while (add({.how = way_kind::tiles, .tiling = tiling})) ++tiling;
   return found;
 }
 

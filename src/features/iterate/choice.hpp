@@ -7,7 +7,7 @@ namespace sluice::detail {
 
 /// It means the same in all calls of one loop.
 struct way_name {
-  loop_hints::way how = loop_hints::way::launches;
+  way_kind how = way_kind::launches;
   std::size_t tiling = 0;
 
   friend bool operator==(const way_name&, const way_name&) = default;

@@ -16,7 +16,7 @@ void take_steps(const loop_call& call, index_t steps) {
   if (call.fault.bytes != 0 || options_of(*program.owner).check) {
     return run_in(call, ways.make({}), "the checks need that", steps);
   }
-  if (const loop_hints::way wanted = this_threads_loop_hints().wanted; wanted != loop_hints::way::best) {
+  if (const way_kind wanted = this_threads_loop_hints().wanted; wanted != way_kind::best) {
     const named_way hinted = ways.make({.how = wanted});
     if (hinted.way) return run_in(call, hinted, "it was told to", steps);
   }

@@ -8,17 +8,16 @@ namespace sluice::detail {
 
 namespace {
 
-using way = loop_hints::way;
-
 class persistent final : public loop_way {
  public:
-  persistent(const loop_call& loop, persistent_plan plan, way how)
+  persistent(const loop_call& loop, persistent_plan plan, way_kind how)
       : loop_way(loop), plan_(std::move(plan)), how_(how) {}
 
   [[nodiscard]] std::string description() const override {
-    const std::string blocks = how_ == way::block ? "one block"
-                                                  : std::string(how_ == way::cluster ? "a cluster" : "a grid") +
-                                                        " of " + std::to_string(plan_.shape.grid[0]) + " blocks";
+    const std::string blocks = how_ == way_kind::block
+                                   ? "one block"
+                                   : std::string(how_ == way_kind::cluster ? "a cluster" : "a grid") + " of " +
+                                         std::to_string(plan_.shape.grid[0]) + " blocks";
     return "a persistent kernel in " + blocks + ", with " + std::to_string(plan_.kept.field_count) +
            " of its arrays on the chip";
   }
@@ -48,8 +47,9 @@ class persistent final : public loop_way {
         launches_in_a_step(program) * std::max<index_t>(items_of_largest_stage(program) / threads, 4);
     const bool is_sliced = steps > std::max<index_t>(most_unsliced_cells / cells_of_a_thread, 1);
     const index_t state_bytes = size_of<persistent_state> + plan_.packets * size_of<packet>;
-    const workspace state =
-        is_sliced || tests || how_ != way::block ? workspace(program.at, *program.owner, state_bytes, 1) : workspace();
+    const workspace state = is_sliced || tests || how_ != way_kind::block
+                                ? workspace(program.at, *program.owner, state_bytes, 1)
+                                : workspace();
     const workspace done = is_sliced ? workspace(program.at, *program.owner, 1, size_of<bool>) : workspace();
     const char zero = 0;
     fill_bytes(program.at, state.all(), &zero, 1);
@@ -105,20 +105,20 @@ class persistent final : public loop_way {
   }
 
   persistent_plan plan_;
-  way how_;
+  way_kind how_;
 };
 
-index_t blocks_for(way how, index_t items, index_t most) {
+index_t blocks_for(way_kind how, index_t items, index_t most) {
   // Few cells for each block make a stage brief, but more blocks take longer to meet.
   constexpr index_t fewest_cells = 256;
-  if (how == way::block) return 1;
-  return std::min(how == way::cluster ? largest_cluster : std::max<index_t>(items / fewest_cells, largest_cluster + 1),
-                  most);
+  if (how == way_kind::block) return 1;
+  return std::min(
+      how == way_kind::cluster ? largest_cluster : std::max<index_t>(items / fewest_cells, largest_cluster + 1), most);
 }
 
 }  // namespace
 
-std::unique_ptr<loop_way> as_persistent(const loop_call& call, way how, bool must_stay_on_chip) {
+std::unique_ptr<loop_way> as_persistent(const loop_call& call, way_kind how, bool must_stay_on_chip) {
   const loop_program& program = call.program;
   if (!program.can_persist || !is_gpu(*program.owner) || call.moves.period() > program.most_phases) return nullptr;
   const backend_traits& device = traits_of(*program.owner);
@@ -134,7 +134,7 @@ std::unique_ptr<loop_way> as_persistent(const loop_call& call, way how, bool mus
   if (must_stay_on_chip && std::ranges::any_of(plan->passes, [](stage_pass each) { return each.has_barrier; }))
     return nullptr;
   plan->shape.group_blocks =
-      static_cast<unsigned>(how == way::grid ? std::max<index_t>(blocks, largest_cluster + 1) : blocks);
+      static_cast<unsigned>(how == way_kind::grid ? std::max<index_t>(blocks, largest_cluster + 1) : blocks);
   return std::make_unique<persistent>(call, std::move(*plan), how);
 }
 

@@ -10,6 +10,8 @@
 
 namespace sluice::detail {
 
+using way_kind = loop_hints::way;
+
 /// One call of `iterate`.
 struct loop_call {
   const loop_program& program;
@@ -65,7 +67,7 @@ inline index_t items_of_largest_stage(const loop_program& program) {
 std::unique_ptr<loop_way> as_launches(const loop_call& call, bool fuses);
 
 /// `how` is a block, a cluster or a grid. With `must_stay_on_chip`, no pass may need a barrier.
-std::unique_ptr<loop_way> as_persistent(const loop_call& call, loop_hints::way how, bool must_stay_on_chip = false);
+std::unique_ptr<loop_way> as_persistent(const loop_call& call, way_kind how, bool must_stay_on_chip = false);
 
 /// The tilings of one call, which share their copies of the fields.
 class tilings {

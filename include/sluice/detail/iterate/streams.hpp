@@ -100,6 +100,7 @@ struct streamed_loop<N, bundle<std::index_sequence<S...>, Stage...>> {
     for (int newest = core.first_loaded() - ahead; newest - core.lag - batch < core.last; newest += batch) {
       asm volatile("cp.async.wait_group %0;" ::"n"(batches_in_flight(N) - 1) : "memory");
       __syncthreads();
+      __syncthreads();  // Beside the teams' own barriers, compute-sanitizer 13.0 at times overlooks a single one
       if (thread < working) {
         if (newest >= core.first_loaded()) advance(sweeps, newest, first, take);
         continue;
