@@ -5,7 +5,7 @@
 #   make bench   builds and runs the benchmarks; BENCH_FLAGS go to sluice_bench
 #   make docs    builds the API reference in build/docs
 #
-# PRESET names a preset; by default it is cuda if there is nvcc 13 or later, else cpu.
+# PRESET names a preset; by default it is cuda if there is nvcc 12.4 or later, else cpu.
 # CMAKE_FLAGS go to the configure step.
 
 NVCC := $(shell scripts/find-nvcc)

@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_library(bench_objects OBJECT main.cpp saxpy_cpu.cpp)
+add_library(bench_objects OBJECT main.cpp cpu_loops.cpp saxpy_cpu.cpp)
 sluice_portable_sources(bench_objects flood.cpp hazards.cpp jobs.cpp overhead.cpp submit_blocks.cpp)
 target_include_directories(bench_objects PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 set(libraries benchmark::benchmark OpenMP::OpenMP_CXX)

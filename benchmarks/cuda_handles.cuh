@@ -69,7 +69,11 @@ graph capture_while(cudaStream_t queue, const Pass& pass) {
   parameters.conditional.size = 1;
   check(cudaGraphConditionalHandleCreate(&parameters.conditional.handle, made, 1, cudaGraphCondAssignDefault));
   cudaGraphNode_t node = nullptr;
+#if CUDART_VERSION >= 13000
   check(cudaGraphAddNode(&node, made, nullptr, nullptr, 0, &parameters));
+#else
+  check(cudaGraphAddNode(&node, made, nullptr, 0, &parameters));
+#endif
   check(cudaStreamBeginCaptureToGraph(queue, parameters.conditional.phGraph_out[0], nullptr, nullptr, 0,
                                       cudaStreamCaptureModeThreadLocal));
   pass(parameters.conditional.handle);

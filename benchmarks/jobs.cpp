@@ -61,7 +61,7 @@ void with_borrow(int /*thread*/, std::vector<float>& host) {
 
 const registrar sluice_jobs([] {
   for (const int threads : job_threads) {
-    for (const auto& [variant, one] : {std::pair{"sluice", &with_buffer}, {"sluice_borrow", &with_borrow}}) {
+    for (const auto& [variant, one] : {std::pair{"sluice", &with_buffer}, std::pair{"sluice_borrow", &with_borrow}}) {
       add("jobs/" + std::to_string(threads) + "/" + variant, needs::nothing,
           [threads, run = one](benchmark::State& state) {
             const sluice::runtime_stats before = sluice::default_runtime().stats();

@@ -111,10 +111,9 @@ const registrar rows([] {
   });
   add_on_gpu("ragged/skewed/flat_sum", flat_sum);
   add_on_gpu("ragged/skewed/cub_segmented", [](State& state) { cub_segmented(state, skewed_offsets()); });
-  for (const auto& [name, ours, theirs] : {std::tuple{"reduce", &reduce, &flat_sum},
-                                           {"scan", &scan, &cub_scan},
-                                           {"sort", &sort, &cub_sort},
-                                           {"copy_if", &copy_if, &cub_copy_if}}) {
+  for (const auto& [name, ours, theirs] :
+       {std::tuple{"reduce", &reduce, &flat_sum}, std::tuple{"scan", &scan, &cub_scan},
+        std::tuple{"sort", &sort, &cub_sort}, std::tuple{"copy_if", &copy_if, &cub_copy_if}}) {
     add_on_gpu(std::string("algorithm/") + name + "/sluice", ours);
     add_on_gpu(std::string("algorithm/") + name + "/cub", theirs);
   }

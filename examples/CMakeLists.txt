@@ -94,6 +94,8 @@ if(TARGET sluice::fft)
   sluice_warnings(filter)
 endif()
 
+add_subdirectory(python)
+
 sluice_demo_step(correlate correlate)
 sluice_demo_step(mixture mixture --points 1000000 --picture ${PROJECT_BINARY_DIR}/mixture.svg)
 sluice_demo_step(cavity cavity --reynolds 400 --grid 65 --snapshot-every 500 --picture ${PROJECT_BINARY_DIR}/cavity.svg)

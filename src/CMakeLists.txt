@@ -2,6 +2,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/libraries.cmake)
 
 sluice_library(sluice sluice shared
   base/byte_box.cpp
+  base/cores.cpp
   base/host_memory.cpp
   base/host_reserve.cpp
   base/names.cpp
@@ -34,11 +35,15 @@ sluice_library(sluice sluice shared
   task/this_thread.cpp
   memory/block_cache.cpp
   memory/borrow_registry.cpp
+  memory/exchange_registry.cpp
+  memory/late_releases.cpp
   memory/memory_pool.cpp
   memory/memory_pools.cpp
+  memory/memory_source.cpp
   backends/cpu/byte_kernels.cpp
   backends/cpu/cpu_backend.cpp
   backends/cpu/cpu_lanes.cpp
+  backends/cpu/thread_pool.cpp
   backends/device_choice.cpp
   engine/core.cpp
   engine/dispatcher.cpp
@@ -66,6 +71,7 @@ sluice_library(sluice sluice shared
   submit/borrow_state.cpp
   submit/chain.cpp
   submit/draft.cpp
+  submit/exchange.cpp
   submit/feature.cpp
   submit/host_stage.cpp
   submit/loop.cpp
@@ -115,8 +121,10 @@ if(SLUICE_CUDA)
   target_sources(sluice_objects PRIVATE
     backends/cuda/annotation.cpp
     backends/cuda/byte_kernels.cu
+    backends/cuda/capabilities.cpp
     backends/cuda/context.cpp
     backends/cuda/cuda_backend.cpp
+    backends/cuda/device_memory.cpp
     backends/cuda/event_timer.cpp
     backends/cuda/foreign.cpp
     backends/cuda/graphs/capture.cpp
@@ -133,7 +141,8 @@ if(SLUICE_CUDA)
     backends/cuda/launch.cpp
     backends/cuda/launcher.cpp
     backends/cuda/pinned_arena.cpp
-    backends/cuda/staging_threads.cpp)
+    backends/cuda/staging_threads.cpp
+    backends/cuda/stream_mark.cpp)
 else()
   target_sources(sluice_objects PRIVATE backends/cuda/absent.cpp)
 endif()

@@ -67,6 +67,19 @@ sluice_suite(iterate_tests
 # Two compilations of one formula give the same bits only if neither fuses its multiplications and additions.
 target_compile_options(iterate_tests PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off> "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-ffp-contract=off>")
+sluice_suite(interop_tests
+  PLAIN interop/cores_test.cpp interop/memory_resource_test.cpp interop/thread_pool_test.cpp
+  KERNELS interop/complex_test.cpp
+  GPU interop/capabilities_test.cu interop/cuda_types_test.cu)
+# In CUDA 12.4, cuda::stream_ref needs this.
+target_compile_definitions(interop_tests PRIVATE LIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE)
+if(dlpack_FOUND)
+  target_sources(interop_tests PRIVATE interop/dlpack_test.cpp)
+  target_link_libraries(interop_tests PRIVATE sluice_dlpack)
+  target_compile_definitions(interop_tests PRIVATE SLUICE_HAS_CUDA=$<BOOL:${SLUICE_CUDA}>)
+else()
+  sluice_expect(dlpack 0 "" COMMAND sh -c "echo 'skipped: it needs DLPack 1.0' && exit 77")
+endif()
 sluice_suite(pipeline_tests PLAIN pipeline_test.cpp)
 if(TARGET sluice::fft)
   sluice_suite(fft_tests PLAIN fft/accuracy_test.cpp fft/plans_test.cpp fft/report_test.cpp
@@ -117,6 +130,30 @@ sluice_expect(cuda/device.is_the_default 0 "^on cuda$" SLUICE_DEVICE= COMMAND ${
 sluice_expect(device.falls_back 0 "^sluice: no GPU[a-zA-Z ,]*.on cpu$" SLUICE_DEVICE= CUDA_VISIBLE_DEVICES=-1 COMMAND ${run} device)
 sluice_expect(device.unknown 1 "SLUICE_DEVICE is 'cuda:x'" SLUICE_DEVICE=cuda:x COMMAND ${run} device)
 sluice_expect(device.absent 1 "no GPU cuda:99" SLUICE_DEVICE=cuda:99 COMMAND ${run} device)
+sluice_expect(device.threads 1 "SLUICE_CPU_THREADS is 'all'" SLUICE_DEVICE=cpu SLUICE_CPU_THREADS=all COMMAND ${run} device)
+if(SLUICE_CUDA)
+  # The driver may then use neither machine code nor PTX.
+  sluice_expect(cuda/device.without_code 1 "^runtime: Sluice was built with no code for this GPU.*-DCMAKE_CUDA_ARCHITECTURES=[0-9]"
+                SLUICE_DEVICE=cuda CUDA_FORCE_PTX_JIT=1 CUDA_DISABLE_PTX_JIT=1 COMMAND ${run} device gpu)
+  sluice_executable(other_gpu process/other_gpu.cu)
+  set_target_properties(other_gpu PROPERTIES CUDA_ARCHITECTURES 75-real)
+  sluice_expect(cuda/device.task_without_code 1 "^[^\n]*other_gpu.cu[^\n]*no code for this GPU[^\n]*-arch=sm_[0-9]+$"
+                COMMAND $<TARGET_FILE:other_gpu> run gpu)
+endif()
+
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_FOUND AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  add_executable(beside_openmp process/beside_openmp.cpp)
+  target_link_libraries(beside_openmp PRIVATE sluice::sluice OpenMP::OpenMP_CXX)
+  target_include_directories(beside_openmp PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  sluice_warnings(beside_openmp)
+  sluice_expect(cpu/cores.outlast_binding 0 "^the main thread has 1, Sluice all$" OMP_PROC_BIND=true OMP_PLACES=threads
+                COMMAND sh -c "$<TARGET_FILE:beside_openmp> `nproc`")
+  sluice_expect(cpu/cores.heed_taskset 0 "^the main thread has 1, Sluice all$" OMP_PROC_BIND=true
+                COMMAND sh -c "taskset -c `taskset -cp $$ | sed 's/.*[ ,-]//'` $<TARGET_FILE:beside_openmp> 1")
+else()
+  sluice_expect(cpu/cores 0 "" COMMAND sh -c "echo 'skipped: it needs OpenMP and no sanitizer' && exit 77")
+endif()
 
 # Checks a file and writes nothing. Tests that run it are labelled `compiler`.
 set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include)

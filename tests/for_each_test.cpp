@@ -69,7 +69,8 @@ struct weigh_neighbours {
 };
 
 BACKEND_TEST(for_each, sweeps_a_stencil_over_the_inside_of_a_large_box) {
-  for (const auto& [planes, rows, columns] : {std::array<index_t, 3>{131, 128, 128}, {1001, 45, 43}, {5, 700, 513}}) {
+  for (const auto& [planes, rows, columns] :
+       std::vector<std::array<index_t, 3>>{{131, 128, 128}, {1001, 45, 43}, {5, 700, 513}}) {
     const ints before = iota(planes * rows * columns);
     const auto in = buffer<int>(rt, before).reshape(planes, rows, columns);
     const buffer<int, 3> out(rt, {planes, rows, columns});

@@ -3,6 +3,7 @@
 #include <latch>
 #include <thread>
 
+#include "base/cores.hpp"
 #include "base/sync.hpp"
 #include "support/gate.hpp"
 

@@ -126,9 +126,13 @@ void as_graph(benchmark::State& state) {
     net.queue_descent(0);
     cudaStreamCaptureStatus status{};
     const cudaGraphNode_t* last = nullptr;
-    const cudaGraphEdgeData* edges = nullptr;
     std::size_t count = 0;
+#if CUDART_VERSION >= 13000
+    const cudaGraphEdgeData* edges = nullptr;
     check(cudaStreamGetCaptureInfo(net.way.queue(), &status, nullptr, nullptr, &last, &edges, &count));
+#else
+    check(cudaStreamGetCaptureInfo(net.way.queue(), &status, nullptr, nullptr, &last, &count));
+#endif
     descent = *last;
     net.queue_read();
   });

@@ -3,9 +3,13 @@
 // | Argument | Parameters that read | Parameters that read and write |
 // | --- | --- | --- |
 // | Buffer, borrow or block | `view<const T, N>`, `const T*`, `const void*` | `view<T, N>`, `T*`, `void*` |
+// | The same | `cuda::std::mdspan` of `const T` | `cuda::std::mdspan` of `T` |
 // | Buffer or borrow, in `on_host` only | `std::span<const T>` | `std::span<T>` |
 // | Scalar | `const T*`, `const void*` | `T*`, `void*` |
 // | The same, except in `launch` | `const T&`, `T` | `T&` |
+//
+// An mdspan has the data's rank. The call throws unless its static extents, index type and layout fit the data, so a
+// block needs `layout_stride`. `iterate` keeps only views and pointers on the chip.
 //
 // Any other argument is copied at submission, and cannot bind to `T&`. For `for_each` and `launch` it must be trivially
 // destructible, and under nvcc a function with its captures and such arguments may take about 32,700 bytes. An argument

@@ -127,6 +127,18 @@ class block_handle {
     return block_handle(*this).narrowed({fields, planes, rows, cols}, at);
   }
 
+  /// The same elements, in the same memory, as a buffer. Throws if there are gaps between them.
+  [[nodiscard]] buffer<T, N> as_buffer(origin at = origin::here()) const {
+    index_t inner = 1;
+    for (int d = N - 1; d >= 0 && !empty(); inner *= extents_[d--]) {
+      if (extents_[d] > 1 && strides_[d] != inner) {
+        detail::reject({"as_buffer", at}, "dimension {} has stride {}, and a buffer's would be {}",
+                       {d, strides_[d], inner});
+      }
+    }
+    return {detail::peer{}, memory_, offset_, shape()};
+  }
+
   /// A new, writable buffer with the same shape and contents. Returns at once.
   [[nodiscard]] buffer<value_type, N> clone(origin at = origin::here()) const { return packed({"clone", at}); }
 
@@ -158,6 +170,15 @@ class block_handle {
     requires detail::valid_rank<M>
   friend class buffer;
 
+  block_handle(detail::peer /*key*/, detail::storage_ref memory, index_t offset, const index_t* extents,
+               const index_t* strides)
+      : memory_(std::move(memory)), offset_(offset) {
+    for (int d = 0; d < N; ++d) {
+      extents_[d] = extents[d];
+      strides_[d] = strides[d];
+    }
+  }
+
   [[nodiscard]] block_handle narrowed(const range (&box)[N], origin at) && {
     index_t first = 0;
     for (int d = 0; d < N; ++d) {
@@ -179,10 +200,14 @@ class block_handle {
     return all;
   }
 
-  [[nodiscard]] buffer<value_type, N> packed(const detail::site& at) const {
+  [[nodiscard]] detail::shape<N> shape() const {
     detail::shape<N> same;
     for (int d = 0; d < N; ++d) same.extents[d] = extents_[d];
-    return buffer<value_type, N>::copy_of(at, bytes(), same);
+    return same;
+  }
+
+  [[nodiscard]] buffer<value_type, N> packed(const detail::site& at) const {
+    return buffer<value_type, N>::copy_of(at, bytes(), shape());
   }
 
   detail::storage_ref memory_;

@@ -12,6 +12,10 @@
 #define SLUICE_FN
 #endif
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "sluice: the oldest GPU is sm_70. Set CMAKE_CUDA_ARCHITECTURES, or give nvcc -arch=sm_75 or the like"
+#endif
+
 // Templates that make kernels differ by compiler. Their own namespace keeps the linker from
 // swapping one for the other in a program that has both kinds of file.
 #ifdef __CUDACC__

@@ -7,6 +7,7 @@
 #include <sluice/detail/module.hpp>
 #include <sluice/detail/site.hpp>
 #include <sluice/error.hpp>
+#include <sluice/memory_resource.hpp>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -125,6 +126,17 @@ struct runtime_options {
   /// `cudaDeviceSynchronize`. A sort's comparison must be trivially copyable, which a functor is and a `SLUICE_FN`
   /// lambda is not.
   bool capture = false;
+
+  /// `SLUICE_CPU_THREADS`: how many threads run the kernels of a runtime on the CPU, up to 1,024.
+  ///
+  /// With 0 there is one for each core that the process started with, within its cgroup's quota.
+  int cpu_threads = 0;
+
+  /// Where data and scratch get their memory, in place of a private pool: `{.memory = &pool}`.
+  ///
+  /// Blocks over 256 KiB go back to it as soon as their tasks have ended. Smaller ones are cut from slabs of 1 MiB,
+  /// which go back at `trim()`. The lanes' own tables, a few MiB, do not come from it.
+  memory_resource memory{};
 };
 
 /// Totals since the runtime was made, and what it holds now.

@@ -25,6 +25,7 @@
 #include <sluice/for_each.hpp>
 #include <sluice/host.hpp>
 #include <sluice/launch.hpp>
+#include <sluice/memory_resource.hpp>
 #include <sluice/per_lane.hpp>
 #include <sluice/range.hpp>
 #include <sluice/runtime.hpp>

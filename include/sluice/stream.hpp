@@ -1,7 +1,8 @@
 // Tasks for code that speaks in CUDA streams.
 //
 // Data binds to device pointers and views, so take a scalar by pointer. Both calls take up to 16 arguments after `f`,
-// and throw on a runtime without a GPU.
+// and throw on a runtime without a GPU. Wherever a stream is taken, by Sluice or by `f`, it may be a
+// `cuda::stream_ref`.
 #pragma once
 
 #include <sluice/detail/call.hpp>
@@ -58,10 +59,10 @@ void on_stream(F&& f, SLUICE_DETAIL_PARAMETERS, detail::origin where = detail::o
 /// queues on `stream`, which may be destroyed as soon as this returns. Throws if an input is spoiled or the stream is
 /// being captured, and passes on what `f` throws.
 template <detail::function_like F, SLUICE_DETAIL_TYPES>
-void with_stream(detail::stream_handle stream, F&& f, SLUICE_DETAIL_PARAMETERS,
+void with_stream(detail::any_stream stream, F&& f, SLUICE_DETAIL_PARAMETERS,
                  detail::origin where = detail::origin::here()) {
   detail::draft_call<detail::callee::stream_function, false, std::remove_reference_t<F>&>(
-      {"with_stream", where}, detail::run_here{stream}, f, SLUICE_DETAIL_ARGUMENTS);
+      {"with_stream", where}, detail::run_here{stream.handle}, f, SLUICE_DETAIL_ARGUMENTS);
 }
 
 /// For the function of `on_stream` or `with_stream`: device memory that lasts until the work that it queues has ended.

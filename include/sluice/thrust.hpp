@@ -22,8 +22,8 @@ struct scratch_allocator {
 
 /// For the function of `on_stream` or `with_stream`: a policy that runs Thrust's algorithms on the
 /// task's stream with the runtime's memory as scratch, and waits only where they return a value.
-[[nodiscard]] inline auto thrust_policy(cudaStream_t stream) {
-  return thrust::cuda::par_nosync(detail::scratch_allocator{}).on(stream);
+[[nodiscard]] inline auto thrust_policy(detail::any_stream stream) {
+  return thrust::cuda::par_nosync(detail::scratch_allocator{}).on(stream.handle);
 }
 
 }  // namespace sluice

@@ -6,6 +6,7 @@
 #include "diagnose/diagnostics.hpp"
 #include "engine/request.hpp"
 #include "engine/waiting/nested_wait.hpp"
+#include "memory/late_releases.hpp"
 #include "submit/chain.hpp"
 #include "submit/ownership.hpp"
 #include "task/this_thread.hpp"
@@ -56,6 +57,7 @@ void runtime::wait(detail::origin where) const {
   drained.answer.nested = detail::nested_wait::of_this_thread(*core_);
   core_->queue.post({detail::queue_entry::kind::request, &drained});
   detail::timed_wait(*core_, at, drained.answer);
+  detail::attempt_releases();
   detail::check_answer(at, drained.answer);
 }
 

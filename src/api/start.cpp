@@ -26,7 +26,7 @@ std::unique_ptr<backend> make_backend(const runtime_options& options) {
   if (options.fft_plans < 1) reject(making, "fft_plans is {}, and not 1 or more", {options.fft_plans});
   const blocked_signals for_cudas_threads;
   const device chosen = options.device == device::automatic ? automatic_device() : options.device;
-  if (!chosen.is_cuda()) return make_cpu_backend(options.lanes);
+  if (!chosen.is_cuda()) return make_cpu_backend(options.lanes, cpu_threads_for(options));
   return blaming(making, [&] { return make_cuda_backend(chosen.ordinal(), options.lanes); });
 }
 

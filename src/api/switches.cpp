@@ -4,6 +4,7 @@
 #include <charconv>
 #include <filesystem>
 
+#include "backends/cpu/tuning.hpp"
 #include "base/environment.hpp"
 #include "diagnose/output/trace_files.hpp"
 
@@ -13,14 +14,16 @@ namespace {
 
 constexpr site reading_switches{"runtime", {}};
 
-std::optional<std::uint32_t> seed_in(const char* name) {
+std::optional<std::uint32_t> number_in(const char* name, std::uint32_t most) {
   const std::string_view value = variable(name);
   if (value.empty()) return {};
-  std::uint32_t seed = 0;
+  std::uint32_t number = 0;
   const char* end = value.data() + value.size();
-  const auto [stop, problem] = std::from_chars(&value.front(), end, seed);
-  if (problem != std::errc() || stop != end) reject_variable(reading_switches, name, "a number from 0 to 4294967295");
-  return seed;
+  const auto [stop, problem] = std::from_chars(&value.front(), end, number);
+  if (problem != std::errc() || stop != end || number > most) {
+    reject_variable(reading_switches, name, ("a number from 0 to " + std::to_string(most)).c_str());
+  }
+  return number;
 }
 
 /// Every runtime of the process reads the same variable, so all but the first put their number in the names.
@@ -39,10 +42,19 @@ std::string numbered_traces(std::string_view list) {
 
 }  // namespace
 
+int cpu_threads_for(const runtime_options& options) {
+  if (options.cpu_threads < 0 || options.cpu_threads > tuning::most_cpu_threads) {
+    reject(reading_switches, "cpu_threads is {}, and not from 0 to {}",
+           {options.cpu_threads, tuning::most_cpu_threads});
+  }
+  if (options.cpu_threads != 0) return options.cpu_threads;
+  return static_cast<int>(number_in("SLUICE_CPU_THREADS", tuning::most_cpu_threads).value_or(0));
+}
+
 runtime_options with_switches(runtime_options options) {
   options.report = is_switched_on(reading_switches, "SLUICE_REPORT") || options.report;
   options.check = is_switched_on(reading_switches, "SLUICE_CHECK") || options.check;
-  if (!options.shuffle) options.shuffle = seed_in("SLUICE_SHUFFLE");
+  if (!options.shuffle) options.shuffle = number_in("SLUICE_SHUFFLE", UINT32_MAX);
   if (const std::string_view list = variable("SLUICE_TRACE"); options.trace.empty() && !list.empty()) {
     options.trace = numbered_traces(list);
   }

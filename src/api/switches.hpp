@@ -8,4 +8,7 @@ namespace sluice::detail {
 /// a variable makes no sense.
 runtime_options with_switches(runtime_options options);
 
+/// The option, or else its variable, or else 0. Throws if that is out of range.
+int cpu_threads_for(const runtime_options& options);
+
 }  // namespace sluice::detail

@@ -4,7 +4,8 @@
 
 namespace sluice::detail {
 
-std::unique_ptr<backend> make_cpu_backend(int lanes);
+/// With 0 threads, there is one for each core.
+std::unique_ptr<backend> make_cpu_backend(int lanes, int threads = 0);
 std::unique_ptr<backend> make_cuda_backend(int ordinal, int lanes);
 
 /// Whether only a GPU can read this address. Does not start CUDA.

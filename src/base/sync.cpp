@@ -1,11 +1,8 @@
 #include "base/sync.hpp"
 
 #include <linux/futex.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#include <algorithm>
 
 #include "base/tuning.hpp"
 
@@ -36,14 +33,5 @@ void yield_core() {
 }
 
 bool spinning_pays(clock::time_point now) { return now >= busy_until.load(std::memory_order_relaxed); }
-
-int usable_cores() {
-  static const int cores = [] {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-    return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-  }();
-  return cores;
-}
 
 }  // namespace sluice::detail

@@ -19,9 +19,6 @@ void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t value, std::opti
 /// Unlike `atomic::notify_one`, this is harmless if the word has been destroyed meanwhile.
 void futex_wake(std::atomic<std::uint32_t>* word);
 
-/// The cores that this process may run on.
-int usable_cores();
-
 inline void cpu_relax() {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();

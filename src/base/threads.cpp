@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include "base/cores.hpp"
 #include "base/host_reserve.hpp"
 
 namespace sluice::detail {
@@ -54,6 +55,7 @@ std::thread start_thread(const char* name, std::function<void()> work) {
   const blocked_signals inherited;
   return std::thread([name, run = std::move(work)] {
     pthread_setname_np(pthread_self(), name);
+    use_all_cores();
     note_stack();
     const must_allocate throughout;
     run();

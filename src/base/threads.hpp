@@ -20,7 +20,8 @@ class blocked_signals {
   sigset_t before_{};
 };
 
-/// The thread leaves signals to the program, and may use the reserve of host memory. `name` has at most 15 characters.
+/// The thread leaves signals to the program, and may use all its cores and the reserve of host memory. `name` has at
+/// most 15 characters.
 std::thread start_thread(const char* name, std::function<void()> work);
 
 /// How well the calling thread competes for a core. More is better.

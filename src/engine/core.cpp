@@ -50,7 +50,7 @@ core::core(const library_copy& made_by, std::unique_ptr<backend> made, runtime_o
       pending(options.pending_limit),
       failures([this] { return bounds.explanation(); }),
       runner(this, *device, failures, queue, diagnostics.get(), options.check),
-      pools(*device, options.memory_limit),
+      pools(*device, options),
       errors(this),
       bounds(*device, pools) {
   if (diagnostics) diagnostics->start([this](std::string text) { failures.notify(std::move(text)); });

@@ -327,8 +327,10 @@ void dispatcher::wrap_up(bool is_resting) {
 void dispatcher::rest(bool may_spin, std::unique_lock<adaptive_mutex>& turn) {
   const clock::duration idle_for = now_ - last_news_;
   const bool must_poll = executor_.is_polled() && (has_busy_lane() || batches_.expects_return());
-  if (may_spin && idle_for < (must_poll ? tuning::polling_spin : tuning::idle_spin)) {
-    // Where tasks run on the CPU, they have the better claim to this core.
+  // Where tasks run on the CPU, they have the better claim to this core.
+  const bool is_in_the_way =
+      !executor_.is_polled() && scheduler_.pending() > tuning::tasks_worth_a_sleep && has_busy_lane();
+  if (may_spin && !is_in_the_way && idle_for < (must_poll ? tuning::polling_spin : tuning::idle_spin)) {
     if (!executor_.is_polled() || idle_for >= tuning::idle_spin / 2) yield_core();
     for (int i = 0; i < 8; ++i) cpu_relax();
     return;

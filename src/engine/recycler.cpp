@@ -1,6 +1,7 @@
 #include "engine/recycler.hpp"
 
 #include "engine/tuning.hpp"
+#include "memory/exchange_registry.hpp"
 #include "task/allowance.hpp"
 
 namespace sluice::detail {
@@ -70,11 +71,16 @@ void recycler::close(task& done, clock::time_point now) {
 }
 
 void recycler::drop(storage& memory) {
+  if (memory.is_exchanged) exchanges().end_life(memory);
   memory.is_dropped = true;
   if (memory.pending_uses == 0) free(memory);
 }
 
 void recycler::free(storage& memory) {
+  if (memory.is_exchanged && !exchanges().try_remove(memory)) {
+    memory.is_dropped = false;
+    return;
+  }
   if (memory.is_allocated) {
     freed_[static_cast<std::size_t>(memory.kind)].push_back({.address = memory.address, .bytes = memory.bytes});
   }

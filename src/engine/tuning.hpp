@@ -44,4 +44,7 @@ inline constexpr std::size_t workers_before_help = 16;
 inline constexpr std::size_t closures_per_cleanup = 256;
 inline constexpr auto closure_delay = 500us;
 
+/// With more tasks pending on the CPU, the time to wake the dispatcher is hidden behind them.
+inline constexpr std::size_t tasks_worth_a_sleep = 32;
+
 }  // namespace sluice::detail::tuning

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "base/cores.hpp"
 #include "base/threads.hpp"
 #include "engine/task_runner.hpp"
 #include "engine/tuning.hpp"

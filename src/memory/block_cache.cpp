@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "base/host_memory.hpp"
 #include "base/host_reserve.hpp"
@@ -37,17 +36,13 @@ index_t large_size(index_t bytes) {
 }  // namespace
 
 void* block_cache::obtain(index_t bytes) {
-  void* memory = kind_ == memory_kind::pageable ? allocate_pages(bytes) : source_.allocate(kind_, bytes);
+  void* memory = source_.obtain(bytes);
   if (memory != nullptr) reserved_ += bytes;
   return memory;
 }
 
 void block_cache::surrender(const memory_block& memory) {
-  if (kind_ == memory_kind::pageable) {
-    std::free(memory.address);
-  } else {
-    source_.free(kind_, memory.address, memory.bytes);
-  }
+  source_.surrender(memory);
   reserved_ -= memory.bytes;
 }
 
@@ -106,6 +101,7 @@ void block_cache::give_back(std::span<const memory_block> blocks) {
 }
 
 void block_cache::keep_large(const memory_block& memory) {
+  if (source_.is_shared()) return surrender(memory);
   const std::scoped_lock lock(large_mutex_);
   large_.push_back(memory);
   large_bytes_ += memory.bytes;

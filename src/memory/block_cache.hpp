@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "task/backend.hpp"
+#include "memory/memory_source.hpp"
 
 namespace sluice::detail {
 
@@ -15,8 +15,9 @@ namespace sluice::detail {
 /// reached the limit, further blocks come one by one.
 class block_cache {
  public:
-  /// Slabs never take more than `limit` bytes, and free large blocks a quarter of that.
-  block_cache(backend& source, memory_kind kind, index_t limit) : source_(source), kind_(kind), limit_(limit) {}
+  /// Slabs never take more than `limit` bytes, and free large blocks a quarter of that. A source that others share
+  /// gets its large blocks back at once.
+  block_cache(memory_source& source, memory_kind kind, index_t limit) : source_(source), kind_(kind), limit_(limit) {}
   block_cache(const block_cache&) = delete;
   block_cache& operator=(const block_cache&) = delete;
   ~block_cache() { trim(); }
@@ -43,7 +44,7 @@ class block_cache {
   void trim(size_class& blocks, index_t block_bytes);
   void keep_large(const memory_block& memory);
 
-  backend& source_;
+  memory_source& source_;
   memory_kind kind_;
   index_t limit_;
   std::atomic<index_t> slab_bytes_ = 0;

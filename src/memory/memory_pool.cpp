@@ -90,7 +90,7 @@ bool memory_pool::await_free(std::uint64_t seen, std::optional<clock::duration> 
 }
 
 void* memory_pool::try_allocate(index_t bytes) noexcept {
-  if (!source_.is_intact()) return nullptr;
+  if (!device_.is_intact()) return nullptr;
   try {
     if (void* address = cache_.take(bytes)) return address;
     if (cache_.reserved() >= limit_) cache_.trim();
@@ -119,7 +119,7 @@ void memory_pool::give_back(std::span<const memory_block> blocks) {
 void memory_pool::trim() {
   freed_since_trim_ = 0;
   cache_.trim();
-  if (kind_ == memory_kind::device) source_.trim();
+  source_->trim();
 }
 
 }  // namespace sluice::detail

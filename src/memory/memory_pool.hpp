@@ -9,8 +9,8 @@ namespace sluice::detail {
 /// A cache under a limit, which knows how much of what is in use will come back by itself.
 class memory_pool {
  public:
-  memory_pool(backend& source, memory_kind kind, index_t limit)
-      : source_(source), kind_(kind), limit_(limit), cache_(source, kind, limit) {}
+  memory_pool(backend& device, std::unique_ptr<memory_source> source, memory_kind kind, index_t limit)
+      : device_(device), source_(std::move(source)), kind_(kind), limit_(limit), cache_(*source_, kind, limit) {}
 
   /// Waits for pending frees if only they can make room. Throws if they cannot.
   void* allocate(const site& at, index_t bytes);
@@ -38,7 +38,8 @@ class memory_pool {
   /// Returns false if nothing was freed in time.
   bool await_free(std::uint64_t seen, std::optional<clock::duration> timeout);
 
-  backend& source_;
+  backend& device_;
+  std::unique_ptr<memory_source> source_;
   memory_kind kind_;
   index_t limit_;
   block_cache cache_;

@@ -14,11 +14,12 @@ index_t within_capacity(const backend& source, index_t limit) {
 
 }  // namespace
 
-memory_pools::memory_pools(backend& source, index_t device_limit)
-    : stages_transfers_(!source.traits().shares_host_memory),
-      pools_{{{source, memory_kind::device, within_capacity(source, device_limit)},
-              {source, memory_kind::pinned, tuning::pinned_limit},
-              {source, memory_kind::pageable, host_memory_bytes()}}} {}
+memory_pools::memory_pools(backend& device, const runtime_options& options)
+    : stages_transfers_(!device.traits().shares_host_memory),
+      pools_{{{device, options.memory ? memory_from(device, options.memory) : own_memory(device, memory_kind::device),
+               memory_kind::device, within_capacity(device, options.memory_limit)},
+              {device, own_memory(device, memory_kind::pinned), memory_kind::pinned, tuning::pinned_limit},
+              {device, own_memory(device, memory_kind::pageable), memory_kind::pageable, host_memory_bytes()}}} {}
 
 staging_block::staging_block(memory_pools& pools, index_t bytes) : pinned_(pools[memory_kind::pinned]) {
   if (bytes == 0 || bytes > tuning::small_block || !pools.stages_transfers()) return;

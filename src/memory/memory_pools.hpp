@@ -9,8 +9,7 @@ class memory_pools {
  public:
   static constexpr std::array kinds{memory_kind::device, memory_kind::pinned, memory_kind::pageable};
 
-  /// A `device_limit` of 0 means all that the device has.
-  memory_pools(backend& source, index_t device_limit);
+  memory_pools(backend& device, const runtime_options& options);
 
   memory_pool& operator[](memory_kind kind) { return pools_[static_cast<std::size_t>(kind)]; }
   /// Whether transfers to and from the device gain by going through pinned memory.

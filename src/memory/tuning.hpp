@@ -18,4 +18,7 @@ inline constexpr std::size_t cached_large_blocks = 1024;
 inline constexpr index_t pending_free_limit = 256 * mib;
 inline constexpr index_t pending_free_allowance = 16 * mib;
 
+/// Another framework's memory goes back within this time. A thread that waits has usually returned it before.
+inline constexpr auto release_delay = 10ms;
+
 }  // namespace sluice::detail::tuning

@@ -37,6 +37,14 @@ class lane_stamp {
   virtual clock::time_point take() = 0;
 };
 
+/// A point on one of the program's streams. It must not outlast its back end.
+class stream_mark {
+ public:
+  virtual ~stream_mark() = default;
+  /// Never waits. It is also true once the device is lost.
+  virtual bool has_passed() noexcept = 0;
+};
+
 struct recording_outcome {
   bool has_new_arguments = false;  ///< So it may never come again, and was left alone
   std::string refusal{};           ///< Why it was tried in vain
@@ -47,6 +55,7 @@ struct backend_traits {
   index_t capacity = 0;
   bool shares_host_memory = false;
   bool is_polled = false;
+  bool has_cooperative_launch = false;  ///< If not, no plan may count on blocks that wait for each other
   index_t processors = 1;
   index_t chip_bytes = 0;    ///< What a processor can keep close: a block's shared memory, or part of a core's cache
   index_t cache_bytes = 0;   ///< What all processors share
@@ -75,6 +84,11 @@ class backend {
   virtual void free(memory_kind kind, void* address, index_t bytes) noexcept = 0;
   /// Gives what `free` was given back to the system.
   virtual void trim() noexcept = 0;
+  /// Calls `work` with a stream that has nothing on it but allocations, or null if the device has no streams.
+  virtual void with_allocation_stream(const std::function<void(stream_handle)>& work) { work(nullptr); }
+  virtual void await_allocation_stream() {}
+  /// Behind all that is queued on the stream. Null if the device has no streams.
+  virtual std::unique_ptr<stream_mark> mark(stream_handle /*stream*/) { return nullptr; }
   /// Whether memory from `allocate` still exists: a device can be reset behind the runtime's back.
   [[nodiscard]] virtual bool is_intact() const noexcept = 0;
   /// What the caller's memory is to this device. Throws if the device cannot use it.

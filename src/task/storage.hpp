@@ -29,6 +29,7 @@ struct storage : shared_storage {
   borrow_state* borrow = nullptr;  ///< Set for the caller's memory, which is never freed here
   memory_kind kind = memory_kind::device;
   bool is_allocated = false;
+  bool is_exchanged = false;  ///< Another framework has its address, and `exchanges()` knows it
   std::atomic<std::uint64_t> writes_submitted = 0;
 
   alignas(cache_line) schedule::history accesses;

@@ -47,12 +47,12 @@ BACKEND_TEST(transform_reduce, visits_each_index_of_a_box_once) {
   constexpr index_t planes = 12;
   constexpr index_t rows = 70;
   constexpr index_t columns = 301;
-  for (const std::array<range, 3>& box : {std::array<range, 3>{planes, rows, columns},
-                                          {range(1, 11), range(3, 68), range(2, 259)},
-                                          {range(5, 6), rows, range(7, 8)},
-                                          {planes, range(9, 10), range(300, 301)},
-                                          {planes, range(4, 4), columns},
-                                          {planes, rows, 0}}) {
+  for (const std::array<range, 3>& box : std::vector<std::array<range, 3>>{{planes, rows, columns},
+                                                                           {range(1, 11), range(3, 68), range(2, 259)},
+                                                                           {range(5, 6), rows, range(7, 8)},
+                                                                           {planes, range(9, 10), range(300, 301)},
+                                                                           {planes, range(4, 4), columns},
+                                                                           {planes, rows, 0}}) {
     const buffer<int, 3> whole(rt, {planes, rows, columns});
     const buffer<int, 3> by_planes(rt, {planes, rows, columns});
     const index_t total = transform_reduce({box[0], box[1], box[2]}, index_t{5}, plus{}, visit_cell{}, whole).get();

@@ -83,7 +83,7 @@ BACKEND_TEST(team, steps_follow_each_other_in_teams_of_every_size) {
   const stranger_count strangers(rt);
   for (const index_t hint : {0, 5, 20, 100, 1000, 20'000, 70'000, 300'000, 100'000'000}) {
     for (const auto& [count, width] :
-         {std::pair<index_t, index_t>{0, 9}, {1, 300'007}, {3, 0}, {70, 37}, {5, 9001}, {1500, 5}}) {
+         std::vector<std::pair<index_t, index_t>>{{0, 9}, {1, 300'007}, {3, 0}, {70, 37}, {5, 9001}, {1500, 5}}) {
       check_steps(rt, strangers.op, count, width, hint);
     }
   }

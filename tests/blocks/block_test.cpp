@@ -114,7 +114,8 @@ void expect_copies_of(const runtime& rt, index_t rows, index_t cols, index_t mar
 
 BACKEND_TEST(blocks, are_copied_and_filled_at_any_alignment) {
   for (const index_t rows : {2, 700}) {
-    for (const auto& [cols, margin] : {std::pair{2, 1}, {37, 3}, {64, 16}, {2048, 1024}, {2051, 2}}) {
+    for (const auto& [cols, margin] :
+         std::vector<std::pair<int, int>>{{2, 1}, {37, 3}, {64, 16}, {2048, 1024}, {2051, 2}}) {
       expect_copies_of<unsigned char>(rt, rows, cols, margin);
       expect_copies_of<float>(rt, rows, cols, margin);
       expect_copies_of<double>(rt, rows, cols, margin);

@@ -1,5 +1,7 @@
 #include <cstdio>
+#include <sluice/algorithm.hpp>
 #include <sluice/fft.hpp>
+#include <sluice/loop.hpp>
 #include <sluice/sluice.hpp>
 
 int main() {
@@ -9,6 +11,14 @@ int main() {
   sluice::fill(ones, {1, 0});
   sluice::fft::forward(ones, ones);
   if (ones.to_vector()[0].re != 8) return 1;
+  // Tiles and CUB have code that differs between GPUs and toolkits.
+  const sluice::buffer<int> x(8);
+  const sluice::buffer<int> y(8);
+  const auto step = []
+      SLUICE_FN(sluice::index_t i, sluice::view<const int> u, sluice::view<int> v) { v[i] = u[i] + 1; };
+  sluice::iterate(4, sluice::stage(8, step, x, y).reach(0), sluice::swap_stage(x, y));
+  sluice::inclusive_scan(x, y);
+  if (y.to_vector()[7] != 32) return 1;
 #ifdef __CUDACC__
   const char* const compiler = "nvcc";
 #else

@@ -84,7 +84,7 @@ SLUICE_TEST_ON(checked, reports_an_index_outside_a_view, target::cpu, target::st
   const buffer<int, 2> x(rt, {3, 4});
   for_each(1, touch_cell{}, x, 2, 3);
   EXPECT_EQ(x.to_vector().back(), 1);
-  for (const auto& [row, column] : {std::pair(0, 4), {3, 0}, {-1, 2}}) {
+  for (const auto& [row, column] : std::vector<std::pair<int, int>>{{0, 4}, {3, 0}, {-1, 2}}) {
     const task_name named("poke");
     for_each(1, touch_cell{}, discard(x), row, column);
     const std::string at = line(__LINE__ - 1);

@@ -89,13 +89,13 @@ BACKEND_TEST(iterate, stops_at_the_first_test_that_holds) {
   std::vector<way> ways = general_ways(on);
   ways.push_back(way::tiles);
   for (const way how : ways) {
-    for (const auto& [every, goal, most, taken] : {example{1, 5, 100, 5},
-                                                   {3, 10, 100, 12},
-                                                   {7, 500, 20, 20},
-                                                   {7, 14, 20, 14},
-                                                   {50, 1, 20, 20},
-                                                   {4, 0, 0, 0},
-                                                   {201, 300, 1000, 402}}) {
+    for (const auto& [every, goal, most, taken] : std::vector<example>{{1, 5, 100, 5},
+                                                                       {3, 10, 100, 12},
+                                                                       {7, 500, 20, 20},
+                                                                       {7, 14, 20, 14},
+                                                                       {50, 1, 20, 20},
+                                                                       {4, 0, 0, 0},
+                                                                       {201, 300, 1000, 402}}) {
       SCOPED_TRACE(testing::Message() << "way " << static_cast<int>(how) << ", every " << every << ", goal " << goal);
       const hinted scope({.wanted = how, .depth = 2, .core = {1, 16}});
       const three_arrays x(rt, 100);

@@ -98,7 +98,8 @@ GPU_TEST(replay, takes_new_grids_blocks_and_shared_memory) {
 }
 
 GPU_TEST(replay, blames_a_launch_that_has_grown_too_large) {
-  for (const launch_config& refused : {launch_config{1, 2048, 8192}, {{1, 70'000}, 32, 128}, {1, 32, 1 << 20}}) {
+  for (const launch_config& refused :
+       std::vector<launch_config>{{1, 2048, 8192}, {{1, 70'000}, 32, 128}, {1, 32, 1 << 20}}) {
     const runtime own = make_runtime(on, {.lanes = 1, .shuffle = 1});
     const buffer<int> x(own, 2048);
     const gate held;

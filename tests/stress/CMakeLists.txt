@@ -9,7 +9,11 @@ sluice_test_alignment(stress_tests)
 # The calls that library_fault_test.cpp stands in for. Transforms are a feature only where both back ends have them.
 set(failing "")
 if(SLUICE_CUDA)
-  list(APPEND failing cudaGraphAddDependencies cudaGraphAddKernelNode cudaGraphAddNode cudaGraphConditionalHandleCreate
+  set(failing cudaGraphAddDependencies cudaGraphAddNode)
+  if(CUDAToolkit_VERSION VERSION_LESS 13)
+    list(TRANSFORM failing APPEND _v2)
+  endif()
+  list(APPEND failing cudaGraphAddKernelNode cudaGraphConditionalHandleCreate
                       cudaGraphCreate cudaGraphExecKernelNodeSetParams cudaGraphInstantiate cudaGraphLaunch)
 endif()
 if(SLUICE_FFTW)

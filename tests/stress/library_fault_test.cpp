@@ -96,11 +96,19 @@ SLUICE_TEST_ON(library_faults, in_fftw_give_an_error_and_the_next_call_works, ta
 #endif
 
 #if SLUICE_HAS_CUDA
+#if CUDART_VERSION >= 13000
+#define SLUICE_V2 ""
+#define SLUICE_WITH_EDGES(name) name
+#else
+#define SLUICE_V2 "_v2"
+#define SLUICE_WITH_EDGES(name) name##_v2
+#endif
+
 GPU_TEST(library_faults, in_graphs_give_an_error_or_the_right_result) {
   fail_each(on,
-            {"cudaGraphCreate", "cudaGraphAddKernelNode", "cudaGraphAddDependencies", "cudaGraphAddNode",
-             "cudaGraphConditionalHandleCreate", "cudaGraphInstantiate", "cudaGraphExecKernelNodeSetParams",
-             "cudaGraphLaunch"},
+            {"cudaGraphCreate", "cudaGraphAddKernelNode", "cudaGraphAddDependencies" SLUICE_V2,
+             "cudaGraphAddNode" SLUICE_V2, "cudaGraphConditionalHandleCreate", "cudaGraphInstantiate",
+             "cudaGraphExecKernelNodeSetParams", "cudaGraphLaunch"},
             {"plain loops", "repeat_until"});
 }
 #endif
@@ -137,11 +145,11 @@ SLUICE_FAILING_CUDA(cudaGraphAddKernelNode,
                     (cudaGraphNode_t * a, cudaGraph_t b, const cudaGraphNode_t* c, size_t d,
                      const cudaKernelNodeParams* e),
                     (a, b, c, d, e))
-SLUICE_FAILING_CUDA(cudaGraphAddDependencies,
+SLUICE_FAILING_CUDA(SLUICE_WITH_EDGES(cudaGraphAddDependencies),
                     (cudaGraph_t a, const cudaGraphNode_t* b, const cudaGraphNode_t* c, const cudaGraphEdgeData* d,
                      size_t e),
                     (a, b, c, d, e))
-SLUICE_FAILING_CUDA(cudaGraphAddNode,
+SLUICE_FAILING_CUDA(SLUICE_WITH_EDGES(cudaGraphAddNode),
                     (cudaGraphNode_t * a, cudaGraph_t b, const cudaGraphNode_t* c, const cudaGraphEdgeData* d, size_t e,
                      cudaGraphNodeParams* f),
                     (a, b, c, d, e, f))

@@ -19,6 +19,11 @@ class wrapped_backend : public detail::backend {
   void* allocate(memory_kind kind, index_t bytes) override { return inner_->allocate(kind, bytes); }
   void free(memory_kind kind, void* address, index_t bytes) noexcept override { inner_->free(kind, address, bytes); }
   void trim() noexcept override { inner_->trim(); }
+  void with_allocation_stream(const std::function<void(detail::stream_handle)>& work) override {
+    inner_->with_allocation_stream(work);
+  }
+  void await_allocation_stream() override { inner_->await_allocation_stream(); }
+  std::unique_ptr<detail::stream_mark> mark(detail::stream_handle stream) override { return inner_->mark(stream); }
   [[nodiscard]] bool is_intact() const noexcept override { return inner_->is_intact(); }
   memory_kind classify(const void* address, index_t bytes) override { return inner_->classify(address, bytes); }
   void copy_now(const detail::copy_arguments& copy, memory_kind to, memory_kind from) override {

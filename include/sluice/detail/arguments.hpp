@@ -37,6 +37,20 @@ SLUICE_FN constexpr T& as_argument(const by_reference<T>& scalar) {
   return *scalar.target;
 }
 
+/// Where a stored argument keeps the address of its data.
+template <class T>
+SLUICE_FN T*& address_in(T*& argument) {
+  return argument;
+}
+template <class T>
+SLUICE_FN T*& address_in(by_reference<T>& argument) {
+  return argument.target;
+}
+template <class T, int N>
+SLUICE_FN T*& address_in(view<T, N>& argument) {
+  return view_access::first(argument);
+}
+
 /// Stands for the step number, among the arguments of a stage.
 struct step_marker {
   explicit step_marker() = default;

@@ -3,6 +3,7 @@
 
 #include <sluice/access.hpp>
 #include <sluice/detail/draft.hpp>
+#include <sluice/detail/mdspan.hpp>
 #include <sluice/detail/misfit.hpp>
 #include <span>
 
@@ -17,7 +18,7 @@ struct by_reference {
   T* target;
 };
 
-enum class form : std::uint8_t { value, reference, pointer, view, flat_view, span };
+enum class form : std::uint8_t { value, reference, pointer, view, flat_view, span, mdspan };
 
 /// How a parameter reaches elements, and as what type.
 template <class P>
@@ -41,6 +42,12 @@ struct reach<view<U, N>> {
   using element = U;
   static constexpr form how = form::view;
   static constexpr int rank = N;
+};
+template <mdspan_like M>
+struct reach<M> {
+  using element = typename M::element_type;
+  static constexpr form how = form::mdspan;
+  static constexpr int rank = static_cast<int>(M::rank());
 };
 template <class U>
 struct whole_value : reach<void> {
@@ -121,6 +128,8 @@ Stored placed_as(Item* first, [[maybe_unused]] const Handle& x, [[maybe_unused]]
     return first == nullptr ? Stored() : Stored(first, static_cast<std::size_t>(x.size()));
   } else if constexpr (reach<Stored>::how == form::flat_view) {
     return Stored(first, x);
+  } else if constexpr (reach<Stored>::how == form::mdspan) {
+    return mdspan_over<Stored>(first, x, at);
   } else if constexpr (reach<Stored>::how == form::view) {
     const Stored made = view_access::shaped_as<Item, reach<Stored>::rank>(first, x);
 #ifdef SLUICE_CHECKED

@@ -17,9 +17,18 @@ template <class T>
 scalar<T> handle_type(const scalar<T>*);
 token handle_type(const token*);
 
+// Where an alias stands for a `decltype`, nvcc 12.4 may hand the host compiler another such alias in its place.
+template <class A>
+struct handle_traits {};
+template <class A>
+  requires requires(A* argument) { detail::handle_type(argument); }
+struct handle_traits<A> {
+  using type = decltype(detail::handle_type(static_cast<A*>(nullptr)));
+};
+
 /// The shared handle that `A` is: a borrow's is a buffer.
 template <class A>
-using handle_of = decltype(detail::handle_type(std::declval<std::remove_cvref_t<A>*>()));
+using handle_of = typename handle_traits<std::remove_cvref_t<A>>::type;
 
 template <class A>
 concept data = requires { typename handle_of<A>; };

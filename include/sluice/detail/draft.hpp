@@ -6,16 +6,12 @@
 #include <sluice/detail/region.hpp>
 #include <span>
 
-struct CUstream_st;
-
 namespace sluice::detail {
 
 struct operation;
 struct task;
 class host_stage;
 class waiter;
-
-using stream_handle = CUstream_st*;  // cudaStream_t, without the toolkit's headers
 
 enum class access_mode : std::uint8_t {
   read,
@@ -72,6 +68,9 @@ void* take_scratch(const site& at, index_t bytes);
 void* take_scratch(std::size_t bytes);
 void return_scratch(void* address) noexcept;
 
+/// What a `cudaError_t` means, and its cure if there is one.
+std::string cuda_failure_text(int status);
+
 /// Whether a call of Sluice's own to a library, on this data, should be recordable.
 bool captures_own_call(const core& owner, std::span<const use> uses);
 
@@ -117,7 +116,7 @@ class draft {
   /// A kernel that needs exactly this shape.
   void submit_launch(const kernel_code& code, const void* entry, const launch_shape& shape);
   /// A kernel of `blocks` blocks, which wait for each other in groups of up to `group_blocks`. It is given
-  /// clusters of exactly that size, or else as many blocks as can run at once.
+  /// clusters of exactly that size, or else as many blocks as can run at once, or else one block for each group.
   void submit_block_groups(const kernel_code& code, index_t blocks, int group_blocks);
   void submit_call(call_body body);
   /// What `body` queues depends on nothing but the bytes of the arguments.

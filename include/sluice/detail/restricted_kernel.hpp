@@ -9,30 +9,16 @@ namespace sluice::detail {
 /// Its pointers are passed twice, and all must fit a launch.
 inline constexpr std::size_t largest_restricted_body = 2048;
 
-/// The pointer within an argument that only reads.
+/// It has an address, and only reads.
 template <class T>
-SLUICE_FN const T*& read_pointer(const T*& argument) {
-  return argument;
-}
-template <class T>
-SLUICE_FN const T*& read_pointer(by_reference<const T>& argument) {
-  return argument.target;
-}
-template <class T, int N>
-SLUICE_FN const T*& read_pointer(view<const T, N>& argument) {
-  return view_access::first(argument);
-}
-
-template <class T>
-concept input_argument = requires(T& argument) {
-  { read_pointer(argument) } -> std::convertible_to<const void*>;
-};
+concept input_argument =
+    std::is_const_v<std::remove_pointer_t<std::remove_reference_t<decltype(address_in(std::declval<T&>()))>>>;
 
 /// Whether the task writes nothing that an input among these arguments points at.
 template <std::size_t... I, class... T>
 bool writes_no_input(const draft& task, bundle<std::index_sequence<I...>, T...>& arguments) {
   [[maybe_unused]] const auto is_safe = [&]<class Argument>([[maybe_unused]] Argument& argument) {
-    if constexpr (input_argument<Argument>) return task.never_writes(read_pointer(argument));
+    if constexpr (input_argument<Argument>) return task.never_writes(address_in(argument));
     return true;
   };
   return (is_safe(static_cast<slot<I, T>&>(arguments).value) && ...);
@@ -46,7 +32,7 @@ template <class T>
 __device__ decltype(auto) made_from(const T& argument, [[maybe_unused]] const void* input) {
   if constexpr (input_argument<T>) {
     T copy = argument;
-    read_pointer(copy) = static_cast<std::remove_reference_t<decltype(read_pointer(copy))>>(input);
+    address_in(copy) = static_cast<std::remove_reference_t<decltype(address_in(copy))>>(input);
     return copy;
   } else {
     return argument;
@@ -84,7 +70,7 @@ class SLUICE_DETAIL_HIDDEN restricted_kernel<Body, bundle<std::index_sequence<I.
   static void* address_of_input([[maybe_unused]] Argument& argument) {
     static constinit const void* none = nullptr;
     if constexpr (input_argument<Argument>) {
-      return static_cast<void*>(&read_pointer(argument));
+      return static_cast<void*>(&address_in(argument));
     } else {
       return static_cast<void*>(&none);
     }

@@ -38,7 +38,12 @@ template <class R>
 concept contiguous = requires(R& range) { std::span(range); };
 
 template <contiguous R>
-using element_of = typename decltype(std::span(std::declval<R&>()))::element_type;
+struct span_traits {
+  using element = typename decltype(std::span(std::declval<R&>()))::element_type;
+};
+
+template <contiguous R>
+using element_of = typename span_traits<R>::element;
 
 template <class R, class T>
 concept contiguous_of = contiguous<R> && std::same_as<std::remove_cv_t<element_of<R>>, std::remove_cv_t<T>>;

@@ -4,6 +4,8 @@
 #include "backends/backends.hpp"
 #include "backends/cpu/byte_kernels.hpp"
 #include "backends/cpu/cpu_lanes.hpp"
+#include "backends/cpu/tuning.hpp"
+#include "base/cores.hpp"
 #include "base/host_memory.hpp"
 
 namespace sluice::detail {
@@ -12,14 +14,14 @@ namespace {
 
 class cpu_backend final : public backend {
  public:
-  explicit cpu_backend(int lanes) : lane_count_(lanes) {}
+  cpu_backend(int lanes, int threads) : lane_count_(lanes), threads_(threads) {}
 
   [[nodiscard]] backend_traits traits() const override {
     return {.device = device::cpu,
             .capacity = host_memory_bytes(),
             .shares_host_memory = true,
             .is_polled = false,
-            .processors = usable_cores(),
+            .processors = threads_,
             .chip_bytes = 512 << 10,
             .cache_bytes = 6 << 20,
             .full_threads = index_t{1} << 18,
@@ -27,7 +29,9 @@ class cpu_backend final : public backend {
             .fill_kernel = &cpu_fill_kernel,
             .box_kernel = &cpu_box_kernel};
   }
-  void start(backend_listener& listener) override { lanes_ = std::make_unique<cpu_lanes>(lane_count_, listener); }
+  void start(backend_listener& listener) override {
+    lanes_ = std::make_unique<cpu_lanes>(lane_count_, threads_, listener);
+  }
   void stop() noexcept override { lanes_.reset(); }
 
   void* allocate(memory_kind /*kind*/, index_t bytes) override { return allocate_pages(bytes); }
@@ -74,11 +78,15 @@ class cpu_backend final : public backend {
 
  private:
   int lane_count_;
+  int threads_;
   std::unique_ptr<cpu_lanes> lanes_;
 };
 
 }  // namespace
 
-std::unique_ptr<backend> make_cpu_backend(int lanes) { return std::make_unique<cpu_backend>(lanes); }
+std::unique_ptr<backend> make_cpu_backend(int lanes, int threads) {
+  return std::make_unique<cpu_backend>(lanes,
+                                       threads != 0 ? threads : std::min(usable_cores(), tuning::most_cpu_threads));
+}
 
 }  // namespace sluice::detail

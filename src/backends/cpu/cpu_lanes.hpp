@@ -1,21 +1,18 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <vector>
 
+#include "backends/cpu/thread_pool.hpp"
 #include "task/backend.hpp"
 #include "task/loop_plan.hpp"
 
 namespace sluice::detail {
 
-/// Lanes on the CPU: queues of steps, whose items a thread for each core shares out in pieces.
+/// Lanes on the CPU: queues of steps, whose items a pool of threads shares out.
 class cpu_lanes {
  public:
-  cpu_lanes(int lanes, backend_listener& listener);
-  cpu_lanes(const cpu_lanes&) = delete;
-  cpu_lanes& operator=(const cpu_lanes&) = delete;
-  ~cpu_lanes();
+  cpu_lanes(int lanes, int threads, backend_listener& listener);
 
   void run(schedule::lane_index lane, std::span<task* const> tasks);
   /// Each depth of the pattern is a step.
@@ -30,19 +27,20 @@ class cpu_lanes {
   /// Runs a kernel on no lane, and throws what it throws.
   void run_here(const task& kernel);
 
-  /// Runs the pieces of a body that one of the threads is in, with the help of the others.
-  void share_out(index_t count, void (*piece)(const void*, index_t), const void* context);
-
  private:
   struct moment final : lane_stamp {
     clock::time_point take() override { return time; }
     clock::time_point time;
   };
 
+  /// A task of a step. Threads that run it need not fetch its record.
   struct part {
     task* of;
-    index_t end;  // Items are numbered through all the tasks of a step
-    bool has_failed;
+    void (*on_cpu)(const void* arguments, index_t first, index_t last) = nullptr;
+    const void* arguments = nullptr;
+    index_t begin = 0;  // Items are numbered through all the tasks of a step
+    index_t end = 0;
+    bool has_failed = false;
   };
 
   struct step {
@@ -50,63 +48,42 @@ class cpu_lanes {
     kind what = kind::run;
     schedule::lane_index other = schedule::no_lane;
     schedule::position at = 0;
-    std::vector<part> parts;  // A loop has one: itself
-    task* within = nullptr;   // The loop that this is a member of
+    task* first = nullptr;      // For a loop, itself
+    std::vector<task*> rest{};  // Most steps have one task, and need no memory
+    task* within = nullptr;     // The loop that this is a member of
+
+    void add(task* member) { first == nullptr ? void(first = member) : rest.push_back(member); }
   };
 
-  struct queue {
-    std::deque<step> steps;
-    std::deque<std::shared_ptr<moment>> stamps;  // Of those steps that are stamps; the others stay cheap to move
-    std::atomic<schedule::position> reached = 0;
-    // Of the first step, once it has started:
+  struct alignas(cache_line) queue final : thread_pool::work {
+    void run(index_t first, index_t last) noexcept override;
+    void finish() noexcept override { owner->end_step(*this); }
+
+    cpu_lanes* owner = nullptr;
+    std::vector<part> parts;  // Of the first step, while it runs
+    thread_pool::slot_index slot = 0;
+
+    alignas(cache_line) std::deque<step> steps;
     bool is_running = false;
-    index_t items = 0;
-    index_t piece = 0;
-    index_t claimed = 0;
-    index_t finished = 0;
-    std::optional<loop_cursor> loop;
     bool has_loop_failed = false;
-  };
-
-  struct parallel_for {
-    void (*piece)(const void*, index_t);
-    const void* context;
-    index_t count;
-    index_t claimed = 0;
-    std::atomic<index_t> finished = 0;
-    std::exception_ptr thrown;
-  };
-
-  struct item_time {
-    const kernel_code* code = nullptr;
-    double nanoseconds = 0;
+    std::optional<loop_cursor> loop;
+    std::deque<std::shared_ptr<moment>> stamps;  // Of those steps that are stamps; the others stay cheap to move
+    alignas(cache_line) std::atomic<schedule::position> reached = 0;
   };
 
   void push(schedule::lane_index lane, step next);
-  void advance(std::unique_lock<adaptive_mutex>& lock, index_t own_threads);
+  void end_step(queue& lane);
+  void advance_from(queue& first, std::unique_lock<adaptive_mutex>& lock);
   [[gnu::cold]] static void take_stamp(queue& lane);
   bool advance(queue& lane);
   bool start(queue& lane);
   bool continue_loop(queue& lane);
-  void serve();
-  void run_piece(std::unique_lock<adaptive_mutex>& lock, queue& lane);
-  void run_piece(std::unique_lock<adaptive_mutex>& lock, parallel_for& shared);
-  void run_items(queue& lane, step& running, index_t first, index_t last);
-  void stop();
-  item_time& time_of(const kernel_code* code);
+  void fail(queue& lane, part& failed);
 
   backend_listener& listener_;
   adaptive_mutex mutex_;
-  std::condition_variable_any has_work_;
   std::vector<queue> lanes_;
-  std::vector<parallel_for*> parallel_fors_;  // Those with unclaimed pieces
-  std::size_t turn_ = 0;
-  std::atomic<index_t> open_pieces_ = 0;
-  index_t spinners_ = 0;
-  index_t sleepers_ = 0;
-  bool stopping_ = false;
-  std::array<item_time, 509> times_;
-  std::vector<std::thread> threads_;
+  thread_pool pool_;
 };
 
 }  // namespace sluice::detail

@@ -5,10 +5,12 @@
 #include <link.h>
 
 #include <array>
+#include <sluice/detail/draft.hpp>
 #include <string>
 
 #include "backends/backends.hpp"
 #include "backends/cuda/foreign.hpp"
+#include "backends/cuda/toolkit.hpp"
 #include "base/threads.hpp"
 #include "process/lifetime.hpp"
 
@@ -35,9 +37,8 @@ struct driver_calls {
 
   template <class Function>
   static Function find(const char* name) {
-    constexpr unsigned version = 12000;
     void* address = nullptr;
-    check(cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableDefault, nullptr), name);
+    check(toolkit::find_driver_call(name, &address), name);
     if (address == nullptr) throw error(std::string("the driver lacks ") + name);
     return reinterpret_cast<Function>(address);
   }
@@ -88,7 +89,7 @@ PFN_cuPointerGetAttributes_v7000 attributes_if_loaded() {
 
 void throw_failure(cudaError_t status, const char* call) {
   ignore(status);
-  throw error(std::string(call) + ": " + cudaGetErrorString(status) + " (" + cudaGetErrorName(status) + ")");
+  throw error(std::string(call) + ": " + cuda_failure_text(status));
 }
 
 context::context(int ordinal) : ordinal_(ordinal) {
@@ -99,6 +100,7 @@ context::context(int ordinal) : ordinal_(ordinal) {
     throw error("there is no GPU cuda:" + std::to_string(ordinal) + ": " +
                 (status == cudaSuccess ? "the machine has " + std::to_string(count) : cudaGetErrorString(status)));
   }
+  capabilities_ = capabilities_of(ordinal);
   static const driver_calls calls;
   driver_ = &calls;
   CUcontext before = nullptr;
@@ -125,12 +127,6 @@ void context::patch_kernel_node(cudaGraphExec_t in, cudaGraphNode_t node, cudaGr
   check_driver(driver_->get_node(from, &parameters), "cuGraphKernelNodeGetParams");
   if (was.func != parameters.func || was.kern != parameters.kern) throw error("a call has queued another kernel");
   check_driver(driver_->patch_node(in, node, &parameters), "cuGraphExecKernelNodeSetParams");
-}
-
-int context::attribute(cudaDeviceAttr which) const {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, which, ordinal_), "cudaDeviceGetAttribute");
-  return value;
 }
 
 bool context::is_intact() const noexcept {
@@ -214,6 +210,15 @@ int device::cuda_count() {
   const cudaError_t status = detail::is_cuda_unloading() ? cudaSuccess : cudaGetDeviceCount(&count);
   detail::cuda::ignore(status);
   return status == cudaSuccess ? count : 0;
+}
+
+std::string detail::cuda_failure_text(int status) {
+  const auto known = static_cast<cudaError_t>(status);
+  std::string text = std::string(cudaGetErrorString(known)) + " (" + cudaGetErrorName(known) + ")";
+  if (int ordinal = 0; cuda::means_missing_code(known) && cudaGetDevice(&ordinal) == cudaSuccess) {
+    text += ". The kernel has " + cuda::advice_on_missing_code(cuda::capabilities_of(ordinal).architecture);
+  }
+  return text;
 }
 
 bool detail::is_on_a_gpu(const void* address) {

@@ -7,7 +7,15 @@
 #include <memory>
 #include <type_traits>
 
+#include "backends/cuda/capabilities.hpp"
+
 namespace sluice::detail::cuda {
+
+/// Whether a kernel was compiled only for other GPUs, or by a newer toolkit than the driver can translate.
+inline bool means_missing_code(cudaError_t status) {
+  return status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion ||
+         status == cudaErrorJitCompilationDisabled || status == cudaErrorJitCompilerNotFound;
+}
 
 [[noreturn]] void throw_failure(cudaError_t status, const char* call);
 
@@ -36,7 +44,7 @@ class context {
   explicit context(int ordinal);
 
   [[nodiscard]] int ordinal() const { return ordinal_; }
-  [[nodiscard]] int attribute(cudaDeviceAttr which) const;
+  [[nodiscard]] const capabilities& can() const { return capabilities_; }
   [[nodiscard]] unsigned long long id() const { return id_; }
 
   /// False after `cudaDeviceReset` and once the process is ending. Every handle is dead then.
@@ -65,6 +73,7 @@ class context {
  private:
   friend class context_scope;
   int ordinal_;
+  capabilities capabilities_;
   const driver_calls* driver_ = nullptr;
   CUcontext handle_ = nullptr;
   unsigned long long id_ = 0;

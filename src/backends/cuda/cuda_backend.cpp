@@ -3,12 +3,14 @@
 
 #include "backends/backends.hpp"
 #include "backends/cuda/byte_kernels.hpp"
+#include "backends/cuda/device_memory.hpp"
 #include "backends/cuda/event_timer.hpp"
 #include "backends/cuda/foreign.hpp"
 #include "backends/cuda/graphs/chains.hpp"
 #include "backends/cuda/graphs/loop_launcher.hpp"
 #include "backends/cuda/graphs/replayer.hpp"
 #include "backends/cuda/staging_threads.hpp"
+#include "backends/cuda/stream_mark.hpp"
 #include "backends/cuda/tuning.hpp"
 #include "base/site.hpp"
 #include "process/kernel_list.hpp"
@@ -18,21 +20,16 @@ namespace sluice::detail {
 namespace cuda {
 namespace {
 
-pool make_pool(const context& gpu) {
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location = {.type = cudaMemLocationTypeDevice, .id = gpu.ordinal()};
-  cudaMemPool_t handle = nullptr;
-  check(cudaMemPoolCreate(&handle, &properties), "cudaMemPoolCreate");
-  pool made(handle, {&gpu});
-  std::uint64_t kept = tuning::kept_by_cuda_pool;
-  check(cudaMemPoolSetAttribute(handle, cudaMemPoolAttrReleaseThreshold, &kept), "cudaMemPoolSetAttribute");
-  return made;
+void check_own_code(const context& gpu) {
+  cudaFuncAttributes unused{};
+  const cudaError_t status = cudaFuncGetAttributes(&unused, kernel_handle(copy_kernel().entry));
+  if (!means_missing_code(status) && status != cudaErrorInvalidDeviceFunction) return check(status, "loading kernels");
+  ignore(status);
+  throw error("Sluice was built with " + advice_on_missing_code(gpu.can().architecture));
 }
 
 // A kernel that cannot be loaded fails the task that uses it, if any does.
 void load_kernels() {
-  start_cuda_runtimes();
   for (const void* entry : listed_kernels()) {
     cudaFuncAttributes unused{};
     ignore(cudaFuncGetAttributes(&unused, kernel_handle(entry)));
@@ -45,10 +42,12 @@ class cuda_backend final : public backend {
  public:
   cuda_backend(int ordinal, int lanes) : gpu_(ordinal), launcher_(gpu_), staging_(gpu_) {
     const context_scope scope(gpu_);
+    start_cuda_runtimes();
+    check_own_code(gpu_);
     // Lanes come first, so that each gets a hardware queue of its own.
     while (std::ssize(lanes_) < lanes) chains_.emplace_back(tools_, launcher_, lanes_.emplace_back(gpu_));
     allocations_ = make_stream(gpu_);
-    pool_ = make_pool(gpu_);
+    memory_ = make_device_memory(gpu_, allocations_.get());
 
     std::size_t available = 0;
     check(cudaMemGetInfo(&available, &capacity_), "cudaMemGetInfo");
@@ -62,8 +61,8 @@ class cuda_backend final : public backend {
   cuda_backend& operator=(const cuda_backend&) = delete;
   ~cuda_backend() override {
     settle();  // A lane that was never used may still be clearing its counters
-    free(memory_kind::device, lane_memory_, 0);
-    for (void* each : lane_scratch_) free(memory_kind::device, each, 0);
+    free(memory_kind::device, lane_memory_, std::ssize(lanes_) * index_t{lane::device_bytes});
+    for (void* each : lane_scratch_) free(memory_kind::device, each, tuning::lane_scratch_bytes);
   }
 
   [[nodiscard]] backend_traits traits() const override {
@@ -71,9 +70,10 @@ class cuda_backend final : public backend {
             .capacity = static_cast<index_t>(capacity_),
             .shares_host_memory = false,
             .is_polled = true,
-            .processors = gpu_.attribute(cudaDevAttrMultiProcessorCount),
-            .chip_bytes = gpu_.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
-            .cache_bytes = gpu_.attribute(cudaDevAttrL2CacheSize),
+            .has_cooperative_launch = gpu_.can().has_cooperative_launch,
+            .processors = gpu_.can().processors,
+            .chip_bytes = gpu_.can().shared_bytes,
+            .cache_bytes = gpu_.can().cache_bytes,
             .full_threads = launcher_.shaper().most_resident_blocks() * block_threads,
             .copy_kernel = &copy_kernel(),
             .fill_kernel = &fill_kernel(),
@@ -91,19 +91,9 @@ class cuda_backend final : public backend {
   void* allocate(memory_kind kind, index_t bytes) override {
     const context_scope scope(gpu_);
     if (is_slab(kind, bytes)) return pinned_arena::of(gpu_).take().release();
+    if (kind == memory_kind::device) return memory_->allocate(bytes);
     void* address = nullptr;
-    if (kind == memory_kind::pinned) {
-      check(cudaHostAlloc(&address, static_cast<std::size_t>(bytes), cudaHostAllocMapped), "cudaHostAlloc");
-      return address;
-    }
-    const cudaError_t status =
-        cudaMallocFromPoolAsync(&address, static_cast<std::size_t>(bytes), pool_.get(), allocations_.get());
-    if (status == cudaErrorMemoryAllocation) {
-      ignore(status);
-      return nullptr;
-    }
-    check(status, "cudaMallocFromPoolAsync");
-    check(cudaStreamSynchronize(allocations_.get()), "cudaStreamSynchronize");
+    check(cudaHostAlloc(&address, static_cast<std::size_t>(bytes), cudaHostAllocMapped), "cudaHostAlloc");
     return address;
   }
 
@@ -114,15 +104,27 @@ class cuda_backend final : public backend {
     } else if (kind == memory_kind::pinned) {
       if_intact(gpu_, [&] { ignore(cudaFreeHost(address)); });
     } else {
-      if_intact(gpu_, [&] { ignore(cudaFreeAsync(address, allocations_.get())); });
+      if_intact(gpu_, [&] { memory_->free(address, bytes); });
     }
   }
 
   void trim() noexcept override {
-    if_intact(gpu_, [&] {
-      ignore(cudaStreamSynchronize(allocations_.get()));
-      ignore(cudaMemPoolTrimTo(pool_.get(), 0));
-    });
+    if_intact(gpu_, [&] { memory_->trim(); });
+  }
+
+  void with_allocation_stream(const std::function<void(stream_handle)>& work) override {
+    const context_scope scope(gpu_);
+    work(allocations_.get());
+  }
+
+  void await_allocation_stream() override {
+    const context_scope scope(gpu_);
+    check(cudaStreamSynchronize(allocations_.get()), "cudaStreamSynchronize");
+  }
+
+  std::unique_ptr<stream_mark> mark(stream_handle theirs) override {
+    const context_scope scope(gpu_);
+    return mark_on(gpu_, theirs);
   }
 
   [[nodiscard]] bool is_intact() const noexcept override { return gpu_.is_intact(); }
@@ -134,7 +136,10 @@ class cuda_backend final : public backend {
     const bool is_whole = gpu_.facts_of(static_cast<const char*>(address) + bytes - 1).what == first.what;
     if (first.what == kind::pinned) return is_whole ? memory_kind::pinned : memory_kind::pageable;
     if (!is_whole) throw error("the " + std::to_string(bytes) + " bytes run past the end of their allocation");
-    if (first.what == kind::managed) return memory_kind::managed;
+    // Without that access, the host may not touch it while any kernel runs.
+    if (first.what == kind::managed) {
+      return gpu_.can().has_concurrent_managed_access ? memory_kind::managed : memory_kind::device;
+    }
     if (first.ordinal == gpu_.ordinal()) return memory_kind::device;
     throw error("the memory is on cuda:" + std::to_string(first.ordinal) +
                 ", and the runtime on cuda:" + std::to_string(gpu_.ordinal()));
@@ -153,7 +158,7 @@ class cuda_backend final : public backend {
 
   // Long rows are shared out among the staging threads, and may be further apart than CUDA's pitches allow.
   void copy_rows_now(const row_copy& copy, memory_kind to, memory_kind from) override {
-    const bool is_too_wide = std::max(copy.to_pitch, copy.from_pitch) > gpu_.attribute(cudaDevAttrMaxPitch);
+    const bool is_too_wide = std::max(copy.to_pitch, copy.from_pitch) > gpu_.can().widest_pitch;
     if (copy.rows == 1 || copy.first.bytes > tuning::slab_bytes || is_too_wide) {
       return backend::copy_rows_now(copy, to, from);
     }
@@ -336,7 +341,7 @@ class cuda_backend final : public backend {
   staging_threads staging_;
   std::deque<lane> lanes_;
   stream allocations_;
-  pool pool_;
+  std::unique_ptr<device_memory> memory_;
   graph_tools tools_{.gpu = gpu_, .shaper = launcher_.shaper()};
   replayer replayer_{tools_, launcher_};
   std::deque<chains> chains_;  // For each lane

@@ -19,6 +19,17 @@ void append_parameters(launch& made, task& next) {
   if (count != 0) next.code->list_parameters(next.arguments, made.parameters.end() - count);
 }
 
+/// A small GPU, or a slice of one, may allow fewer blocks than `most`.
+int largest_cluster_of(const void* kernel, unsigned threads, int most) {
+  if (most == 0) return 0;
+  cudaLaunchConfig_t shape{};
+  shape.gridDim = static_cast<unsigned>(most);
+  shape.blockDim = threads;
+  int found = 0;
+  ignore(cudaOccupancyMaxPotentialClusterSize(&found, kernel, &shape));
+  return std::min(found, most);
+}
+
 }  // namespace
 
 bool launch::try_raising_shared_limit(cudaError_t status) const {
@@ -47,10 +58,7 @@ launch one_thread(const void* entry, void* argument, gate& entrance) {
 }
 
 launch_shaper::launch_shaper(const context& gpu)
-    : gpu_(gpu),
-      processors_(gpu.attribute(cudaDevAttrMultiProcessorCount)),
-      most_resident_blocks_(processors_ * (gpu.attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / block_threads)),
-      has_clusters_(gpu.attribute(cudaDevAttrClusterLaunch) != 0) {}
+    : gpu_(gpu), most_resident_blocks_(gpu.can().processors * (gpu.can().threads_of_a_processor / block_threads)) {}
 
 launch_shaper::kernel_facts launch_shaper::facts_of(const void* entry, unsigned threads) const {
   const std::scoped_lock lock(mutex_);
@@ -61,10 +69,13 @@ launch_shaper::kernel_facts launch_shaper::facts_of(const void* entry, unsigned 
   int per_processor = 0;
   ignore(cudaFuncGetAttributes(&compiled, kernel));
   ignore(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, kernel, static_cast<int>(threads), 0));
-  constexpr int hopper = 90;
+  // Older code has none of the instructions, whatever it runs on.
+  const bool is_for_hopper = compiled.ptxVersion >= 90;
+  const capabilities& can = gpu_.can();
   return facts = {.function = gpu_.function_of(entry),
-                  .resident_blocks = per_processor * processors_,
-                  .is_for_hopper = compiled.ptxVersion >= hopper};
+                  .resident_blocks = per_processor * can.processors,
+                  .largest_cluster = is_for_hopper ? largest_cluster_of(kernel, threads, can.largest_cluster) : 0,
+                  .may_start_early = is_for_hopper && can.has_programmatic_launch};
 }
 
 void launch_shaper::forget_kernels() noexcept {
@@ -96,7 +107,7 @@ launch launch_shaper::alone(task& next, gate& entrance) const {
   const index_t fewest = next.code->has_brief_items ? std::min(blocks / most_passes, index_t{1} << 22) : 0;
   if (next.shape.group_blocks == 1) blocks = std::clamp(waves * most_resident_blocks_, fewest, blocks);
   // Data in the cache comes so fast that starting blocks shows: 2^22 floats take 7.3 us with 1 wave, 11.3 with 16.
-  if (next.code->has_brief_items && blocks > processors_ && blocks < waves * most_resident_blocks_) {
+  if (next.code->has_brief_items && blocks > gpu_.can().processors && blocks < waves * most_resident_blocks_) {
     blocks = std::clamp<index_t>(facts_of(made.entry).resident_blocks, 1, blocks);
   }
   made.grid = static_cast<unsigned>(blocks);
@@ -106,9 +117,13 @@ launch launch_shaper::alone(task& next, gate& entrance) const {
 
 void launch_shaper::shape_block_groups(launch& made, unsigned group_blocks) const {
   const kernel_facts facts = facts_of(made.entry, made.block.x);
-  if (facts.is_for_hopper && has_clusters_ && group_blocks <= largest_cluster) {
+  if (std::cmp_less_equal(group_blocks, facts.largest_cluster)) {
     made.how.id = cudaLaunchAttributeClusterDimension;
     made.how.val.clusterDim = {.x = group_blocks, .y = 1, .z = 1};
+    return;
+  }
+  if (!gpu_.can().has_cooperative_launch) {
+    made.grid.x = std::max(made.grid.x / group_blocks, 1U);
     return;
   }
   made.how.id = cudaLaunchAttributeCooperative;

@@ -34,7 +34,8 @@ class launch_shaper {
   struct kernel_facts {
     cudaFunction_t function = nullptr;
     index_t resident_blocks = 0;  ///< 0 if the kernel cannot be loaded
-    bool is_for_hopper = false;   ///< It was compiled with clusters, and waits for its predecessor
+    int largest_cluster = 0;
+    bool may_start_early = false;  ///< It waits for its predecessor, and releases its successor
   };
 
   explicit launch_shaper(const context& gpu);
@@ -50,9 +51,7 @@ class launch_shaper {
   void shape_block_groups(launch& made, unsigned group_blocks) const;
 
   const context& gpu_;
-  index_t processors_;
   index_t most_resident_blocks_;
-  bool has_clusters_;
   mutable std::mutex mutex_;
   mutable std::map<std::pair<const void*, unsigned>, kernel_facts> known_;
 };

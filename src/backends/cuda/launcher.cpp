@@ -6,6 +6,7 @@
 
 #include "backends/annotation.hpp"
 #include "backends/cuda/foreign.hpp"
+#include "backends/cuda/toolkit.hpp"
 #include "task/storage.hpp"
 #include "task/task.hpp"
 
@@ -19,8 +20,8 @@ std::string text_of(const unsigned (&sizes)[3]) {
 
 std::string describe_failure(const task& failed, cudaError_t status) {
   ignore(status);
-  std::string cause = std::string(cudaGetErrorString(status)) + " (" + cudaGetErrorName(status) + ")";
-  if (failed.entry != nullptr) {
+  std::string cause = cuda_failure_text(status);
+  if (failed.entry != nullptr && !means_missing_code(status)) {
     cause += ", with grid " + text_of(failed.shape.grid) + ", block " + text_of(failed.shape.block) + " and " +
              std::to_string(failed.shape.shared_bytes) + " shared bytes";
   }
@@ -37,15 +38,14 @@ void queue_call(task& call, cudaStream_t queue) {
   check(theirs.take(), "a CUDA call in the function");
 }
 
-launcher::launcher(const context& gpu)
-    : gpu_(gpu), shaper_(gpu), can_prefetch_(gpu.attribute(cudaDevAttrConcurrentManagedAccess) != 0) {}
+launcher::launcher(const context& gpu) : gpu_(gpu), shaper_(gpu) {}
 
 void launcher::prefetch(const task& next, cudaStream_t queue) const {
   for (const access& each : next.accesses()) {
-    if (!each.prefetches || !can_prefetch_) continue;
+    if (!each.prefetches) continue;
     const cudaMemLocation here{.type = cudaMemLocationTypeDevice, .id = gpu_.ordinal()};
-    ignore(cudaMemPrefetchAsync(each.memory->address + each.bytes.begin,
-                                static_cast<std::size_t>(each.bytes.end - each.bytes.begin), here, 0, queue));
+    ignore(toolkit::prefetch(each.memory->address + each.bytes.begin,
+                             static_cast<std::size_t>(each.bytes.end - each.bytes.begin), here, 0, queue));
   }
 }
 

@@ -41,7 +41,6 @@ class launcher {
 
   const context& gpu_;
   launch_shaper shaper_;
-  bool can_prefetch_ = false;
   std::vector<task*> admitted_;
   std::vector<void*> arguments_;
 };

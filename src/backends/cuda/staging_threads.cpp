@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/cuda/tuning.hpp"
+#include "base/cores.hpp"
 #include "base/streaming_copy.hpp"
 #include "base/threads.hpp"
 

@@ -6,6 +6,8 @@
 #include "engine/lifetime/registry.hpp"
 #include "engine/waiting/wait_graph.hpp"
 #include "memory/borrow_registry.hpp"
+#include "memory/exchange_registry.hpp"
+#include "memory/late_releases.hpp"
 #include "process/lifetime.hpp"
 #include "process/modules.hpp"
 #include "task/this_thread.hpp"
@@ -17,6 +19,8 @@ namespace {
 void before_fork() {
   registry_mutex().lock();
   borrows().mutex().lock();
+  exchanges().mutex().lock();
+  late_releases_mutex().lock();
   task_pool().mutex().lock();
   storage_pool().mutex().lock();
   modules_mutex().lock();
@@ -30,6 +34,8 @@ void after_fork() {
   modules_mutex().unlock();
   storage_pool().mutex().unlock();
   task_pool().mutex().unlock();
+  late_releases_mutex().unlock();
+  exchanges().mutex().unlock();
   borrows().mutex().unlock();
   registry_mutex().unlock();
 }
@@ -38,6 +44,8 @@ void after_fork_in_child() {
   ++this_process.forks;
   forget_teardowns();
   borrows().clear_locked();
+  exchanges().clear_locked();
+  forget_late_releases_locked();
   clear_wait_graph_locked();
   after_fork();
 }

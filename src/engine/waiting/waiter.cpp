@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cores.hpp"
 #include "engine/tuning.hpp"
 #include "engine/waiting/nested_wait.hpp"
 

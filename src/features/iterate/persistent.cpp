@@ -122,6 +122,7 @@ std::unique_ptr<loop_way> as_persistent(const loop_call& call, way_kind how, boo
   const loop_program& program = call.program;
   if (!program.can_persist || !is_gpu(*program.owner) || call.moves.period() > program.most_phases) return nullptr;
   const backend_traits& device = traits_of(*program.owner);
+  if (how != way_kind::block && !device.has_cooperative_launch) return nullptr;
   // Slabs need all their blocks. Without them, a launch gets as many as fit.
   const index_t on_a_processor = has_any_reach(program) ? 1 : 2;
   const index_t items = items_of_largest_stage(program);

@@ -312,8 +312,8 @@ std::optional<tile_plan> tiles_of(const tile_problem& problem, index_t depth, th
   choose_threads(problem, plan);
   // Staying on the chip takes a cooperative launch, which is worth it only where rounds are short.
   constexpr index_t most_stages_in_a_round = 64;
-  if (problem.on_gpu && !problem.is_periodic() && plan.tiles() <= problem.processors && depth % problem.period == 0 &&
-      problem.steps >= 4 * depth && depth * problem.stages <= most_stages_in_a_round) {
+  if (problem.has_cooperative_launch && !problem.is_periodic() && plan.tiles() <= problem.processors &&
+      depth % problem.period == 0 && problem.steps >= 4 * depth && depth * problem.stages <= most_stages_in_a_round) {
     plan.rounds = most_stages_in_a_launch / (2 * depth * problem.stages) * 2;
   }
   return plan;

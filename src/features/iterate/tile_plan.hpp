@@ -26,6 +26,7 @@ struct tile_problem {
   index_t steps;
   index_t period;
   bool on_gpu;
+  bool has_cooperative_launch;
   index_t processors;
   index_t chip_bytes;  ///< What one processor can hold
   index_t cache_bytes;

@@ -41,6 +41,7 @@ std::optional<tile_problem> problem_of(const loop_call& call, const field_list& 
   problem.steps = std::min(steps, index_t{1} << 20);
   problem.period = call.moves.period();
   problem.on_gpu = device.device.is_cuda();
+  problem.has_cooperative_launch = device.has_cooperative_launch;
   problem.processors = device.processors;
   problem.chip_bytes = device.chip_bytes;
   problem.cache_bytes = device.cache_bytes;

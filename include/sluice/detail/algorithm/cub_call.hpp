@@ -20,8 +20,7 @@ concept adds_numbers = std::is_arithmetic_v<T> && !one_of<T, bool, long double> 
 #ifdef __CUDACC__
 
 inline void check_cuda(cudaError_t status) {
-  if (status != cudaSuccess)
-    throw error(std::string(cudaGetErrorString(status)) + " (" + cudaGetErrorName(status) + ")");
+  if (status != cudaSuccess) throw error(cuda_failure_text(status));
 }
 
 /// Whether CUB's scans and selections take so many items. Before CUDA 12.9, some count in an `int`.

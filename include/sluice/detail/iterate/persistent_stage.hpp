@@ -10,20 +10,6 @@ SLUICE_DETAIL_DEVICE_CALLS_BEGIN
 
 namespace sluice::detail {
 
-/// Where an argument keeps the address of its data.
-template <class T>
-__device__ T*& address_in(T*& argument) {
-  return argument;
-}
-template <class T>
-__device__ T*& address_in(by_reference<T>& argument) {
-  return argument.target;
-}
-template <class T, int N>
-__device__ T*& address_in(view<T, N>& argument) {
-  return view_access::first(argument);
-}
-
 /// What a stage needs of its kernel, in one phase of one step.
 struct stage_turn {
   const residents& near;
@@ -143,7 +129,8 @@ struct persistent_stage<Stage, Phases, each_index<N, F, bundle<std::index_sequen
   }
 
   template <std::size_t K>
-  [[nodiscard]] __device__ decltype(auto) argument(const stage_turn& now) const {
+  // NOLINTNEXTLINE(modernize-use-nodiscard): to the host compiler, nvcc 12.4 gives it no result
+  __device__ decltype(auto) argument(const stage_turn& now) const {
     if constexpr (has_bit(movable, K)) {
       auto made = value_in<K>(in(now).body.arguments);
       address_in(made) =

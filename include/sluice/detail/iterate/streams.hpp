@@ -98,7 +98,7 @@ struct streamed_loop<N, bundle<std::index_sequence<S...>, Stage...>> {
     const index_t first = pass.first.get();
 #pragma unroll 1
     for (int newest = core.first_loaded() - ahead; newest - core.lag - batch < core.last; newest += batch) {
-      asm volatile("cp.async.wait_group %0;" ::"n"(batches_in_flight(N) - 1) : "memory");
+      await_loads_but_the_last<batches_in_flight(N) - 1>();
       __syncthreads();
       __syncthreads();  // Beside the teams' own barriers, compute-sanitizer 13.0 at times overlooks a single one
       if (thread < working) {
@@ -111,7 +111,7 @@ struct streamed_loop<N, bundle<std::index_sequence<S...>, Stage...>> {
       movers.sync();  // What comes next may take their places
       own.load_layers<N>(moves, newest + ahead, ::min(newest + ahead + batch, core.last_loaded()), movers.first,
                          movers.stride);
-      asm volatile("cp.async.commit_group;" ::: "memory");
+      end_batch_of_loads();
     }
 #endif
   }

@@ -14,6 +14,19 @@ __device__ inline int divide_small(int dividend, float inverse) {
   return __float2int_rz((static_cast<float>(dividend) + 0.5F) * inverse);
 }
 
+__device__ inline void copy_word(char* to, const char* from, int bytes) {
+  if (bytes == 16) {
+    *reinterpret_cast<uint4*>(to) = *reinterpret_cast<const uint4*>(from);
+  } else if (bytes == 4) {
+    *reinterpret_cast<unsigned*>(to) = *reinterpret_cast<const unsigned*>(from);
+  } else {
+    *to = *from;
+  }
+}
+
+__device__ inline void store_word(const char* near, char* far, int bytes) { copy_word(far, near, bytes); }
+
+#if __CUDA_ARCH__ >= 800
 /// Only starts the load.
 __device__ inline void load_word(char* near, const char* far, int bytes) {
   const auto shared = static_cast<unsigned>(__cvta_generic_to_shared(near));
@@ -26,15 +39,20 @@ __device__ inline void load_word(char* near, const char* far, int bytes) {
   }
 }
 
-__device__ inline void store_word(const char* near, char* far, int bytes) {
-  if (bytes == 16) {
-    *reinterpret_cast<uint4*>(far) = *reinterpret_cast<const uint4*>(near);
-  } else if (bytes == 4) {
-    *reinterpret_cast<unsigned*>(far) = *reinterpret_cast<const unsigned*>(near);
-  } else {
-    *far = *near;
-  }
+__device__ inline void end_batch_of_loads() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+__device__ inline void await_loads() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+template <int Batches>
+__device__ void await_loads_but_the_last() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Batches) : "memory");
 }
+#else
+// A load passes through a register, and has ended when the call returns.
+__device__ inline void load_word(char* near, const char* far, int bytes) { copy_word(near, far, bytes); }
+__device__ inline void end_batch_of_loads() {}
+__device__ inline void await_loads() {}
+template <int Batches>
+__device__ void await_loads_but_the_last() {}
+#endif
 #endif
 
 class tile {
@@ -95,7 +113,7 @@ class tile {
 
   __device__ void load(const tile_move* moves, int round) const {
     move(moves + (round == 0 ? first_load : later_load), round % 2 == 1, load_word);
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    await_loads();
     __syncthreads();
   }
 

@@ -1,6 +1,7 @@
 #include "backends/cuda/graphs/capture.hpp"
 
 #include "backends/cuda/launcher.hpp"
+#include "backends/cuda/toolkit.hpp"
 #include "base/site.hpp"
 
 namespace sluice::detail::cuda {
@@ -100,12 +101,12 @@ std::optional<std::vector<cudaGraphNode_t>> chain_of_kernels(cudaGraph_t capture
   for (std::size_t k = 0; k < nodes.size(); ++k) {
     if (!is_plain_kernel(nodes[k])) return std::nullopt;
     std::size_t count = 0;
-    check(cudaGraphNodeGetDependencies(nodes[k], nullptr, nullptr, &count), "cudaGraphNodeGetDependencies");
+    check(toolkit::get_dependencies(nodes[k], nullptr, nullptr, &count), "cudaGraphNodeGetDependencies");
     if (count != (k == 0 ? 0 : 1)) return std::nullopt;
     if (k == 0) continue;
     cudaGraphNode_t before = nullptr;
     cudaGraphEdgeData edge{};
-    check(cudaGraphNodeGetDependencies(nodes[k], &before, &edge, &count), "cudaGraphNodeGetDependencies");
+    check(toolkit::get_dependencies(nodes[k], &before, &edge, &count), "cudaGraphNodeGetDependencies");
     if (before != nodes[k - 1]) return std::nullopt;
   }
   return nodes;

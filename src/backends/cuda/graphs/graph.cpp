@@ -4,6 +4,7 @@
 
 #include "backends/cuda/byte_kernels.hpp"
 #include "backends/cuda/foreign.hpp"
+#include "backends/cuda/toolkit.hpp"
 
 namespace sluice::detail::cuda {
 
@@ -25,7 +26,7 @@ void link(const cursor& from, cudaGraphNode_t to, bool starts_early) {
     edge.from_port = cudaGraphKernelNodePortProgrammatic;
   }
   for (const vertex& each : from.after) {
-    check(cudaGraphAddDependencies(from.in, &each.node, &to, &edge, 1), "cudaGraphAddDependencies");
+    check(toolkit::add_dependencies(from.in, &each.node, &to, &edge, 1), "cudaGraphAddDependencies");
   }
 }
 

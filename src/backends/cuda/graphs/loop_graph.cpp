@@ -4,6 +4,7 @@
 #include <sluice/detail/kernel.hpp>
 
 #include "backends/cuda/graphs/capture.hpp"
+#include "backends/cuda/toolkit.hpp"
 
 namespace sluice::detail::cuda {
 
@@ -55,7 +56,7 @@ loop_graph::open_loop loop_graph::begin_loop(cursor& place, const loop_plan::ins
   parameters.conditional.type = cudaGraphCondTypeWhile;
   parameters.conditional.size = 1;
   cudaGraphNode_t node = nullptr;
-  check(cudaGraphAddNode(&node, place.in, nullptr, nullptr, 0, &parameters), "cudaGraphAddNode");
+  check(toolkit::add_node(&node, place.in, nullptr, nullptr, 0, &parameters), "cudaGraphAddNode");
   graph::append(place, node);
   const cursor inside{.in = parameters.conditional.phGraph_out[0], .after = {}};
   return {.begin = &begin, .pass = pass, .after = std::exchange(place, inside)};
@@ -83,11 +84,11 @@ void loop_graph::add_idling_steps(cursor& place, const open_loop& within) {
   const bool opens_itself = has_one_root && shape.nodes().front().members.size() == 1 && within.begin->first_may_open;
   for (int turn = 1; turn < within.begin->steps_in_a_pass; ++turn) {
     if (!opens_itself) {
-      const bool is_for_hopper = whole_.tools().shaper.facts_of(idle_kernel().table_entry).is_for_hopper;
+      const bool triggers = whole_.tools().shaper.facts_of(idle_kernel().table_entry).may_start_early;
       const char* any_row = whole_.on_device(0);
       gate entrance{.loop = within.pass.loop, .turn = turn};
       launch opener = one_thread(idle_kernel().table_entry, static_cast<void*>(&any_row), entrance);
-      place.after.assign(1, {.node = whole_.add(place, opener, is_for_hopper), .triggers = is_for_hopper});
+      place.after.assign(1, {.node = whole_.add(place, opener, triggers), .triggers = triggers});
     }
     added.add(place, shape, launches, within.pass.loop, opens_itself ? turn : gate::follower);
   }

@@ -119,8 +119,8 @@ vertex section::add_from_table(const cursor& place, const pattern& shape, const 
   // Blocks that start early take the room of those that run beside them on other branches.
   const bool pays = kept.threads.total <= (is_alone(shape, next) ? tuning::mergeable_threads : tuning::shareable_items);
   launch made = kept.as_launch();
-  kept.node = graph_->add(place, made, facts.is_for_hopper && pays);
-  return {.node = kept.node, .triggers = facts.is_for_hopper};
+  kept.node = graph_->add(place, made, facts.may_start_early && pays);
+  return {.node = kept.node, .triggers = facts.may_start_early};
 }
 
 void section::add(cursor& place, const pattern& shape, std::span<task* const> tasks, loop_control* loop, int turn) {

@@ -1,0 +1,42 @@
+// Memory that is shared with another framework.
+#pragma once
+
+#include <sluice/detail/any_stream.hpp>
+#include <sluice/detail/region.hpp>
+
+namespace sluice::detail {
+
+/// What keeps another framework's memory alive.
+struct foreign_owner {
+  void* state = nullptr;
+  void (*release)(void* state) = nullptr;
+};
+
+struct foreign_array {
+  const void* first;
+  int rank;
+  const index_t* extents;
+  const index_t* strides;  ///< In elements; null if they are those of a buffer
+  index_t element_bytes;
+  index_t alignment;
+  bool is_writable;
+};
+
+struct imported_array {
+  storage_ref memory;
+  index_t offset = 0;
+  index_t strides[most_dimensions] = {};
+};
+
+/// Later tasks follow what is queued on `stream`. It takes `owner` over, unless it throws.
+imported_array import_array(const site& at, core& runtime, const foreign_array& array, foreign_owner owner,
+                            stream_handle stream);
+
+/// Makes `stream` follow the tasks on the data, or on the CPU waits for them. Returns its address.
+void* begin_export(const site& at, const region& data, bool is_writable, stream_handle stream);
+/// Drops the handle when the work that is now on `stream` has ended. Never waits.
+void end_export(storage_ref memory, stream_handle stream) noexcept;
+
+device device_of(const site& at, const core& runtime);
+
+}  // namespace sluice::detail

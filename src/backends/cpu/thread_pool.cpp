@@ -1,0 +1,344 @@
+#include "backends/cpu/thread_pool.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "backends/cpu/tuning.hpp"
+#include "base/host_reserve.hpp"
+#include "base/threads.hpp"
+#include "task/this_thread.hpp"
+
+namespace sluice::detail {
+
+namespace {
+
+constexpr int unit_bits = 24;
+constexpr std::uint64_t unit_mask = (std::uint64_t{1} << unit_bits) - 1;
+constexpr index_t most_units_in_a_share = 8192;
+static_assert(most_units_in_a_share * tuning::most_cpu_threads <= unit_mask);
+
+struct pool_member {
+  thread_pool* pool = nullptr;
+  std::size_t number = 0;
+};
+
+constinit thread_local pool_member own_place;
+
+constexpr std::uint64_t bit_of(std::size_t slot) { return std::uint64_t{1} << slot; }
+std::size_t lowest_of(std::uint64_t slots) { return static_cast<std::size_t>(std::countr_zero(slots)); }
+
+class parallel_for final : public thread_pool::work {
+ public:
+  parallel_for(void (*piece)(const void*, index_t), const void* context) : piece_(piece), context_(context) {}
+
+  void run(index_t first, index_t last) noexcept override {
+    try {
+      const must_allocate users_code(false);
+      for (index_t i = first; i < last; ++i) piece_(context_, i);
+    } catch (...) {
+      if (!has_thrown_.exchange(true)) thrown_ = std::current_exception();
+    }
+  }
+  void finish() noexcept override { is_done_.store(true, std::memory_order_release); }
+
+  void await() const {
+    while (!spin_until(tuning::waiter_spin, [&] { return is_done_.load(std::memory_order_acquire); })) {
+      std::this_thread::sleep_for(tuning::waiter_spin);
+    }
+  }
+  void rethrow() const {
+    if (thrown_) std::rethrow_exception(thrown_);
+  }
+
+ private:
+  void (*piece_)(const void*, index_t);
+  const void* context_;
+  std::atomic<bool> is_done_ = false;
+  std::atomic<bool> has_thrown_ = false;
+  std::exception_ptr thrown_;
+};
+
+}  // namespace
+
+thread_pool::thread_pool(int threads, slot_index slots)
+    : jobs_(slots + tuning::nested_ranges),
+      beds_(static_cast<std::size_t>(threads)),
+      everyone_(beds_.size()),
+      spare_slots_((bit_of(tuning::nested_ranges) - 1) << slots) {
+  for (job& each : jobs_) each.shares = std::vector<share_of_a_thread>(beds_.size());
+  std::iota(everyone_.begin(), everyone_.end(), 0);
+  chosen_.reserve(beds_.size());
+  threads_.reserve(beds_.size());
+  try {
+    for (const std::size_t k : everyone_) threads_.push_back(start_thread("sluice-cpu", [this, k] { run_thread(k); }));
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+thread_pool::~thread_pool() { stop(); }
+
+void thread_pool::stop() {
+  is_stopping_ = true;
+  wake_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+thread_pool* thread_pool::of_this_thread() { return own_place.pool; }
+
+thread_pool::item_time& thread_pool::time_of(const void* kind) {
+  return times_[reinterpret_cast<std::uintptr_t>(kind) % times_.size()];
+}
+
+void thread_pool::start(slot_index slot, work& what, index_t items, const void* kind) {
+  job& next = jobs_[slot];
+  next.what = &what;
+  next.items = items;
+  next.kind = kind;
+  next.progress.store(0, std::memory_order_relaxed);
+  const item_time& known = time_of(kind);
+  const auto all = static_cast<double>(beds_.size());
+  const double total_ns = known.kind.load(std::memory_order_relaxed) == kind
+                              ? known.nanoseconds.load(std::memory_order_relaxed) * static_cast<double>(items)
+                              : all * tuning::pieces_in_a_share * tuning::shortest_piece_ns;
+  const double useful = total_ns < tuning::least_shared_ns ? 1 : total_ns / tuning::shortest_share_ns;
+  const auto wanted = static_cast<int>(std::min({useful, all, static_cast<double>(items)}));
+  if ((occupied_.load(std::memory_order_relaxed) & bit_of(slot)) == 0) occupied_ |= bit_of(slot);
+  if (sleepers_ != 0) return deal_among_sleepers(next, wanted, total_ns);
+
+  cut(next, wanted, total_ns);
+  const bool keeps_it = wanted == 1 && own_place.pool == this;
+  deal(next, std::span(everyone_).subspan(keeps_it ? own_place.number : 0, static_cast<std::size_t>(wanted)));
+  // One that fell asleep meanwhile may have missed its share.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (sleepers_ != 0) wake_all();
+}
+
+void thread_pool::vacate(slot_index slot) { occupied_ &= ~bit_of(slot); }
+
+void thread_pool::cut(job& into, int threads, double total_ns) {
+  const index_t in_a_share = divide_up(into.items, threads);
+  into.unit_items = divide_up(in_a_share, most_units_in_a_share);
+  if (in_a_share >= 64 * tuning::vector_run) into.unit_items = round_up(into.unit_items, tuning::vector_run);
+  into.units = static_cast<std::uint32_t>(divide_up(into.items, into.unit_items));
+  into.probes.store(static_cast<std::size_t>(threads) < into.shares.size(), std::memory_order_relaxed);
+  const double unit_ns = total_ns / into.units;
+  into.unit_ns = static_cast<float>(unit_ns);
+  const double piece_ns =
+      std::clamp(total_ns / threads / tuning::pieces_in_a_share, tuning::shortest_piece_ns, tuning::longest_piece_ns);
+  const auto piece = static_cast<std::uint32_t>(std::clamp<double>(piece_ns / unit_ns, 1, into.units));
+  into.piece_units.store(piece, std::memory_order_relaxed);
+  const index_t pieces = into.units / piece + 2 * index_t{threads};
+  into.most_threads.store(static_cast<int>(std::min<index_t>(pieces, into.units)), std::memory_order_relaxed);
+}
+
+// The job may end, and its slot be started again, as soon as the last share is out.
+void thread_pool::deal(job& of, std::span<const std::size_t> threads) {
+  const std::uint64_t units = of.units;
+  const auto boundary = [&](std::size_t k) { return static_cast<std::uint32_t>(units * k / threads.size()); };
+  for (std::size_t k = 0; k < threads.size(); ++k) {
+    const auto size = static_cast<std::uint16_t>(boundary(k + 1) - boundary(k));
+    if (size != 0)
+      of.shares[threads[k]].left.store({.first = 0, .last = size, .base = boundary(k)}, std::memory_order_release);
+  }
+}
+
+// Other jobs may hold the threads that are awake for any time, so those do not count.
+void thread_pool::deal_among_sleepers(job& of, int wanted, double total_ns) {
+  std::unique_lock lock(mutex_);
+  const int awake = static_cast<int>(beds_.size()) - sleepers_;
+  int free = awake;
+  for (std::uint64_t left = occupied_; left != 0; left &= left - 1) {
+    if (const job& other = jobs_[lowest_of(left)]; &other != &of) free -= other.most_threads;
+  }
+  free = std::max(free, 0);
+  if (wanted > free) burst_ns_ += total_ns;
+  const auto affordable = static_cast<int>(std::clamp<double>(burst_ns_ / tuning::waking_ns, 1, wanted));
+  int to_wake = std::clamp<int>(affordable - free, 0, sleepers_);
+  int to_keep = std::min(wanted - to_wake, awake);
+
+  chosen_.clear();
+  if (wanted == 1 && to_keep == 1 && own_place.pool == this) {
+    chosen_.push_back(own_place.number);
+  } else {
+    for (const std::size_t k : everyone_) {
+      if (int& left = beds_[k].is_asleep != 0 ? to_wake : to_keep; left-- > 0) chosen_.push_back(k);
+    }
+  }
+  cut(of, static_cast<int>(chosen_.size()), total_ns);
+  deal(of, chosen_);
+  for (const std::size_t k : chosen_) wake_locked(k);
+}
+
+void thread_pool::wake_locked(std::size_t thread) {
+  std::atomic<std::uint32_t>& is_asleep = beds_[thread].is_asleep;
+  if (is_asleep == 0) return;
+  is_asleep = 0;
+  --sleepers_;
+  futex_wake(&is_asleep);
+}
+
+void thread_pool::wake_all() {
+  const std::scoped_lock lock(mutex_);
+  for (const std::size_t k : everyone_) wake_locked(k);
+}
+
+void thread_pool::run_thread(std::size_t self) {
+  const body_scope scope(nullptr, nullptr, false);
+  own_place = {.pool = this, .number = self};
+  for (bool has_slept = false; !is_stopping_.load(std::memory_order_relaxed);) {
+    if (try_own_shares(self) || (std::exchange(has_slept, false) && try_stealing(self, theft::of_anything))) continue;
+    if (look_out(self)) continue;
+    sleep(self);
+    has_slept = true;
+  }
+}
+
+// The threads of a job that is running need each other soon, however busy the machine is.
+bool thread_pool::look_out(std::size_t self) {
+  constexpr int polls_for_a_clock = 8;
+  const clock::time_point began = clock::now();
+  for (clock::duration next_theft = tuning::delay_of_theft;;) {
+    for (int poll = 0; poll < polls_for_a_clock; ++poll, cpu_relax()) {
+      if (try_own_shares(self)) return true;
+    }
+    const clock::time_point now = clock::now();
+    if (now - began < next_theft) continue;
+    const bool is_late = now - began >= tuning::delay_of_any_theft;
+    if (const theft how = is_late ? theft::of_anything : theft::if_worthwhile; try_stealing(self, how)) {
+      while (!try_own_shares(self) && try_stealing(self, how)) {
+      }
+      return true;
+    }
+    next_theft = now - began + tuning::delay_of_theft;
+    const bool is_idle = occupied_.load(std::memory_order_relaxed) == 0;
+    if (now - began >= tuning::pool_spin || (is_idle && !spinning_pays(now))) return false;
+    if (is_late || is_idle) std::this_thread::yield();
+  }
+}
+
+void thread_pool::sleep(std::size_t self) {
+  std::atomic<std::uint32_t>& is_asleep = beds_[self].is_asleep;
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto all = static_cast<std::size_t>(++sleepers_);
+    if (is_stopping_ || has_open_pieces()) {
+      --sleepers_;
+      return;
+    }
+    if (all == beds_.size()) burst_ns_ = 0;
+    is_asleep = 1;
+  }
+  while (is_asleep != 0) futex_wait(is_asleep, 1);
+}
+
+bool thread_pool::has_open_pieces() const {
+  const auto is_open = [](const share_of_a_thread& each) { return each.left.load().size() != 0; };
+  for (std::uint64_t left = occupied_; left != 0; left &= left - 1) {
+    if (std::ranges::any_of(jobs_[lowest_of(left)].shares, is_open)) return true;
+  }
+  return false;
+}
+
+// A piece of each job in turn, so that a long one holds up no other.
+bool thread_pool::try_own_shares(std::size_t self) {
+  bool has_run = false;
+  for (std::uint64_t left = occupied_.load(std::memory_order_relaxed); left != 0; left &= left - 1) {
+    has_run = try_own_share(jobs_[lowest_of(left)], self) || has_run;
+  }
+  return has_run;
+}
+
+bool thread_pool::try_own_share(job& of, std::size_t self) {
+  std::atomic<share>& own = of.shares[self].left;
+  for (share seen = own.load(std::memory_order_relaxed); seen.size() != 0;) {
+    std::uint32_t units = std::min(of.piece_units.load(std::memory_order_relaxed), seen.size());
+    if (!seen.has_begun() && of.probes.load(std::memory_order_relaxed)) units = std::min(units, seen.size() / 16 + 1);
+    const share rest{.first = static_cast<std::uint16_t>(seen.first + units), .last = seen.last, .base = seen.base};
+    if (own.compare_exchange_weak(seen, rest, std::memory_order_acquire, std::memory_order_relaxed)) {
+      run_piece(of, seen.base + seen.first, units);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool thread_pool::try_stealing(std::size_t self, theft how) {
+  bool has_run = false;
+  for (std::uint64_t left = occupied_.load(std::memory_order_relaxed); left != 0; left &= left - 1) {
+    has_run = try_stealing(jobs_[lowest_of(left)], self, how) || has_run;
+  }
+  return has_run;
+}
+
+bool thread_pool::try_stealing(job& from, std::size_t self, theft how) {
+  const std::size_t count = from.shares.size();
+  for (std::size_t k = 1; k <= count; ++k) {
+    std::atomic<share>& other = from.shares[(self + k) % count].left;
+    for (share seen = other.load(std::memory_order_relaxed); seen.size() != 0;) {
+      const std::uint32_t units = std::min(from.piece_units.load(std::memory_order_relaxed), seen.size());
+      if (how == theft::if_worthwhile && seen.has_begun() && seen.size() <= 2 * units) break;
+      const share rest{.first = seen.first, .last = static_cast<std::uint16_t>(seen.last - units), .base = seen.base};
+      if (other.compare_exchange_weak(seen, rest, std::memory_order_acquire, std::memory_order_relaxed)) {
+        run_piece(from, rest.base + rest.last, units);
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+void thread_pool::run_piece(job& of, std::uint32_t first, std::uint32_t units) {
+  const clock::time_point began = clock::now();
+  of.what->run(first * of.unit_items, std::min((first + units) * of.unit_items, of.items));
+  const auto took = static_cast<double>(std::chrono::nanoseconds(clock::now() - began).count() + 1);
+  const std::uint32_t all = of.units;
+  if (took > tuning::waking_ns && took > 8.0 * of.unit_ns * units && units < all) spread(of, took / units);
+
+  // The time wraps round after 18 minutes, which only spoils an estimate.
+  const std::uint64_t own = static_cast<std::uint64_t>(took) << unit_bits | units;
+  const std::uint64_t progress = of.progress.fetch_add(own, std::memory_order_acq_rel) + own;
+  if ((progress & unit_mask) != all) return;
+  learn(of.kind, static_cast<double>((progress >> unit_bits) + 1) / static_cast<double>(of.items));
+  of.what->finish();
+}
+
+void thread_pool::spread(job& of, double unit_ns) {
+  const double piece = std::clamp<double>(tuning::waking_ns / unit_ns, 1, of.piece_units.load());
+  of.piece_units = static_cast<std::uint32_t>(piece);
+  of.most_threads = static_cast<int>(beds_.size());
+  if (sleepers_ != 0 && has_open_pieces()) wake_all();
+}
+
+// All cores read the entry, so it is written only when it is far off.
+void thread_pool::learn(const void* kind, double item_ns) {
+  item_time& known = time_of(kind);
+  const double ratio = known.nanoseconds.load(std::memory_order_relaxed) / item_ns;
+  if (known.kind.load(std::memory_order_relaxed) == kind && ratio > 0.7 && ratio < 1.4) return;
+  known.nanoseconds.store(static_cast<float>(item_ns), std::memory_order_relaxed);
+  known.kind.store(kind, std::memory_order_relaxed);
+}
+
+void thread_pool::share_out(index_t count, void (*piece)(const void*, index_t), const void* context, const void* kind) {
+  std::uint64_t spare = count > 1 ? spare_slots_.load() : 0;
+  while (spare != 0 && !spare_slots_.compare_exchange_weak(spare, spare & (spare - 1))) {
+  }
+  parallel_for range(piece, context);
+  if (spare == 0) {
+    range.run(0, count);
+    return range.rethrow();
+  }
+  const slot_index slot = lowest_of(spare);
+  const std::size_t self = own_place.pool == this ? own_place.number : 0;
+  start(slot, range, count, kind);
+  while (try_own_share(jobs_[slot], self) || try_stealing(jobs_[slot], self, theft::of_anything)) {
+  }
+  range.await();
+  vacate(slot);
+  spare_slots_ |= bit_of(slot);
+  range.rethrow();
+}
+
+}  // namespace sluice::detail
