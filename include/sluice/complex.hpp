@@ -127,8 +127,8 @@ template <class Z, class... None>
 /// From a `std::complex` or a `cuda::std::complex`.
 template <class C, class... None>
 [[nodiscard]]
-SLUICE_FN constexpr detail::yielding<detail::standard_complex<C>, complex<typename C::value_type>, None...>
-to_complex(const C& z, None... /*none*/) {
+SLUICE_FN constexpr detail::yielding<detail::standard_complex<C>, complex<typename C::value_type>, None...> to_complex(
+    const C& z, None... /*none*/) {
   return {z.real(), z.imag()};
 }
 

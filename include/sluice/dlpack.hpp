@@ -80,9 +80,9 @@ void check_tensor(const site& at, const Tensor* tensor, device own) {
 }
 
 template <managed_tensor Tensor>
-void delete_tensor(void* tensor) {
-  auto* own = static_cast<Tensor*>(tensor);
-  if (own->deleter != nullptr) own->deleter(own);
+foreign_owner owner_in(Tensor* tensor) {
+  if (tensor->deleter == nullptr) return {};
+  return {tensor, [](void* own) { static_cast<Tensor*>(own)->deleter(static_cast<Tensor*>(own)); }};
 }
 
 template <managed_tensor Tensor>
@@ -125,7 +125,7 @@ template <detail::element T, int N = 1, detail::managed_tensor Tensor>
   const void* first = given.data != nullptr ? static_cast<const char*>(given.data) + given.byte_offset : nullptr;
   detail::imported_array made = detail::import_array(
       at, owner, {first, N, extents, given.strides, detail::size_of<T>, alignof(T), !std::is_const_v<T>},
-      {tensor, &detail::delete_tensor<Tensor>}, stream.handle);
+      detail::owner_in(tensor), stream.handle);
   return detail::peer::make<block<T, N>>(std::move(made.memory), made.offset, extents, made.strides);
 }
 

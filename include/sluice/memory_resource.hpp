@@ -72,8 +72,9 @@ class callers_memory;
 ///
 /// It has `allocate(stream, bytes, alignment)` and `deallocate(stream, address, bytes, alignment)`, or else the older
 /// `allocate_async(bytes, alignment, stream)` and `deallocate_async(address, bytes, alignment, stream)`. Any of
-/// Sluice's threads may call them, one at a time, and they must not call Sluice. A null result or `std::bad_alloc`
-/// means that there is no room. On the CPU the stream is null, and the memory must be the host's.
+/// Sluice's threads may call them, one at a time, and others may wait for that. So they must neither call Sluice, nor
+/// take a lock that a waiting thread holds, such as Python's. A null result or `std::bad_alloc` means that there is no
+/// room. On the CPU the stream is null, and the memory must be the host's.
 class memory_resource {
  public:
   /// None.

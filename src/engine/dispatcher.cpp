@@ -43,7 +43,7 @@ waiter* dispatcher::run(const std::function<bool()>& try_end) {
   priority_ = thread_priority();
   for (;;) {
     const bool had_news = take_round();
-    const bool may_spin = spinning_pays(now_);
+    const bool may_spin = spinning_pays(now_) && !is_in_the_way();
     wrap_up(!had_news && (!may_spin || now_ - last_news_ >= tuning::idle_spin));
 
     if (is_closed_ && recycler_.is_empty() && try_end()) return closer_;
@@ -233,6 +233,10 @@ bool dispatcher::has_busy_lane() const {
   return false;
 }
 
+bool dispatcher::is_in_the_way() const {
+  return !executor_.is_polled() && scheduler_.pending() > tuning::tasks_worth_a_sleep && has_busy_lane();
+}
+
 bool dispatcher::poll_lanes() {
   const schedule::lane_set& lanes = scheduler_.lanes();
   ended_.clear();
@@ -327,10 +331,8 @@ void dispatcher::wrap_up(bool is_resting) {
 void dispatcher::rest(bool may_spin, std::unique_lock<adaptive_mutex>& turn) {
   const clock::duration idle_for = now_ - last_news_;
   const bool must_poll = executor_.is_polled() && (has_busy_lane() || batches_.expects_return());
-  // Where tasks run on the CPU, they have the better claim to this core.
-  const bool is_in_the_way =
-      !executor_.is_polled() && scheduler_.pending() > tuning::tasks_worth_a_sleep && has_busy_lane();
-  if (may_spin && !is_in_the_way && idle_for < (must_poll ? tuning::polling_spin : tuning::idle_spin)) {
+  if (may_spin && idle_for < (must_poll ? tuning::polling_spin : tuning::idle_spin)) {
+    // Where tasks run on the CPU, they have the better claim to this core.
     if (!executor_.is_polled() || idle_for >= tuning::idle_spin / 2) yield_core();
     for (int i = 0; i < 8; ++i) cpu_relax();
     return;

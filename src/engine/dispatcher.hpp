@@ -61,6 +61,8 @@ class dispatcher {
   void rest(bool may_spin, std::unique_lock<adaptive_mutex>& turn);
 
   [[nodiscard]] bool has_busy_lane() const;
+  /// Whether its spinning would only keep a core from the tasks.
+  [[nodiscard]] bool is_in_the_way() const;
 
   submission_queue& queue_;
   throttle& pending_;

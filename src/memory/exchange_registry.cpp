@@ -55,7 +55,7 @@ storage_ref exchange_registry::add_import(const site& at, const byte_box& bytes,
         return each.is_writable >= is_writable && each.bytes.contains(bytes);
       };
       if (std::ranges::none_of(others, covers)) add_part({.memory = known, .bytes = bytes, .is_writable = is_writable});
-      if (known->references.fetch_add(1) == 0) ++records_.at(known).lives;
+      if (known->references.fetch_add(1) == 0) begin_life(*known);
       return storage_ref(known);
     }
     const auto is_harmless = [&](const part& each) { return !is_writable && !each.is_writable; };
@@ -72,12 +72,19 @@ storage_ref exchange_registry::add_import(const site& at, const byte_box& bytes,
   }
 }
 
-bool exchange_registry::keep_owner(storage& memory, foreign_owner owner) {
+void exchange_registry::begin_life(storage& memory) {
+  record& known = records_.at(&memory);
+  ++known.lives;
+  known.wants_owner = true;
+  removed_.notify_all();
+}
+
+// Later in a life, the tensor may be made from an export, and the two would keep each other alive.
+foreign_owner exchange_registry::keep_owner(storage& memory, foreign_owner owner) {
   const std::scoped_lock lock(mutex_);
-  foreign_owner& kept = records_.at(&memory).owner;
-  if (memory.is_allocated || kept.release != nullptr) return false;
-  kept = owner;
-  return true;
+  record& known = records_.at(&memory);
+  if (memory.is_allocated || owner.release == nullptr || !std::exchange(known.wants_owner, false)) return owner;
+  return std::exchange(known.owners[known.owners[0].release == nullptr ? 0 : 1], owner);
 }
 
 void exchange_registry::add_export(storage& memory) {
@@ -96,13 +103,13 @@ bool exchange_registry::try_remove(storage& memory) {
   const record& known = records_.at(&memory);
   if (known.lives != 0) return false;
   for (const auto each : known.parts) parts_.at(size_class_of(each->second.bytes)).erase(each);
-  const foreign_owner owner = known.owner;
+  const std::array owners = known.owners;
   records_.erase(&memory);
   removed_.notify_all();
   lock.unlock();
-  if (owner.release == nullptr) return true;
-  release_later([owner] {
-    owner.release(owner.state);
+  if (owners[0].release == nullptr) return true;
+  release_later([owners] {
+    for (const foreign_owner& each : owners) each.let_go();
     return true;
   });
   return true;
@@ -111,6 +118,7 @@ bool exchange_registry::try_remove(storage& memory) {
 void exchange_registry::clear_locked() {
   parts_.clear();
   records_.clear();
+  std::construct_at(&removed_);  // Its waiters are not in the child
 }
 
 }  // namespace sluice::detail

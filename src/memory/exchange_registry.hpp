@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <map>
 #include <sluice/detail/exchange.hpp>
@@ -18,8 +19,8 @@ class exchange_registry {
   /// The storage that holds these bytes, which are counted from address 0: a known one, or else `fresh`. If it must
   /// wait for tasks and `may_wait` is false, or if the bytes cannot be tracked, it throws.
   storage_ref add_import(const site& at, const byte_box& bytes, bool is_writable, storage_ref fresh, bool may_wait);
-  /// Says whether it keeps `owner`. Otherwise the memory is kept alive already.
-  bool keep_owner(storage& memory, foreign_owner owner);
+  /// Returns an owner that is no longer needed, if any.
+  foreign_owner keep_owner(storage& memory, foreign_owner owner);
   void add_export(storage& memory);
 
   // For the dispatcher.
@@ -42,11 +43,14 @@ class exchange_registry {
 
   struct record {
     int lives = 1;
-    foreign_owner owner;
+    bool wants_owner = true;  // At the start of a life
+    std::array<foreign_owner, 2>
+        owners;  // Of the first life and the last. An earlier tensor may have been a mere view.
     std::vector<part_map::iterator> parts;
   };
 
   [[nodiscard]] std::vector<part> overlapping(const byte_box& bytes) const;
+  void begin_life(storage& memory);
   void add_part(const part& made);
 
   std::mutex mutex_;

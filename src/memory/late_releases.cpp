@@ -1,11 +1,13 @@
 #include "memory/late_releases.hpp"
 
 #include <list>
+#include <utility>
 
 #include "base/host_reserve.hpp"
 #include "base/threads.hpp"
 #include "memory/tuning.hpp"
 #include "process/lifetime.hpp"
+#include "task/this_thread.hpp"
 
 namespace sluice::detail {
 
@@ -57,6 +59,7 @@ void release_later(std::function<bool()> attempt) noexcept {
 }
 
 void attempt_releases() {
+  if (this_thread().running != nullptr) return;
   release_list& due = due_releases();
   std::unique_lock lock(due.mutex);
   std::list<std::function<bool()>> own = std::exchange(*due.attempts, {});

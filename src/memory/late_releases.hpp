@@ -11,7 +11,7 @@ namespace sluice::detail {
 
 /// `attempt` is called until it returns true, and then destroyed.
 void release_later(std::function<bool()> attempt) noexcept;
-/// Makes each attempt that no other thread is making.
+/// Makes each attempt that no other thread is making, unless this one is in a task.
 void attempt_releases();
 
 /// Held across `fork`.

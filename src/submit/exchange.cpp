@@ -82,7 +82,7 @@ imported_array import_array(const site& at, core& runtime, const foreign_array& 
   find_strides(at, array, is_empty, made.strides);
   if (is_empty) {
     made.memory = allocate(at, runtime, 0);
-    owner.release(owner.state);
+    owner.let_go();
     return made;
   }
 
@@ -98,7 +98,7 @@ imported_array import_array(const site& at, core& runtime, const foreign_array& 
   made.offset = bytes.begin -= reinterpret_cast<index_t>(memory.address);
   if (is_gpu(runtime)) meet_stream(at, {.data = part_of(&memory, bytes), .mode = access_mode::update}, stream);
   keep_code_loaded(owner);
-  if (!exchanges().keep_owner(memory, owner)) owner.release(owner.state);
+  exchanges().keep_owner(memory, owner).let_go();
   return made;
 }
 

@@ -130,10 +130,23 @@ SLUICE_TEST_ON(dlpack, same_memory_is_the_same_data, target::cpu, target::cuda_s
   }
   add(from_dlpack<int>(rt, theirs.tensor({2}, {}, 1)).as_buffer(), 1);
   EXPECT_TRUE(held.is_shut());
-  EXPECT_EQ(theirs.deleted(), 1);
+  EXPECT_EQ(theirs.deleted(), 0);
   held.open();
   EXPECT_TRUE(theirs.gets_back(2));
   EXPECT_EQ(theirs.values(), (std::vector{5, 6, 6, 5}));
+}
+
+BACKEND_TEST(dlpack, owner_is_kept_beside_a_mere_view) {
+  producer theirs(on, 4);
+  {
+    DLManagedTensorVersioned* bare = theirs.tensor({4});
+    bare->deleter = nullptr;
+    const block<int> first = from_dlpack<int>(rt, bare);
+    const block<int> second = from_dlpack<int>(rt, theirs.tensor({4}));
+    rt.wait();
+    EXPECT_EQ(theirs.deleted(), 0);
+  }
+  EXPECT_TRUE(theirs.gets_back(1));
 }
 
 BACKEND_TEST(dlpack, partial_overlap_is_refused_or_awaited) {

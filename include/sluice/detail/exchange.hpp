@@ -9,7 +9,11 @@ namespace sluice::detail {
 /// What keeps another framework's memory alive.
 struct foreign_owner {
   void* state = nullptr;
-  void (*release)(void* state) = nullptr;
+  void (*release)(void* state) = nullptr;  ///< Null for a mere view
+
+  void let_go() const {
+    if (release != nullptr) release(state);
+  }
 };
 
 struct foreign_array {

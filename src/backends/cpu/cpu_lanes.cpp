@@ -107,6 +107,8 @@ void cpu_lanes::push(schedule::lane_index lane, step next) {
 }
 
 void cpu_lanes::end_step(queue& lane) {
+  prefetch_to_write(&mutex_);
+  prefetch_to_write(&lane.steps, 2 * cache_line);
   std::unique_lock lock(mutex_);
   lane.is_running = false;
   lane.steps.pop_front();
@@ -167,37 +169,46 @@ bool cpu_lanes::continue_loop(queue& lane) {
 
 bool cpu_lanes::start(queue& lane) {
   const step& next = lane.steps.front();
-  lane.parts.clear();
-  index_t items = 0;
-  const auto add = [&](task* each) {
-    if (next.within == nullptr && !listener_.admit(*each)) return;
-    const index_t begin = std::exchange(items, items + each->items);
-    lane.parts.push_back(
-        {.of = each, .on_cpu = each->code->on_cpu, .arguments = each->arguments, .begin = begin, .end = items});
+  const auto is_admitted = [&](task* each) {
+    return each != nullptr && (next.within != nullptr || listener_.admit(*each));
   };
-  if (next.first != nullptr) add(next.first);
-  std::ranges::for_each(next.rest, add);
-  if (items == 0) return false;
+  thread_pool::item_range range;
+  if (next.rest.empty()) {
+    if (!is_admitted(next.first)) return false;
+    lane.only = {.of = next.first, .end = next.first->items};
+    range = {.run = next.first->code->on_cpu, .context = next.first->arguments, .items = next.first->items};
+  } else {
+    range = {.run = &queue::run_parts, .context = &lane};
+    lane.parts.clear();
+    if (is_admitted(next.first)) lane.parts.push_back({.of = next.first, .end = range.items = next.first->items});
+    for (task* each : next.rest) {
+      if (is_admitted(each)) lane.parts.push_back({.of = each, .end = range.items += each->items});
+    }
+  }
+  if (range.items == 0) return false;
+  if (lane.steps.size() > 1) range.next_task = lane.steps[1].first;
+  if (lane.steps.size() > 3) range.next_line = &lane.steps[3];
   lane.is_running = true;
-  pool_.start(lane.slot, lane, items, lane.parts.front().of->code);
-  // Whichever core starts the next step then finds its record in a near cache.
-  if (lane.steps.size() > 1 && lane.steps[1].first != nullptr) prefetch_to_read(lane.steps[1].first, sizeof(task));
+  pool_.start(lane.slot, lane, range, next.first->code);
   return true;
 }
 
-void cpu_lanes::queue::run(index_t first, index_t last) noexcept {
-  auto next = std::ranges::partition_point(parts, [&](const part& each) { return each.end <= first; });
+void cpu_lanes::queue::run_parts(const void* lane, index_t first, index_t last) {
+  auto& self = *static_cast<queue*>(const_cast<void*>(lane));
+  auto next = std::ranges::partition_point(self.parts, [&](const part& each) { return each.end <= first; });
   for (index_t at = first; at < last; at = next++->end) {
+    const task& body = *next->of;
+    const index_t begin = next->end - body.items;
     try {
-      const must_allocate users_code(false);
-      next->on_cpu(next->arguments, at - next->begin, std::min(last, next->end) - next->begin);
+      body.code->on_cpu(body.arguments, at - begin, std::min(last, next->end) - begin);
     } catch (...) {
-      owner->fail(*this, *next);
+      self.owner->fail(self, *next);
     }
   }
 }
 
 void cpu_lanes::fail(queue& lane, part& failed) {
+  const must_allocate throughout;
   const std::scoped_lock lock(mutex_);
   if (std::exchange(failed.has_failed, true)) return;
   task* loop = lane.steps.front().within;

@@ -33,13 +33,10 @@ class cpu_lanes {
     clock::time_point time;
   };
 
-  /// A task of a step. Threads that run it need not fetch its record.
+  /// One of several tasks of a step.
   struct part {
     task* of;
-    void (*on_cpu)(const void* arguments, index_t first, index_t last) = nullptr;
-    const void* arguments = nullptr;
-    index_t begin = 0;  // Items are numbered through all the tasks of a step
-    index_t end = 0;
+    index_t end;  // Items are numbered through all of them
     bool has_failed = false;
   };
 
@@ -55,18 +52,22 @@ class cpu_lanes {
     void add(task* member) { first == nullptr ? void(first = member) : rest.push_back(member); }
   };
 
-  struct alignas(cache_line) queue final : thread_pool::work {
-    void run(index_t first, index_t last) noexcept override;
+  struct alignas(cache_line) queue final : thread_pool::client {
+    static void run_parts(const void* lane, index_t first, index_t last);
+    void fail() noexcept override { owner->fail(*this, only); }
     void finish() noexcept override { owner->end_step(*this); }
 
     cpu_lanes* owner = nullptr;
-    std::vector<part> parts;  // Of the first step, while it runs
     thread_pool::slot_index slot = 0;
+    std::vector<part> parts;  // Of the step that runs, if it has several
 
-    alignas(cache_line) std::deque<step> steps;
+    // Each step's start writes these, on any core.
+    alignas(2 * cache_line) std::deque<step> steps;
+    part only{};
     bool is_running = false;
     bool has_loop_failed = false;
-    std::optional<loop_cursor> loop;
+
+    alignas(2 * cache_line) std::optional<loop_cursor> loop;
     std::deque<std::shared_ptr<moment>> stamps;  // Of those steps that are stamps; the others stay cheap to move
     alignas(cache_line) std::atomic<schedule::position> reached = 0;
   };
@@ -81,9 +82,9 @@ class cpu_lanes {
   void fail(queue& lane, part& failed);
 
   backend_listener& listener_;
-  adaptive_mutex mutex_;
   std::vector<queue> lanes_;
-  thread_pool pool_;
+  alignas(2 * cache_line) adaptive_mutex mutex_;
+  alignas(2 * cache_line) thread_pool pool_;
 };
 
 }  // namespace sluice::detail

@@ -7,7 +7,7 @@
 #include "backends/cpu/tuning.hpp"
 #include "base/host_reserve.hpp"
 #include "base/threads.hpp"
-#include "task/this_thread.hpp"
+#include "task/task.hpp"
 
 namespace sluice::detail {
 
@@ -28,17 +28,21 @@ constinit thread_local pool_member own_place;
 constexpr std::uint64_t bit_of(std::size_t slot) { return std::uint64_t{1} << slot; }
 std::size_t lowest_of(std::uint64_t slots) { return static_cast<std::size_t>(std::countr_zero(slots)); }
 
-class parallel_for final : public thread_pool::work {
+void fetch_ahead(const thread_pool::item_range& range) {
+  if (range.next_task != nullptr) prefetch_to_read(range.next_task, sizeof(task));
+  if (range.next_line != nullptr) prefetch_to_read(range.next_line, cache_line);
+}
+
+class parallel_for final : public thread_pool::client {
  public:
   parallel_for(void (*piece)(const void*, index_t), const void* context) : piece_(piece), context_(context) {}
 
-  void run(index_t first, index_t last) noexcept override {
-    try {
-      const must_allocate users_code(false);
-      for (index_t i = first; i < last; ++i) piece_(context_, i);
-    } catch (...) {
-      if (!has_thrown_.exchange(true)) thrown_ = std::current_exception();
-    }
+  static void run(const void* context, index_t first, index_t last) {
+    const auto& self = *static_cast<const parallel_for*>(context);
+    for (index_t i = first; i < last; ++i) self.piece_(self.context_, i);
+  }
+  void fail() noexcept override {
+    if (!has_thrown_.exchange(true)) thrown_ = std::current_exception();
   }
   void finish() noexcept override { is_done_.store(true, std::memory_order_release); }
 
@@ -92,12 +96,12 @@ thread_pool::item_time& thread_pool::time_of(const void* kind) {
   return times_[reinterpret_cast<std::uintptr_t>(kind) % times_.size()];
 }
 
-void thread_pool::start(slot_index slot, work& what, index_t items, const void* kind) {
+void thread_pool::start(slot_index slot, client& owner, const item_range& range, const void* kind) {
   job& next = jobs_[slot];
-  next.what = &what;
-  next.items = items;
-  next.kind = kind;
+  if (next.owner != &owner) next.owner = &owner;
+  if (next.kind != kind) next.kind = kind;
   next.progress.store(0, std::memory_order_relaxed);
+  const index_t items = range.items;
   const item_time& known = time_of(kind);
   const auto all = static_cast<double>(beds_.size());
   const double total_ns = known.kind.load(std::memory_order_relaxed) == kind
@@ -106,11 +110,11 @@ void thread_pool::start(slot_index slot, work& what, index_t items, const void* 
   const double useful = total_ns < tuning::least_shared_ns ? 1 : total_ns / tuning::shortest_share_ns;
   const auto wanted = static_cast<int>(std::min({useful, all, static_cast<double>(items)}));
   if ((occupied_.load(std::memory_order_relaxed) & bit_of(slot)) == 0) occupied_ |= bit_of(slot);
-  if (sleepers_ != 0) return deal_among_sleepers(next, wanted, total_ns);
+  if (sleepers_ != 0) return deal_among_sleepers(next, range, total_ns, wanted);
 
-  cut(next, wanted, total_ns);
   const bool keeps_it = wanted == 1 && own_place.pool == this;
-  deal(next, std::span(everyone_).subspan(keeps_it ? own_place.number : 0, static_cast<std::size_t>(wanted)));
+  deal(next, range, total_ns,
+       std::span(everyone_).subspan(keeps_it ? own_place.number : 0, static_cast<std::size_t>(wanted)));
   // One that fell asleep meanwhile may have missed its share.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (sleepers_ != 0) wake_all();
@@ -118,35 +122,41 @@ void thread_pool::start(slot_index slot, work& what, index_t items, const void* 
 
 void thread_pool::vacate(slot_index slot) { occupied_ &= ~bit_of(slot); }
 
-void thread_pool::cut(job& into, int threads, double total_ns) {
-  const index_t in_a_share = divide_up(into.items, threads);
-  into.unit_items = divide_up(in_a_share, most_units_in_a_share);
-  if (in_a_share >= 64 * tuning::vector_run) into.unit_items = round_up(into.unit_items, tuning::vector_run);
-  into.units = static_cast<std::uint32_t>(divide_up(into.items, into.unit_items));
-  into.probes.store(static_cast<std::size_t>(threads) < into.shares.size(), std::memory_order_relaxed);
-  const double unit_ns = total_ns / into.units;
-  into.unit_ns = static_cast<float>(unit_ns);
-  const double piece_ns =
-      std::clamp(total_ns / threads / tuning::pieces_in_a_share, tuning::shortest_piece_ns, tuning::longest_piece_ns);
-  const auto piece = static_cast<std::uint32_t>(std::clamp<double>(piece_ns / unit_ns, 1, into.units));
-  into.piece_units.store(piece, std::memory_order_relaxed);
-  const index_t pieces = into.units / piece + 2 * index_t{threads};
-  into.most_threads.store(static_cast<int>(std::min<index_t>(pieces, into.units)), std::memory_order_relaxed);
-}
-
 // The job may end, and its slot be started again, as soon as the last share is out.
-void thread_pool::deal(job& of, std::span<const std::size_t> threads) {
-  const std::uint64_t units = of.units;
-  const auto boundary = [&](std::size_t k) { return static_cast<std::uint32_t>(units * k / threads.size()); };
-  for (std::size_t k = 0; k < threads.size(); ++k) {
-    const auto size = static_cast<std::uint16_t>(boundary(k + 1) - boundary(k));
-    if (size != 0)
-      of.shares[threads[k]].left.store({.first = 0, .last = size, .base = boundary(k)}, std::memory_order_release);
+void thread_pool::deal(job& of, const item_range& range, double total_ns, std::span<const std::size_t> threads) {
+  const index_t count = std::ssize(threads);
+  const index_t in_a_share = divide_up(range.items, count);
+  index_t unit_items = divide_up(in_a_share, most_units_in_a_share);
+  if (in_a_share >= 64 * tuning::vector_run) unit_items = round_up(unit_items, tuning::vector_run);
+  const index_t units = divide_up(range.items, unit_items);
+  of.unit_ns = total_ns / static_cast<double>(units);
+  const double piece_ns = std::clamp(total_ns / static_cast<double>(count) / tuning::pieces_in_a_share,
+                                     tuning::shortest_piece_ns, tuning::longest_piece_ns);
+  const auto piece = static_cast<std::uint16_t>(std::clamp<double>(piece_ns / of.unit_ns, 1, most_units_in_a_share));
+  // Where some threads get no share, a short first piece tests the estimate.
+  const auto first_piece =
+      static_cast<std::uint16_t>(threads.size() < of.shares.size() ? least(piece, units / count / 16 + 1) : piece);
+  of.most_threads.store(static_cast<int>(least(units / piece + 2 * count, units)), std::memory_order_relaxed);
+
+  index_t dealt = 0;
+  index_t base = 0;
+  for (const std::size_t k : threads) {
+    const index_t end = units * ++dealt / count;
+    share_of_a_thread& own = of.shares[k];
+    own.range = range;
+    own.unit_items = unit_items;
+    own.units = static_cast<std::uint32_t>(units);
+    own.piece_units.store(piece, std::memory_order_relaxed);
+    own.first_piece_units.store(first_piece, std::memory_order_relaxed);
+    own.left.store(
+        {.first = 0, .last = static_cast<std::uint16_t>(end - base), .base = static_cast<std::uint32_t>(base)},
+        std::memory_order_release);
+    base = end;
   }
 }
 
 // Other jobs may hold the threads that are awake for any time, so those do not count.
-void thread_pool::deal_among_sleepers(job& of, int wanted, double total_ns) {
+void thread_pool::deal_among_sleepers(job& of, const item_range& range, double total_ns, int wanted) {
   std::unique_lock lock(mutex_);
   const int awake = static_cast<int>(beds_.size()) - sleepers_;
   int free = awake;
@@ -167,8 +177,7 @@ void thread_pool::deal_among_sleepers(job& of, int wanted, double total_ns) {
       if (int& left = beds_[k].is_asleep != 0 ? to_wake : to_keep; left-- > 0) chosen_.push_back(k);
     }
   }
-  cut(of, static_cast<int>(chosen_.size()), total_ns);
-  deal(of, chosen_);
+  deal(of, range, total_ns, chosen_);
   for (const std::size_t k : chosen_) wake_locked(k);
 }
 
@@ -188,19 +197,22 @@ void thread_pool::wake_all() {
 void thread_pool::run_thread(std::size_t self) {
   const body_scope scope(nullptr, nullptr, false);
   own_place = {.pool = this, .number = self};
+  bool has_stolen = false;
   for (bool has_slept = false; !is_stopping_.load(std::memory_order_relaxed);) {
     if (try_own_shares(self) || (std::exchange(has_slept, false) && try_stealing(self, theft::of_anything))) continue;
-    if (look_out(self)) continue;
+    if (look_out(self, has_stolen)) continue;
     sleep(self);
     has_slept = true;
   }
 }
 
 // The threads of a job that is running need each other soon, however busy the machine is.
-bool thread_pool::look_out(std::size_t self) {
+bool thread_pool::look_out(std::size_t self, bool& has_stolen) {
   constexpr int polls_for_a_clock = 8;
   const clock::time_point began = clock::now();
-  for (clock::duration next_theft = tuning::delay_of_theft;;) {
+  for (clock::duration next_theft = std::exchange(has_stolen, false) ? tuning::delay_of_next_theft
+                                                                     : tuning::delay_of_theft;
+       ;) {
     for (int poll = 0; poll < polls_for_a_clock; ++poll, cpu_relax()) {
       if (try_own_shares(self)) return true;
     }
@@ -210,7 +222,7 @@ bool thread_pool::look_out(std::size_t self) {
     if (const theft how = is_late ? theft::of_anything : theft::if_worthwhile; try_stealing(self, how)) {
       while (!try_own_shares(self) && try_stealing(self, how)) {
       }
-      return true;
+      return has_stolen = true;
     }
     next_theft = now - began + tuning::delay_of_theft;
     const bool is_idle = occupied_.load(std::memory_order_relaxed) == 0;
@@ -246,23 +258,27 @@ bool thread_pool::has_open_pieces() const {
 bool thread_pool::try_own_shares(std::size_t self) {
   bool has_run = false;
   for (std::uint64_t left = occupied_.load(std::memory_order_relaxed); left != 0; left &= left - 1) {
-    has_run = try_own_share(jobs_[lowest_of(left)], self) || has_run;
+    has_run = try_own_share(jobs_[lowest_of(left)], self, bit_of(lowest_of(left))) || has_run;
   }
   return has_run;
 }
 
-bool thread_pool::try_own_share(job& of, std::size_t self) {
-  std::atomic<share>& own = of.shares[self].left;
-  for (share seen = own.load(std::memory_order_relaxed); seen.size() != 0;) {
-    std::uint32_t units = std::min(of.piece_units.load(std::memory_order_relaxed), seen.size());
-    if (!seen.has_begun() && of.probes.load(std::memory_order_relaxed)) units = std::min(units, seen.size() / 16 + 1);
+// While the occupied slots are `alone`, it takes piece after piece, and reports them together.
+bool thread_pool::try_own_share(job& of, std::size_t self, std::uint64_t alone) {
+  share_of_a_thread& own = of.shares[self];
+  std::uint64_t progress = 0;
+  for (share seen = own.left.load(std::memory_order_relaxed); seen.size() != 0;) {
+    std::uint32_t units = (seen.has_begun() ? own.piece_units : own.first_piece_units).load(std::memory_order_relaxed);
+    if (units + units / 2 >= seen.size()) units = seen.size();
     const share rest{.first = static_cast<std::uint16_t>(seen.first + units), .last = seen.last, .base = seen.base};
-    if (own.compare_exchange_weak(seen, rest, std::memory_order_acquire, std::memory_order_relaxed)) {
-      run_piece(of, seen.base + seen.first, units);
-      return true;
-    }
+    if (!own.left.compare_exchange_weak(seen, rest, std::memory_order_acquire, std::memory_order_relaxed)) continue;
+    if (!seen.has_begun()) fetch_ahead(own.range);
+    progress += run_piece(of, own, seen.base + seen.first, units);
+    if (occupied_.load(std::memory_order_relaxed) != alone) break;
+    seen = rest;
   }
-  return false;
+  if (progress != 0) report(of, own, progress);
+  return progress != 0;
 }
 
 bool thread_pool::try_stealing(std::size_t self, theft how) {
@@ -276,13 +292,16 @@ bool thread_pool::try_stealing(std::size_t self, theft how) {
 bool thread_pool::try_stealing(job& from, std::size_t self, theft how) {
   const std::size_t count = from.shares.size();
   for (std::size_t k = 1; k <= count; ++k) {
-    std::atomic<share>& other = from.shares[(self + k) % count].left;
-    for (share seen = other.load(std::memory_order_relaxed); seen.size() != 0;) {
-      const std::uint32_t units = std::min(from.piece_units.load(std::memory_order_relaxed), seen.size());
+    share_of_a_thread& other = from.shares[(self + k) % count];
+    for (share seen = other.left.load(std::memory_order_relaxed); seen.size() != 0;) {
+      const std::uint32_t units =
+          std::min<std::uint32_t>(other.piece_units.load(std::memory_order_relaxed), seen.size());
       if (how == theft::if_worthwhile && seen.has_begun() && seen.size() <= 2 * units) break;
+      if (k < count && from.shares[self].left.load(std::memory_order_relaxed).size() != 0)
+        return try_own_share(from, self, 0);
       const share rest{.first = seen.first, .last = static_cast<std::uint16_t>(seen.last - units), .base = seen.base};
-      if (other.compare_exchange_weak(seen, rest, std::memory_order_acquire, std::memory_order_relaxed)) {
-        run_piece(from, rest.base + rest.last, units);
+      if (other.left.compare_exchange_weak(seen, rest, std::memory_order_acquire, std::memory_order_relaxed)) {
+        report(from, other, run_piece(from, other, rest.base + rest.last, units));
         return true;
       }
     }
@@ -290,24 +309,33 @@ bool thread_pool::try_stealing(job& from, std::size_t self, theft how) {
   return false;
 }
 
-void thread_pool::run_piece(job& of, std::uint32_t first, std::uint32_t units) {
+// The time wraps round after 18 minutes, which only spoils an estimate.
+std::uint64_t thread_pool::run_piece(job& of, const share_of_a_thread& from, std::uint32_t first, std::uint32_t units) {
   const clock::time_point began = clock::now();
-  of.what->run(first * of.unit_items, std::min((first + units) * of.unit_items, of.items));
+  try {
+    const must_allocate users_code(false);
+    from.range.run(from.range.context, first * from.unit_items,
+                   least((first + units) * from.unit_items, from.range.items));
+  } catch (...) {
+    of.owner->fail();
+  }
   const auto took = static_cast<double>(std::chrono::nanoseconds(clock::now() - began).count() + 1);
-  const std::uint32_t all = of.units;
-  if (took > tuning::waking_ns && took > 8.0 * of.unit_ns * units && units < all) spread(of, took / units);
+  if (took > 2 * tuning::waking_ns && took > 8 * of.unit_ns * units && units < from.units) spread(of, took / units);
+  return static_cast<std::uint64_t>(took) << unit_bits | units;
+}
 
-  // The time wraps round after 18 minutes, which only spoils an estimate.
-  const std::uint64_t own = static_cast<std::uint64_t>(took) << unit_bits | units;
-  const std::uint64_t progress = of.progress.fetch_add(own, std::memory_order_acq_rel) + own;
-  if ((progress & unit_mask) != all) return;
-  learn(of.kind, static_cast<double>((progress >> unit_bits) + 1) / static_cast<double>(of.items));
-  of.what->finish();
+void thread_pool::report(job& of, const share_of_a_thread& from, std::uint64_t progress) {
+  const std::uint32_t all = from.units;
+  const std::uint64_t total = of.progress.fetch_add(progress, std::memory_order_acq_rel) + progress;
+  if ((total & unit_mask) != all) return;
+  learn(of.kind, static_cast<double>((total >> unit_bits) + 1) / static_cast<double>(from.range.items));
+  of.owner->finish();
 }
 
 void thread_pool::spread(job& of, double unit_ns) {
-  const double piece = std::clamp<double>(tuning::waking_ns / unit_ns, 1, of.piece_units.load());
-  of.piece_units = static_cast<std::uint32_t>(piece);
+  for (share_of_a_thread& each : of.shares) {
+    each.piece_units = static_cast<std::uint16_t>(std::clamp<double>(tuning::waking_ns / unit_ns, 1, each.piece_units));
+  }
   of.most_threads = static_cast<int>(beds_.size());
   if (sleepers_ != 0 && has_open_pieces()) wake_all();
 }
@@ -326,14 +354,11 @@ void thread_pool::share_out(index_t count, void (*piece)(const void*, index_t), 
   while (spare != 0 && !spare_slots_.compare_exchange_weak(spare, spare & (spare - 1))) {
   }
   parallel_for range(piece, context);
-  if (spare == 0) {
-    range.run(0, count);
-    return range.rethrow();
-  }
+  if (spare == 0) return parallel_for::run(&range, 0, count);
   const slot_index slot = lowest_of(spare);
   const std::size_t self = own_place.pool == this ? own_place.number : 0;
-  start(slot, range, count, kind);
-  while (try_own_share(jobs_[slot], self) || try_stealing(jobs_[slot], self, theft::of_anything)) {
+  start(slot, range, {.run = &parallel_for::run, .context = &range, .items = count}, kind);
+  while (try_own_share(jobs_[slot], self, occupied_) || try_stealing(jobs_[slot], self, theft::of_anything)) {
   }
   range.await();
   vacate(slot);

@@ -9,21 +9,34 @@
 
 namespace sluice::detail {
 
+struct task;
+
 /// Threads that share out ranges of items, by work stealing.
 ///
 /// Each thread is given the same share of each range, whose data is then still in its core's cache. It takes that in
 /// pieces, and afterwards steals pieces from the end of others' shares. No lock is taken while all are awake.
 class thread_pool {
  public:
-  /// What is done with the items. Any of the pool's threads may call.
-  class work {
+  /// Who is told about a range. Any of the pool's threads may call.
+  class client {
    public:
-    virtual void run(index_t first, index_t last) noexcept = 0;
-    /// Follows all runs. The slot may be started again from here.
+    /// Called while the exception of a piece is being handled.
+    virtual void fail() noexcept = 0;
+    /// Follows all pieces. The slot may be started again from here.
     virtual void finish() noexcept = 0;
 
    protected:
-    ~work() = default;
+    ~client() = default;
+  };
+
+  /// All that a thread needs to run a piece. It comes with its share, in one cache line.
+  struct item_range {
+    void (*run)(const void* context, index_t first, index_t last) = nullptr;
+    const void* context = nullptr;
+    index_t items = 0;
+    /// Memory that the start of the next range will read. Each thread fetches it, as any may be the one to start that.
+    const task* next_task = nullptr;
+    const void* next_line = nullptr;
   };
 
   /// A slot holds one range at a time.
@@ -36,7 +49,7 @@ class thread_pool {
   ~thread_pool();
 
   /// Items of one `kind` are expected to take as long as they last did.
-  void start(slot_index slot, work& what, index_t items, const void* kind);
+  void start(slot_index slot, client& owner, const item_range& range, const void* kind);
   /// For a slot that has finished, and is not about to be started again.
   void vacate(slot_index slot);
   /// Runs `piece(context, i)` for each `i` below `count`, with the help of any free threads, and throws what it throws.
@@ -59,23 +72,23 @@ class thread_pool {
   // Cores fetch lines in pairs.
   struct alignas(2 * cache_line) share_of_a_thread {
     std::atomic<share> left{};
+    item_range range;  // With the next two, for whoever has taken a piece
+    index_t unit_items = 0;
+    std::uint32_t units = 0;
+    std::atomic<std::uint16_t> piece_units = 1;
+    std::atomic<std::uint16_t> first_piece_units = 1;
   };
 
   struct alignas(2 * cache_line) job {
-    // These may be read by whoever has taken a piece.
-    work* what = nullptr;
-    index_t items = 0;
-    index_t unit_items = 0;
-    std::uint32_t units = 0;
+    // These seldom change, and so stay in every core's cache.
+    client* owner = nullptr;
     const void* kind = nullptr;
-    float unit_ns = 0;
-    // These may be read at any time.
-    std::atomic<std::uint32_t> piece_units = 1;
-    std::atomic<bool> probes = false;   // Few threads have a share, so its first piece is short, and tests the estimate
-    std::atomic<int> most_threads = 0;  // That its pieces can hold at once
     std::vector<share_of_a_thread> shares;
+
     /// The units that are done, and above those the time that they took.
     alignas(2 * cache_line) std::atomic<std::uint64_t> progress = 0;
+    std::atomic<int> most_threads = 0;  // That its pieces can hold at once
+    double unit_ns = 0;                 // As expected
   };
 
   struct alignas(cache_line) sleeper {
@@ -91,22 +104,23 @@ class thread_pool {
 
   void stop();
   void run_thread(std::size_t self);
-  /// Says whether it found work in time.
-  bool look_out(std::size_t self);
+  /// Says whether it found work in time. `has_stolen` says whether it did so the last time.
+  bool look_out(std::size_t self, bool& has_stolen);
   bool try_own_shares(std::size_t self);
-  bool try_own_share(job& of, std::size_t self);
+  bool try_own_share(job& of, std::size_t self, std::uint64_t alone);
   bool try_stealing(std::size_t self, theft how);
   bool try_stealing(job& from, std::size_t self, theft how);
-  void run_piece(job& of, std::uint32_t first, std::uint32_t units);
+  /// Returns its progress.
+  std::uint64_t run_piece(job& of, const share_of_a_thread& from, std::uint32_t first, std::uint32_t units);
+  void report(job& of, const share_of_a_thread& from, std::uint64_t progress);
   /// For a job whose units take far longer than was expected.
   void spread(job& of, double unit_ns);
   void learn(const void* kind, double item_ns);
   void sleep(std::size_t self);
   [[nodiscard]] bool has_open_pieces() const;
 
-  static void cut(job& into, int threads, double total_ns);
-  static void deal(job& of, std::span<const std::size_t> threads);
-  void deal_among_sleepers(job& of, int wanted, double total_ns);
+  static void deal(job& of, const item_range& range, double total_ns, std::span<const std::size_t> threads);
+  void deal_among_sleepers(job& of, const item_range& range, double total_ns, int wanted);
   void wake_locked(std::size_t thread);
   void wake_all();
   item_time& time_of(const void* kind);

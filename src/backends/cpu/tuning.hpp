@@ -17,16 +17,18 @@ inline constexpr double waking_ns = 20e3;
 
 /// A piece costs about 0.1 us. It should be a small part of a share, and short enough for other lanes to get their
 /// turn.
-inline constexpr double shortest_piece_ns = 5e3;
+inline constexpr double shortest_piece_ns = 8e3;
 inline constexpr double longest_piece_ns = 1e6;
 inline constexpr double pieces_in_a_share = 64;
 /// Pieces begin at multiples of this, where there are enough items: vector loops and cache lines then stay whole.
 inline constexpr index_t vector_run = 64;
 
-/// A stolen piece's data is in another core's cache. So a thread with nothing to do waits before it steals, and longer
+/// A stolen piece's data is in another core's cache, and even looking slows the others. So a thread with nothing to do
+/// waits for longer than a step takes to follow another, unless it has had to steal in the last. It waits longer still
 /// before it takes the last pieces of a thread that is at work.
-inline constexpr auto delay_of_theft = 2us;
-inline constexpr auto delay_of_any_theft = 20us;
+inline constexpr auto delay_of_theft = 10us;
+inline constexpr auto delay_of_next_theft = 1us;
+inline constexpr auto delay_of_any_theft = 30us;
 /// After that it gives way to other threads, and then sleeps.
 inline constexpr auto pool_spin = 200us;
 

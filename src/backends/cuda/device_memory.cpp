@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "backends/cuda/tuning.hpp"
 #include "base/host_reserve.hpp"

@@ -38,8 +38,9 @@ class event_mark final : public stream_mark {
 
 }  // namespace
 
+// The per-thread stream may have been another thread's, and the legacy stream follows all of those.
 std::unique_ptr<stream_mark> mark_on(const context& gpu, cudaStream_t theirs) {
-  return std::make_unique<event_mark>(gpu, theirs);
+  return std::make_unique<event_mark>(gpu, theirs == cudaStreamPerThread ? cudaStreamLegacy : theirs);
 }
 
 }  // namespace sluice::detail::cuda
