@@ -16,6 +16,7 @@ if(SLUICE_CUDA)
     rows.cpp rows_cub.cu rows_sluice.cu saxpy_cuda.cu
     after_irregular.cu changing_grids.cu first_run.cu read_back.cu wake.cu workspace.cu
     fused.cu solver.cu solver_iterate.cu solver_resident.cu sweeps.cu
+    across.cu spill.cu
     block_copy.cu libraries/cholesky.cu libraries/products.cu libraries/sparse_cg.cu libraries/train.cu
     programs/bfs.cu programs/fdtd.cu programs/heat3d.cu programs/lu.cu programs/program.cu programs/wavefront.cu)
 

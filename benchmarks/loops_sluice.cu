@@ -78,9 +78,10 @@ class sluice_loop {
   sluice::scalar<bool> done_;
 };
 
-void add_loop(const std::string& name, loop_case work, void (sluice_loop::*way)(), bool replay = true) {
+void add_loop(const std::string& name, loop_case work, void (sluice_loop::*way)(),
+              const sluice::runtime_options& options = {}) {
   const auto measure = [=](benchmark::State& state) {
-    const sluice::runtime rt({.replay = replay});
+    const sluice::runtime rt(options);
     sluice_loop loop(rt, work);
     const auto run = [&] {
       (loop.*way)();
@@ -151,9 +152,14 @@ void add_sluice_loops() {
     add_loop(case_of("fork_join", shift) + "sluice", {loop_kind::forked, branches << shift, fork_steps},
              &sluice_loop::forked);
   }
+  for (const bool spills : {true, false}) {
+    add_loop(case_of("spill_off", 20) + (spills ? "sluice" : "off"),
+             {loop_kind::two_kernels, 1 << 20, loop_steps(1 << 20)}, &sluice_loop::with_for_each<int>,
+             {.memory_limit = index_t{4} << 30, .spill = spills});
+  }
   const loop_case brief{loop_kind::two_kernels, 1 << 14, short_loop_steps};
   add_loop(case_of("short_loop", 14) + "sluice", brief, &sluice_loop::with_for_each<int>);
-  add_loop(case_of("short_loop", 14) + "sluice_no_replay", brief, &sluice_loop::with_for_each<int>, false);
+  add_loop(case_of("short_loop", 14) + "sluice_no_replay", brief, &sluice_loop::with_for_each<int>, {.replay = false});
   add_loop(case_of("short_loop", 14) + "sluice_until", {loop_kind::two_kernels_no_source, 1 << 14, short_loop_steps},
            &sluice_loop::until);
   add(case_of("million_steps", 14) + "sluice", needs::gpu, million_steps)->UseRealTime()->Iterations(1)->Repetitions(1);

@@ -19,7 +19,7 @@ __global__ void child(const float* row, int width, float* top, float* sum) {
     mine = Sums ? mine + __expf(row[i] - shift) : fmaxf(mine, row[i]);
   }
   cub::BlockReduce<float, block> all;
-  mine = Sums ? all.Sum(mine) : all.Reduce(mine, cuda::maximum<>{});
+  mine = Sums ? all.Sum(mine) : all.Reduce(mine, [](float a, float b) { return a < b ? b : a; });
   if (threadIdx.x != 0) return;
   if (Sums) {
     atomicAdd(sum, mine);

@@ -128,8 +128,8 @@ void resident_solver::queue(cudaStream_t queue, linear_system a, double* u, doub
   resident_arguments x{a, u, r, p, rr, partial_sums_.get(), arrivals_.get(), share_};
   void* arguments = &x;
   check(cudaMemsetAsync(arrivals_.get(), 0, sizeof(unsigned), queue));
-  check(cudaLaunchCooperativeKernel(solve_in_place, static_cast<unsigned>(blocks_), widest_block, &arguments,
-                                    static_cast<std::size_t>(share_) * kept_bytes, queue));
+  check(cudaLaunchCooperativeKernel(reinterpret_cast<const void*>(&solve_in_place), static_cast<unsigned>(blocks_),
+                                    widest_block, &arguments, static_cast<std::size_t>(share_) * kept_bytes, queue));
 }
 
 }  // namespace bench::solver

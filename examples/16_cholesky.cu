@@ -1,10 +1,13 @@
 // The textbook loop of a tiled Cholesky factorisation. Tiles are blocks of one matrix, so the library calls overlap.
+//
+// The matrix has 32 MiB. With `--memory-limit 16` the GPU may hold 16 of them, and the rest spills to the host.
 #include <cmath>
 #include <cstdio>
 #include <sluice/algorithm.hpp>
 #include <sluice/cublas.hpp>
 #include <sluice/cusolver.hpp>
 #include <stdexcept>
+#include <string>
 
 using sluice::index_t, sluice::view;
 
@@ -46,23 +49,41 @@ SLUICE_FN double covariance(index_t row, index_t col) {
   return std::pow(0.99, std::abs(static_cast<double>(row - col)));
 }
 
+/// Its factor, which is known.
+SLUICE_FN double known_factor(index_t row, index_t col) {
+  return covariance(row, col) * (col == 0 ? 1 : std::sqrt(1 - 0.99 * 0.99));
+}
+
+sluice::runtime_options options_from(int argc, char** argv) {
+  if (argc == 1) return {};
+  const std::string mib = argc == 3 && argv[1] == std::string("--memory-limit") ? argv[2] : "";
+  if (mib.empty() || mib.size() > 9 || mib.find_first_not_of("0123456789") != std::string::npos) {
+    throw std::runtime_error("usage: 16_cholesky [--memory-limit MiB]");
+  }
+  return {.memory_limit = std::stoll(mib) << 20, .spill = true};
+}
+
 }  // namespace
 
-int main() try {
-  if (!sluice::default_runtime().device().is_cuda()) {
+int main(int argc, char** argv) try {
+  const sluice::runtime rt(options_from(argc, argv));
+  if (!rt.device().is_cuda()) {
     std::puts("skipped: cuBLAS needs a GPU");
     return 0;
   }
   // The libraries store by columns, so the first index is the column.
-  const sluice::buffer<double, 2> a({n, n}, sluice::no_init);
-  sluice::for_each(
-      {n, n}, [] SLUICE_FN(index_t col, index_t row, view<double, 2> m) { m(col, row) = covariance(row, col); }, a);
+  const sluice::buffer<double, 2> a(rt, {n, n}, sluice::no_init);
+  const auto set = [] SLUICE_FN(index_t col, index_t row, view<double, 2> m, index_t first) {
+    m(col, row) = covariance(row, first + col);
+  };
+  for (index_t first = 0; first < n; first += side)
+    sluice::for_each({side, n}, set, sluice::discard(a.slice(first, side)), first);
   const auto tile = [&](index_t row, index_t col) {
     return a.block({col * side, (col + 1) * side}, {row * side, (row + 1) * side});
   };
 
   constexpr index_t tiles = n / side;
-  const sluice::buffer<int> infos(tiles);
+  const sluice::buffer<int> infos(rt, tiles);
   for (index_t k = 0; k < tiles; ++k) {
     sluice::on_stream(factor, sluice::cusolver, tile(k, k), infos.slice(k, 1));
     for (index_t i = k + 1; i < tiles; ++i) sluice::on_stream(solve, sluice::cublas, tile(k, k), tile(i, k));
@@ -75,14 +96,17 @@ int main() try {
   }
   if (sluice::max(infos).get() != 0) throw std::runtime_error("the matrix is not positive definite");
 
-  const auto error_at = [] SLUICE_FN(index_t col, index_t row, view<const double, 2> l) {
-    double product = 0;
-    for (index_t k = 0; k <= std::min(row, col); ++k) product += l(k, row) * l(k, col);
-    return std::abs(product - covariance(row, col));
+  const auto error_at = [] SLUICE_FN(index_t col, index_t row, view<const double, 2> l, index_t first) {
+    return row >= first + col ? std::abs(l(col, row) - known_factor(row, first + col)) : 0;
   };
-  const double residual = sluice::transform_reduce({n, n}, 0.0, sluice::plus{}, error_at, a).get() / n / n;
-  std::printf("the mean error of L L' is %.1e\n", residual);
-  return residual < 1e-13 ? 0 : 1;
+  double error = 0;
+  for (index_t first = 0; first < n; first += side) {
+    error +=
+        sluice::transform_reduce({side, n}, 0.0, sluice::plus{}, error_at, a.slice(first, side), first).get() / n / n;
+  }
+  std::printf("the mean error of L is %.1e, and %d MiB were evicted\n", error,
+              static_cast<int>(rt.stats().evicted_bytes >> 20));
+  return error < 1e-13 ? 0 : 1;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "%s\n", failure.what());
   return 1;

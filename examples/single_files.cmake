@@ -16,7 +16,7 @@ function(sluice_unite_single_files)
     list(JOIN lines "\n" lines)
     string(APPEND headers "${lines}\n")
     string(APPEND bodies "namespace file_${name} {\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/${source}\"\n}\n")
-    string(APPEND calls "  if (name == \"${name}\") return run(file_${name}::main, argc, argv);\n")
+    string(APPEND calls "  if (name == \"${name}\") return run(file_${name}::main, argc - 1, argv + 1);\n")
   endforeach()
   file(CONFIGURE OUTPUT single_files.cpp @ONLY CONTENT [[
 #include <string_view>
@@ -81,6 +81,7 @@ sluice_single_file(15_diagnostics.cpp)
 sluice_single_file(16_cholesky.cu NEEDS SLUICE_CUDA LINK CUDA::cublas CUDA::cusolver)
 sluice_single_file(17_sparse_cg.cu NEEDS SLUICE_CUDA LINK CUDA::cublas CUDA::cusparse)
 sluice_single_file(18_network.cu NEEDS SLUICE_CUDA LINK CUDA::cublas)
+sluice_single_file(19_devices.cpp)
 
 if(SLUICE_QUICK_BUILD)
   sluice_unite_single_files(${single_sources})

@@ -2,6 +2,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/libraries.cmake)
 
 sluice_library(sluice sluice shared
   base/byte_box.cpp
+  base/cgroup.cpp
   base/cores.cpp
   base/host_memory.cpp
   base/host_reserve.cpp
@@ -20,8 +21,10 @@ sluice_library(sluice sluice shared
   schedule/history.cpp
   schedule/lane_set.cpp
   schedule/pattern.cpp
+  schedule/piece_table.cpp
   schedule/repeat_finder.cpp
   schedule/replay.cpp
+  schedule/residency.cpp
   schedule/round_trips.cpp
   schedule/scheduler.cpp
   schedule/task_graph.cpp
@@ -40,11 +43,18 @@ sluice_library(sluice sluice shared
   memory/memory_pool.cpp
   memory/memory_pools.cpp
   memory/memory_source.cpp
+  memory/spill/address_space.cpp
+  memory/spill/host_store.cpp
+  memory/spill/paged_copies.cpp
+  memory/spill/paged_memory.cpp
+  memory/spill/pager.cpp
   backends/cpu/byte_kernels.cpp
   backends/cpu/cpu_backend.cpp
   backends/cpu/cpu_lanes.cpp
+  backends/cpu/host_mappings.cpp
   backends/cpu/thread_pool.cpp
   backends/device_choice.cpp
+  engine/bridge.cpp
   engine/core.cpp
   engine/dispatcher.cpp
   engine/errors/bounds_record.cpp
@@ -67,12 +77,14 @@ sluice_library(sluice sluice shared
   engine/waiting/wait_graph.cpp
   engine/waiting/waiter.cpp
   engine/worker_pool.cpp
+  submit/across.cpp
   submit/allocation.cpp
   submit/borrow_state.cpp
   submit/chain.cpp
   submit/draft.cpp
   submit/exchange.cpp
   submit/feature.cpp
+  submit/fit.cpp
   submit/host_stage.cpp
   submit/loop.cpp
   submit/ownership.cpp
@@ -124,6 +136,7 @@ if(SLUICE_CUDA)
     backends/cuda/capabilities.cpp
     backends/cuda/context.cpp
     backends/cuda/cuda_backend.cpp
+    backends/cuda/device_mappings.cpp
     backends/cuda/device_memory.cpp
     backends/cuda/event_timer.cpp
     backends/cuda/foreign.cpp

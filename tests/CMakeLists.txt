@@ -68,7 +68,7 @@ sluice_suite(iterate_tests
 target_compile_options(iterate_tests PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off> "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-ffp-contract=off>")
 sluice_suite(interop_tests
-  PLAIN interop/cores_test.cpp interop/memory_resource_test.cpp interop/thread_pool_test.cpp
+  PLAIN interop/cgroup_test.cpp interop/memory_resource_test.cpp interop/thread_pool_test.cpp
   KERNELS interop/complex_test.cpp
   GPU interop/capabilities_test.cu interop/cuda_types_test.cu)
 # In CUDA 12.4, cuda::stream_ref needs this.
@@ -80,6 +80,7 @@ if(dlpack_FOUND)
 else()
   sluice_expect(dlpack 0 "" COMMAND sh -c "echo 'skipped: it needs DLPack 1.0' && exit 77")
 endif()
+sluice_suite(spill_tests PLAIN spill/across_test.cpp spill/residency_test.cpp spill/spill_test.cpp KERNELS spill/kernels_test.cpp)
 sluice_suite(pipeline_tests PLAIN pipeline_test.cpp)
 if(TARGET sluice::fft)
   sluice_suite(fft_tests PLAIN fft/accuracy_test.cpp fft/plans_test.cpp fft/report_test.cpp

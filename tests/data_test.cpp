@@ -108,7 +108,6 @@ BACKEND_TEST(buffer, refuses_bad_sizes_and_stays_usable) {
 BACKEND_TEST(buffer, of_two_runtimes_cannot_meet_in_a_task) {
   const buffer<int> mine(rt, 4);
   const buffer<int> theirs(make_runtime(on), 4);
-  EXPECT_TRUE(throws([&] { copy(mine, theirs); }, {"copy", "another runtime"}));
   EXPECT_TRUE(throws([&] { mix(mine, theirs, 1); }, {"for_each", "another runtime"}));
   EXPECT_TRUE(throws([&] { on_host([] {}, also(mine), also(theirs)); }, {"on_host", "another runtime"}));
 }

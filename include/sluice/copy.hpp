@@ -21,6 +21,9 @@ void check_copy(const site& at, const region& from, const region& to) {
 
 /// Copies between buffers, blocks, borrows or scalars of one element type, row by row, and returns at once. Overlap
 /// behaves as in `memmove`. Throws if the sizes differ. If the source is sound, spoiled bytes of `to` are sound again.
+///
+/// The two may be on different runtimes, except in the body of a loop. The copy is then ordered on both, and later
+/// writers of `from` wait for the earlier users of `to`. If the source is spoiled, so is `to`.
 template <detail::typed_data From, detail::typed_data To>
 void copy(From&& from, To&& to, detail::origin where = detail::origin::here()) {
   detail::refuse_temporary_borrows<From, To>();

@@ -91,11 +91,12 @@ struct exported_tensor {
   index_t shape[most_dimensions];
   index_t strides[most_dimensions];
   storage_ref memory;
+  region data;
   stream_handle stream;
 
   static void end(Tensor* tensor) {
     auto* self = static_cast<exported_tensor*>(tensor->manager_ctx);
-    end_export(std::move(self->memory), self->stream);
+    end_export(std::move(self->memory), self->data, self->stream);
     delete self;
   }
 };
@@ -153,6 +154,7 @@ template <detail::managed_tensor Tensor = DLManagedTensorVersioned, detail::arra
   void* first = detail::begin_export(at, data, is_writable, stream.handle);
   auto* made = new detail::exported_tensor<Tensor>{};
   if (data.memory != nullptr) made->memory = detail::share(data.memory);
+  made->data = data;
   made->stream = stream.handle;
   for (int d = 0; d < Data::rank; ++d) {
     made->shape[d] = x.extent(d);

@@ -12,7 +12,7 @@ namespace sluice {
 /// - a negative or overflowing size, a slice out of range, or sizes that do not match;
 /// - an integer too large for its narrower parameter;
 /// - an expired or overlapping borrow;
-/// - data of two runtimes in one task, or of another static copy of Sluice;
+/// - data of two runtimes in one task other than `copy`, or of another static copy of Sluice;
 /// - a kernel or stream without a GPU, or a `for_each` compiled without nvcc on a GPU runtime;
 /// - no memory left on the device or the host;
 /// - an environment variable whose value is not understood;

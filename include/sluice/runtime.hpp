@@ -66,7 +66,7 @@ struct runtime_options {
   sluice::device device = sluice::device::automatic;
   /// How many chains of tasks can run side by side, 1 to 32. On a GPU each lane is a stream.
   int lanes = 8;
-  /// The most bytes that data may hold at once; 0 means all the device has.
+  /// The most bytes that data may hold on the device at once; 0 means all that it has.
   ///
   /// The cache may reserve more. After `trim()`, reserved memory is at most this limit plus the live blocks, each
   /// rounded up to 256 bytes and by a quarter at most. Between trims, free blocks add up to a quarter of the limit.
@@ -137,6 +137,13 @@ struct runtime_options {
   /// Blocks over 256 KiB go back to it as soon as their tasks have ended. Smaller ones are cut from slabs of 1 MiB,
   /// which go back at `trim()`. The lanes' own tables, a few MiB, do not come from it.
   memory_resource memory{};
+
+  /// `SLUICE_SPILL=1`: data may exceed the device's memory, or `memory_limit`, as long as each task's own data fits.
+  ///
+  /// What the pending tasks need last moves to the host, and addresses stay the same. It moves in pieces of up to 16
+  /// MiB, and a task needs each piece that it touches. A call throws if those cannot fit, or if the host could not hold
+  /// new data. Borrowed device memory, imports and exports never move. It cannot be used with `memory`.
+  bool spill = false;
 };
 
 /// Totals since the runtime was made, and what it holds now.
@@ -155,9 +162,12 @@ struct runtime_stats {
   index_t streams = 0;            ///< Compute streams
   index_t events = 0;             ///< Events, in use or kept for reuse
   index_t host_threads = 0;       ///< Workers for host tasks and stream calls
-  index_t live_bytes = 0;         ///< Device memory that data or unfinished tasks hold
-  index_t reserved_bytes = 0;     ///< The same, with the cache
+  index_t live_bytes = 0;         ///< Device memory that data or unfinished tasks hold, with any that has spilled
+  index_t reserved_bytes = 0;     ///< What that takes on the device, with the cache
   index_t pinned_bytes = 0;       ///< Pinned host memory for staging small copies and messages
+  index_t spilled_bytes = 0;      ///< What only the host holds now, with `spill`
+  index_t evicted_bytes = 0;      ///< Copied to the host to make room
+  index_t fetched_bytes = 0;      ///< Copied back
 };
 
 /// A device with its lanes, memory and threads. Copies are handles to the same runtime.

@@ -83,6 +83,7 @@ runtime_stats runtime::stats() const {
   counted.stats.live_bytes = core_->pools[memory_kind::device].live();
   counted.stats.reserved_bytes = core_->pools[memory_kind::device].reserved();
   counted.stats.pinned_bytes = core_->pools[memory_kind::pinned].reserved();
+  if (core_->paging) core_->paging->memory().count(counted.stats);
   core_->extensions.count(counted.stats);
   return counted.stats;
 }

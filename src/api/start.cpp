@@ -50,10 +50,15 @@ runtime start_runtime(std::unique_ptr<backend> device, const runtime_options& op
   keep_engine_loaded();
   reserve_host_memory(making, 0);
   runtime_options switched = with_switches(options);
-  std::unique_ptr<diagnostics> watching = diagnostics::for_options(*device, switched);
+  if (switched.spill && switched.memory) {
+    reject(making, "spill maps the device's memory itself, so it cannot be used with the option memory");
+  }
+  auto paging = blaming(
+      making, [&] { return switched.spill ? std::make_unique<pager>(*device, switched.memory_limit) : nullptr; });
+  std::unique_ptr<diagnostics> watching = diagnostics::for_options(*device, copier_of(*device, paging.get()), switched);
   observer* profiler = watching ? watching->profiler() : nullptr;
-  core& started = start_dispatching(
-      std::make_unique<core>(this_copy(), std::move(device), std::move(switched), std::move(watching)));
+  core& started = start_dispatching(std::make_unique<core>(this_copy(), std::move(device), std::move(paging),
+                                                           std::move(switched), std::move(watching)));
   if (profiler != nullptr) profiler->note_start(asked);
   return peer::adopt(&started);
 }

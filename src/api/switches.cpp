@@ -54,6 +54,7 @@ int cpu_threads_for(const runtime_options& options) {
 runtime_options with_switches(runtime_options options) {
   options.report = is_switched_on(reading_switches, "SLUICE_REPORT") || options.report;
   options.check = is_switched_on(reading_switches, "SLUICE_CHECK") || options.check;
+  options.spill = is_switched_on(reading_switches, "SLUICE_SPILL") || options.spill;
   if (!options.shuffle) options.shuffle = number_in("SLUICE_SHUFFLE", UINT32_MAX);
   if (const std::string_view list = variable("SLUICE_TRACE"); options.trace.empty() && !list.empty()) {
     options.trace = numbered_traces(list);

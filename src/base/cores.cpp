@@ -5,11 +5,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <fstream>
-#include <string>
 #include <thread>
 #include <vector>
 
+#include "base/cgroup.hpp"
 #include "base/environment.hpp"
 
 namespace sluice::detail {
@@ -41,41 +40,13 @@ constinit cpu_set_t first_cores{};  // None if the machine has more than such a 
   if (sched_getaffinity(0, sizeof first_cores, &first_cores) == 0) add_openmp_places(first_cores);
 }
 
-/// Version 2 has both numbers in one file. Neither version gives a positive number for no limit.
-std::optional<int> quota_in(const std::filesystem::path& group) {
-  long long time = 0;
-  long long period = 0;
-  if (!(std::ifstream(group / "cpu.max") >> time >> period)) {
-    std::ifstream(group / "cpu.cfs_quota_us") >> time;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
-  }
-  if (time <= 0 || period <= 0) return {};
-  return static_cast<int>(std::min<long long>((time - 1) / period + 1, INT32_MAX));
-}
-
 int count_usable_cores() {
   const int allowed = CPU_COUNT(&first_cores);
   const int cores = allowed != 0 ? allowed : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-  return std::min(cores, cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup").value_or(cores));
+  return static_cast<int>(std::min<index_t>(cores, cgroup_quota().value_or(cores)));
 }
 
 }  // namespace
-
-// Each line is "number:controllers:path". In a container the mount may be the group itself, which is its last ancestor.
-std::optional<int> cgroup_quota(const std::filesystem::path& membership, const std::filesystem::path& mounts) {
-  std::optional<int> tightest;
-  std::ifstream lines(membership);
-  for (std::string number, controllers, path;
-       std::getline(lines, number, ':') && std::getline(lines, controllers, ':') && std::getline(lines, path);) {
-    if (!controllers.empty() && (',' + controllers + ',').find(",cpu,") == std::string::npos) continue;
-    for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
-      const std::optional<int> found = quota_in(mounts / controllers / group);
-      if (found && (!tightest || found < tightest)) tightest = found;
-      if (group.empty()) break;
-    }
-  }
-  return tightest;
-}
 
 int usable_cores() {
   static constinit std::atomic<int> known = 0;  // With no guard, which a fork could leave locked

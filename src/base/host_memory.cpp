@@ -4,7 +4,11 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
+#include <limits>
+#include <string>
 
+#include "base/cgroup.hpp"
 #include "base/tuning.hpp"
 
 namespace sluice::detail {
@@ -21,5 +25,19 @@ void* allocate_pages(index_t bytes) {
 }
 
 index_t host_memory_bytes() { return static_cast<index_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
+
+index_t host_memory_left() {
+  index_t left = host_memory_bytes();
+  std::ifstream facts("/proc/meminfo");
+  std::string name;
+  for (index_t kib = 0; facts >> name >> kib; facts.ignore(std::numeric_limits<std::streamsize>::max(), '\n')) {
+    if (name == "MemAvailable:") left = kib * tuning::kib;
+  }
+  index_t pages = 0;
+  index_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> resident_pages;
+  const std::optional<index_t> limit = cgroup_memory_limit();
+  return limit ? std::min(left, *limit - resident_pages * sysconf(_SC_PAGESIZE)) : left;
+}
 
 }  // namespace sluice::detail

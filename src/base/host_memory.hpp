@@ -11,5 +11,7 @@ inline constexpr index_t block_alignment = 256;
 void* allocate_pages(index_t bytes);
 
 index_t host_memory_bytes();
+/// What the process could still touch before the system, or its cgroup, would run out.
+index_t host_memory_left();
 
 }  // namespace sluice::detail

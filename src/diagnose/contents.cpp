@@ -5,7 +5,7 @@
 namespace sluice::detail {
 
 bool memory_reader::is_in_host_memory(const storage& memory) const {
-  return shares_host_memory_ || is_on_host(memory.kind);
+  return (shares_host_memory_ && !(spills_ && memory.is_allocated)) || is_on_host(memory.kind);
 }
 
 bool is_written_otherwise(const task& by, const access& each) {
@@ -24,7 +24,7 @@ std::vector<std::size_t> memory_reader::digests(const storage& memory, const byt
   if (const byte_box box = part.merged(); !box.is_range()) {
     fetched.resize(static_cast<std::size_t>(box.bytes()));
     visit_planes(fetched.data(), memory.address + box.begin, box.layout, true,
-                 [&](const row_copy& rows) { device_.copy_rows_now(rows, memory_kind::pageable, memory.kind); });
+                 [&](const row_copy& rows) { copies_.copy_rows_now(rows, memory_kind::pageable, memory.kind); });
     digest(fetched);
     return made;
   }
@@ -34,7 +34,7 @@ std::vector<std::size_t> memory_reader::digests(const storage& memory, const byt
     std::string_view bytes(memory.address + at, static_cast<std::size_t>(count));
     if (!is_in_host_memory(memory)) {
       fetched.resize(bytes.size());
-      device_.copy_now({.to = fetched.data(), .from = memory.address + at, .bytes = count}, memory_kind::pageable,
+      copies_.copy_now({.to = fetched.data(), .from = memory.address + at, .bytes = count}, memory_kind::pageable,
                        memory.kind);
       bytes = fetched;
     }

@@ -10,7 +10,8 @@ namespace sluice::detail {
 /// Reads data wherever it is. Any thread may call.
 class memory_reader {
  public:
-  explicit memory_reader(backend& device) : device_(device), shares_host_memory_(device.traits().shares_host_memory) {}
+  memory_reader(copier& copies, bool shares_host_memory, bool spills)
+      : copies_(copies), shares_host_memory_(shares_host_memory), spills_(spills) {}
 
   /// Whether the host can read the memory where it is.
   [[nodiscard]] bool is_in_host_memory(const storage& memory) const;
@@ -18,8 +19,9 @@ class memory_reader {
   [[nodiscard]] std::vector<std::size_t> digests(const storage& memory, const byte_box& part) const;
 
  private:
-  backend& device_;
+  copier& copies_;
   bool shares_host_memory_;
+  bool spills_;
 };
 
 /// Digests of what some bytes held when this was made. No task may be writing them at either call.

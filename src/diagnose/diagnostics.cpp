@@ -21,12 +21,13 @@ class diagnostics::task_inspection final : public inspection {
   std::optional<task_check> check_;
 };
 
-std::unique_ptr<diagnostics> diagnostics::for_options(backend& device, const runtime_options& options) {
+std::unique_ptr<diagnostics> diagnostics::for_options(backend& device, copier& copies, const runtime_options& options) {
   const bool is_wanted = options.report || !options.trace.empty() || options.check || options.shuffle;
-  return is_wanted ? std::make_unique<diagnostics>(device, options) : nullptr;
+  return is_wanted ? std::make_unique<diagnostics>(device, copies, options) : nullptr;
 }
 
-diagnostics::diagnostics(backend& device, const runtime_options& options) : device_(device) {
+diagnostics::diagnostics(backend& device, copier& copies, const runtime_options& options)
+    : device_(device), memory_(copies, device.traits().shares_host_memory, options.spill) {
   if (options.report || !options.trace.empty()) observer_.emplace(device.traits(), options);
   if (options.check) checker_.emplace(memory_);
   if (options.shuffle) shuffler_.emplace(*options.shuffle);

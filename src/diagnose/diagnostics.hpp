@@ -11,9 +11,9 @@ namespace sluice::detail {
 class diagnostics final : public hooks {
  public:
   /// Null if the options ask for none.
-  static std::unique_ptr<diagnostics> for_options(backend& device, const runtime_options& options);
+  static std::unique_ptr<diagnostics> for_options(backend& device, copier& copies, const runtime_options& options);
 
-  diagnostics(backend& device, const runtime_options& options);
+  diagnostics(backend& device, copier& copies, const runtime_options& options);
 
   /// Null without a report or a trace.
   [[nodiscard]] observer* profiler() { return observer_ ? &*observer_ : nullptr; }
@@ -50,7 +50,7 @@ class diagnostics final : public hooks {
   [[nodiscard]] std::shared_ptr<lane_stamp> stamp(schedule::lane_index lane) const noexcept;
 
   backend& device_;
-  memory_reader memory_{device_};
+  memory_reader memory_;
   std::optional<observer> observer_;
   std::optional<checker> checker_;
   std::optional<shuffler> shuffler_;

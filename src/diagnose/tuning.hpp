@@ -22,6 +22,8 @@ inline constexpr index_t digest_bytes = 256;
 inline constexpr index_t turns_of_a_loop = 8;
 inline constexpr index_t needless_edges = 3;
 inline constexpr index_t much_pageable = 64 * mib;
+/// A line thrashes if it fetches again this part of all that is fetched.
+inline constexpr index_t thrashing_divisor = 16;
 inline constexpr index_t many_transforms = 64;
 inline constexpr index_t many_launches = 100;
 inline constexpr index_t many_new_arguments = 32;

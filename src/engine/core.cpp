@@ -18,7 +18,7 @@ struct dispatch_parts {
         workers(shared.runner),
         executor(*shared.device, scheduler, shared.failures, shared.queue, shared.diagnostics.get(), shared.options),
         loop(shared.queue, shared.pending, shared.failures, scheduler, executor, recycling, workers,
-             shared.diagnostics.get()) {}
+             shared.paging.get(), shared.diagnostics.get()) {}
 
   schedule::scheduler scheduler;
   recycler recycling;
@@ -40,17 +40,18 @@ void dispatch(std::unique_ptr<core> shared, std::unique_ptr<dispatch_parts> part
 
 }  // namespace
 
-core::core(const library_copy& made_by, std::unique_ptr<backend> made, runtime_options given,
-           std::unique_ptr<hooks> watching)
+core::core(const library_copy& made_by, std::unique_ptr<backend> made, std::unique_ptr<pager> spilling,
+           runtime_options given, std::unique_ptr<hooks> watching)
     : shared_core{.maker = &made_by},
       device(std::move(made)),
+      paging(std::move(spilling)),
       traits(device->traits()),
       options(std::move(given)),
       diagnostics(std::move(watching)),
       pending(options.pending_limit),
       failures([this] { return bounds.explanation(); }),
-      runner(this, *device, failures, queue, diagnostics.get(), options.check),
-      pools(*device, options),
+      runner(this, *device, copier_of(*device, paging.get()), failures, queue, diagnostics.get(), options.check),
+      pools(*device, options, paging ? &paging->memory() : nullptr),
       errors(this),
       bounds(*device, pools) {
   if (diagnostics) diagnostics->start([this](std::string text) { failures.notify(std::move(text)); });

@@ -7,6 +7,7 @@
 #include "engine/extensions.hpp"
 #include "engine/task_runner.hpp"
 #include "engine/throttle.hpp"
+#include "memory/spill/pager.hpp"
 #include "process/lifetime.hpp"
 
 namespace sluice::detail {
@@ -19,9 +20,9 @@ class dispatcher;
 /// running task to a part. The dispatcher's thread deletes it when no handle, storage or task is left.
 class core : public shared_core {
  public:
-  /// `watching` may be null.
-  core(const library_copy& made_by, std::unique_ptr<backend> made, runtime_options given,
-       std::unique_ptr<hooks> watching);
+  /// `spilling` and `watching` may be null.
+  core(const library_copy& made_by, std::unique_ptr<backend> made, std::unique_ptr<pager> spilling,
+       runtime_options given, std::unique_ptr<hooks> watching);
 
   /// In a child process the threads and the device are not there.
   [[nodiscard]] bool is_from_before_fork() const { return forks != fork_count(); }
@@ -36,6 +37,7 @@ class core : public shared_core {
   void conclude();
 
   const std::unique_ptr<backend> device;
+  const std::unique_ptr<pager> paging;
   const backend_traits traits;
   const runtime_options options;
   const std::unique_ptr<hooks> diagnostics;
@@ -54,6 +56,11 @@ class core : public shared_core {
   bounds_record bounds;
   extension_set extensions;
 };
+
+/// What reaches all of a runtime's memory.
+inline copier& copier_of(backend& device, pager* paging) {
+  return paging != nullptr ? static_cast<copier&>(paging->memory()) : device;
+}
 
 /// Starts the dispatcher's thread, which takes the runtime over.
 core& start_dispatching(std::unique_ptr<core> made);

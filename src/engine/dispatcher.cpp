@@ -38,6 +38,26 @@ void fetch_subject(queue_entry next) {
 
 }  // namespace
 
+dispatcher::dispatcher(submission_queue& queue, throttle& pending, failure_tracker& failures,
+                       schedule::scheduler& scheduler, plan_executor& executor, recycler& recycling,
+                       worker_pool& workers, pager* paging, hooks* diagnostics)
+    : queue_(queue),
+      pending_(pending),
+      failures_(failures),
+      scheduler_(scheduler),
+      executor_(executor),
+      recycler_(recycling),
+      workers_(workers),
+      pager_(paging),
+      hooks_(diagnostics) {
+  scheduler_.set_admission(pager_);
+  if (pager_ != nullptr) pager_->start([&queue] { queue.nudge(); }, hooks_);
+}
+
+dispatcher::~dispatcher() {
+  if (pager_ != nullptr) pager_->stop("the runtime has ended");
+}
+
 waiter* dispatcher::run(const std::function<bool()>& try_end) {
   std::unique_lock turn(turn_);
   priority_ = thread_priority();
@@ -94,7 +114,8 @@ bool dispatcher::take_round() {
   const bool had_entries = read_queue();
   if (hooks_ != nullptr && hooks_->pause()) read_queue();
   const bool had_overdue = batches_.attend_to_overdue(now_);
-  const bool had_progress = poll_lanes() || had_overdue;
+  bool had_progress = poll_lanes() || had_overdue;
+  if (pager_ != nullptr) had_progress = attend_to_pager() || had_progress;
   const bool had_plan = (dispatching_waiter_ == nullptr || !dispatching_waiter_->is_woken()) && carry_out_plan();
   if (!entries_.empty() || had_progress || had_plan) last_news_ = now_;
   return had_entries || had_progress || had_plan;
@@ -146,6 +167,7 @@ void dispatcher::read(queue_entry news) {
 
 void dispatcher::accept(task& next) {
   ++tasks_;
+  const bool has_parent = next.epoch != 0;
   recycler_.open(next);
   if (hooks_ == nullptr) {
     next.id = scheduler_.begin(next.traits(), &next);
@@ -158,6 +180,7 @@ void dispatcher::accept(task& next) {
     each.is_box() ? scheduler_.access(next.id, each.memory->accesses, each.box(), hazard_of(each))
                   : scheduler_.access(next.id, each.memory->accesses, each.bytes, hazard_of(each));
   }
+  if (pager_ != nullptr) pager_->accept(next, has_parent);
   if (!next.is_nested) return scheduler_.end(next.id);
   batches_.close_all(now_);  // What a body waits for must not count as started behind it
   nested_.accept(next);
@@ -185,7 +208,7 @@ void dispatcher::answer(request& question) {
     case request::kind::drain:
       if (question.source != 0) scheduler_.note_wait(question.source);
       if (question.drained_epoch != nullptr) *question.drained_epoch = recycler_.epoch();
-      if (question.answer.nested && !nested_waits::try_begin_drain(question.answer, recycler_.epoch())) {
+      if (question.answer.nested && !nested_.try_begin_drain(question.answer, recycler_.epoch())) {
         wakeups_.add(question.answer);
       } else {
         recycler_.await_all(question.answer);
@@ -207,6 +230,10 @@ void dispatcher::answer(request& question) {
     case request::kind::resume_lane:
       scheduler_.resume_lending(question.lane);
       wakeups_.add(question.answer);
+      break;
+    case request::kind::look:
+      question.look(scheduler_.graph());
+      delete &question;
       break;
     case request::kind::forget_code:
       forget_code(question);
@@ -253,6 +280,28 @@ bool dispatcher::poll_lanes() {
   return !ended_.empty();
 }
 
+bool dispatcher::attend_to_pager() {
+  const bool had_news = pager_->has_news();
+  if (had_news) {
+    if (std::string fault = pager_->take_news(offers_); !fault.empty()) executor_.lose_device(std::move(fault));
+  }
+  if (executor_.is_lost()) std::ranges::move(pager_->stop("the device is lost"), std::back_inserter(offers_));
+  for (const auto& [id, refusal] : offers_) {
+    if (!refusal.empty() && scheduler_.graph().is_unstarted(id))
+      cancel(*static_cast<task*>(scheduler_.graph()[id].payload), refusal);
+    scheduler_.plan_again(id);
+  }
+  offers_.clear();
+  return had_news;
+}
+
+// A submitter that would have carried the task out hears that it has been dealt with.
+void dispatcher::cancel(task& next, std::string_view cause) {
+  failures_.fail(next, cause);
+  next.is_cancelled = true;
+  if (next.wakes != nullptr && next.started_by() == starter::submitter) next.wakes->was_refused = true;
+}
+
 bool dispatcher::carry_out_plan() {
   plan_.clear();
   scheduler_.make_plan(plan_);
@@ -292,7 +341,8 @@ void dispatcher::start_elsewhere(task& next) {
     if (next.helper != nullptr) nested_.note_ready(next);
     return;
   }
-  if (by == starter::feature) return next.op->hand_over(next);
+  if (by == starter::feature && next.op->hand_over != nullptr) return next.op->hand_over(next);
+  if (by == starter::feature) return next.op->wants_worker(next) ? for_workers_.push_back(&next) : void();
   failures_.admit(next);
   by == starter::submitter && !next.is_cancelled ? wake(next) : take_back(next);
 }
@@ -304,6 +354,7 @@ void dispatcher::wake(task& of) {
 void dispatcher::retire(task& done) {
   if (scheduler_.pending() == 0) executor_.fall_silent();
   if (hooks_ != nullptr) hooks_->on_end(done, executor_.is_lost());
+  if (pager_ != nullptr) pager_->end(done);
   wake(done);
   recycler_.close(done, now_);
 }

@@ -7,6 +7,7 @@
 #include "engine/request.hpp"
 #include "engine/throttle.hpp"
 #include "engine/waiting/nested_waits.hpp"
+#include "memory/spill/pager.hpp"
 
 namespace sluice::detail {
 
@@ -16,16 +17,12 @@ namespace sluice::detail {
 /// It has a thread of its own. While that sleeps, a thread that waits may take the rounds.
 class dispatcher {
  public:
+  /// `paging` and `diagnostics` may be null.
   dispatcher(submission_queue& queue, throttle& pending, failure_tracker& failures, schedule::scheduler& scheduler,
-             plan_executor& executor, recycler& recycling, worker_pool& workers, hooks* diagnostics)
-      : queue_(queue),
-        pending_(pending),
-        failures_(failures),
-        scheduler_(scheduler),
-        executor_(executor),
-        recycler_(recycling),
-        workers_(workers),
-        hooks_(diagnostics) {}
+             plan_executor& executor, recycler& recycling, worker_pool& workers, pager* paging, hooks* diagnostics);
+  dispatcher(const dispatcher&) = delete;
+  dispatcher& operator=(const dispatcher&) = delete;
+  ~dispatcher();
 
   /// Runs until nothing is left of the runtime, and `try_end` agrees. Returns whoever waits for it to be gone.
   waiter* run(const std::function<bool()>& try_end);
@@ -51,6 +48,8 @@ class dispatcher {
   void forget_code(request& question);
 
   bool poll_lanes();
+  bool attend_to_pager();
+  void cancel(task& next, std::string_view cause);
   bool carry_out_plan();
   void lend(const schedule::command& step);
   void start_elsewhere(task& next);
@@ -71,6 +70,7 @@ class dispatcher {
   plan_executor& executor_;
   recycler& recycler_;
   worker_pool& workers_;
+  pager* pager_;
   hooks* hooks_;
 
   wake_list wakeups_;
@@ -92,6 +92,7 @@ class dispatcher {
   std::vector<void*> ended_;
   std::vector<task*> for_workers_;
   std::vector<request*> counts_;
+  std::vector<pager::offer> offers_;
 
   alignas(cache_line) adaptive_mutex turn_;  // Guards all the rest. The thread gives it up only to sleep.
 };

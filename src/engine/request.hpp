@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <sluice/runtime.hpp>
 
 #include "engine/submission_queue.hpp"
 #include "engine/waiting/waiter.hpp"
 #include "process/modules.hpp"
-#include "schedule/types.hpp"
+#include "schedule/task_graph.hpp"
 
 namespace sluice::detail {
 
@@ -21,6 +22,7 @@ struct request {
     resume_lane,
     /// Counts in `stats` the pending tasks that need the `code`. With none, forgets all that may name it.
     forget_code,
+    look,  ///< Calls `look`, and deletes the request
   };
 
   explicit request(kind asked) : what(asked) {}
@@ -36,6 +38,7 @@ struct request {
   std::uint32_t source = 0;  ///< The thread that waits for a drain, if that is part of its program
   address_range code;
   std::atomic<std::uint64_t>* drained_epoch = nullptr;  ///< If set, a drain stores its epoch there as it begins
+  std::function<void(const schedule::task_graph&)> look;
   runtime_stats stats;
   waiter answer;
 };

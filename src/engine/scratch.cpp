@@ -1,6 +1,7 @@
 // Device memory that lasts as long as a stream call's work.
 #include <bit>
 
+#include "base/site.hpp"
 #include "engine/core.hpp"
 #include "task/this_thread.hpp"
 #include "task/tuning.hpp"
@@ -41,6 +42,15 @@ void* take_scratch(const site& at, index_t bytes) {
   call.scratch->reserve(call.scratch->size() + 1);
   call.scratch->push_back({.memory = {.address = pool.allocate(call.at, wanted), .bytes = wanted}});
   pool.expect_free(wanted);
+  if (pager* paging = body->owner->paging.get()) {
+    try {
+      paging->hold_scratch(call, call.scratch->back().memory);
+    } catch (const error& cause) {
+      pool.give_back({&call.scratch->back().memory, 1});
+      call.scratch->pop_back();
+      reject_text(call.at, cause.what());
+    }
+  }
   return call.scratch->back().memory.address;
 }
 

@@ -119,14 +119,14 @@ void task_runner::run_on_submitter(task& next, stream_handle theirs) {
 void task_runner::copy_now(const site& at, const copy_arguments& copy, memory_kind to, memory_kind from) {
   const timed_activity copying(hooks_,
                                {.what = activity::host_copy, .at = at, .bytes = copy.bytes, .to = to, .from = from});
-  device_.copy_now(copy, to, from);
+  copies_.copy_now(copy, to, from);
 }
 
 void task_runner::copy_box_now(const site& at, const copy_arguments& copy, const box_layout& layout, memory_kind to,
                                memory_kind from) {
   const timed_activity copying(hooks_,
                                {.what = activity::host_copy, .at = at, .bytes = copy.bytes, .to = to, .from = from});
-  visit_planes(copy.to, copy.from, layout, false, [&](const row_copy& rows) { device_.copy_rows_now(rows, to, from); });
+  visit_planes(copy.to, copy.from, layout, false, [&](const row_copy& rows) { copies_.copy_rows_now(rows, to, from); });
 }
 
 bool task_runner::run(task& next, stream_handle theirs) {

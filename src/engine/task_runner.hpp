@@ -12,10 +12,11 @@ namespace sluice::detail {
 class task_runner {
  public:
   /// With `is_serial` the device runs one task at a time, so a fault is that task's.
-  task_runner(core* runtime, backend& device, failure_tracker& failures, submission_queue& queue, hooks* diagnostics,
-              bool is_serial)
+  task_runner(core* runtime, backend& device, copier& copies, failure_tracker& failures, submission_queue& queue,
+              hooks* diagnostics, bool is_serial)
       : runtime_(runtime),
         device_(device),
+        copies_(copies),
         failures_(failures),
         queue_(queue),
         hooks_(diagnostics),
@@ -49,6 +50,7 @@ class task_runner {
 
   core* runtime_;
   backend& device_;
+  copier& copies_;
   failure_tracker& failures_;
   submission_queue& queue_;
   hooks* hooks_;

@@ -47,4 +47,7 @@ inline constexpr auto closure_delay = 500us;
 /// With more tasks pending on the CPU, the time to wake the dispatcher is hidden behind them.
 inline constexpr std::size_t tasks_worth_a_sleep = 32;
 
+/// Where neither of two runtimes can reach the other's memory, a copy passes through the host in such parts.
+inline constexpr index_t relayed_bytes = 32 * mib;
+
 }  // namespace sluice::detail::tuning

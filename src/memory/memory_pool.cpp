@@ -10,6 +10,7 @@ namespace sluice::detail {
 void* memory_pool::allocate(const site& at, index_t bytes) {
   // A task's body may be what the pending frees are waiting for.
   const auto timeout = this_thread().running != nullptr ? std::optional(4 * tuning::stall_timeout) : std::nullopt;
+  if (room_ != limit_) avoid_spilling(bytes);
   int naps = 0;
   for (bool may_retry = bytes <= limit_; may_retry;) {
     const bool may_drop = handles_may_drop_;
@@ -25,7 +26,20 @@ void* memory_pool::allocate(const site& at, index_t bytes) {
       may_retry = true;
     }
   }
-  reject(at, "out of memory: {} bytes were asked for, with {} of {} in use", {bytes, live(), limit_});
+  reject(at,
+         kind_ == memory_kind::device
+             ? "out of memory: {} bytes were asked for, with {} of {} in use. With runtime_options::spill or "
+               "SLUICE_SPILL=1, only each task's own data need fit"
+             : "out of memory: {} bytes were asked for, with {} of {} in use",
+         {bytes, live(), limit_});
+}
+
+// A program that fits once its dropped data has gone should move none. A task's body may be what that waits for.
+void memory_pool::avoid_spilling(index_t bytes) {
+  if (this_thread().running != nullptr || this_thread().skips_pacing) return;
+  for (std::uint64_t seen = frees_; live_ > room_ - bytes && live_ - pending_free_ <= room_ - bytes; seen = frees_) {
+    if (!await_free(seen, tuning::stall_timeout)) return;
+  }
 }
 
 void* memory_pool::attempt(index_t bytes) {

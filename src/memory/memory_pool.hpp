@@ -9,8 +9,15 @@ namespace sluice::detail {
 /// A cache under a limit, which knows how much of what is in use will come back by itself.
 class memory_pool {
  public:
-  memory_pool(backend& device, std::unique_ptr<memory_source> source, memory_kind kind, index_t limit)
-      : device_(device), source_(std::move(source)), kind_(kind), limit_(limit), cache_(*source_, kind, limit) {}
+  /// What is in use beyond `room` spills. Without that, it is the `limit`.
+  memory_pool(backend& device, std::shared_ptr<memory_source> source, memory_kind kind, index_t limit,
+              std::optional<index_t> room = {})
+      : device_(device),
+        source_(std::move(source)),
+        kind_(kind),
+        limit_(limit),
+        room_(room.value_or(limit)),
+        cache_(*source_, kind, limit) {}
 
   /// Waits for pending frees if only they can make room. Throws if they cannot.
   void* allocate(const site& at, index_t bytes);
@@ -26,7 +33,7 @@ class memory_pool {
   void give_back(std::span<const memory_block> blocks);
   void trim();
 
-  [[nodiscard]] index_t limit() const { return limit_; }
+  [[nodiscard]] index_t room() const { return room_; }
   [[nodiscard]] index_t live() const { return live_; }
   [[nodiscard]] index_t reserved() const { return cache_.reserved(); }
 
@@ -35,13 +42,15 @@ class memory_pool {
   void* attempt(index_t bytes);
   void* grow(index_t bytes);
   void pace(index_t bytes);
+  void avoid_spilling(index_t bytes);
   /// Returns false if nothing was freed in time.
   bool await_free(std::uint64_t seen, std::optional<clock::duration> timeout);
 
   backend& device_;
-  std::unique_ptr<memory_source> source_;
+  std::shared_ptr<memory_source> source_;
   memory_kind kind_;
   index_t limit_;
+  index_t room_;
   block_cache cache_;
   alignas(cache_line) std::atomic<index_t> live_ = 0;
   std::atomic<index_t> pending_free_ = 0;

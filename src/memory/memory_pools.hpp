@@ -4,12 +4,15 @@
 
 namespace sluice::detail {
 
+class paged_memory;
+
 /// A runtime's pools of device, pinned and pageable memory. Any thread may call.
 class memory_pools {
  public:
   static constexpr std::array kinds{memory_kind::device, memory_kind::pinned, memory_kind::pageable};
 
-  memory_pools(backend& device, const runtime_options& options);
+  /// `paged` may be null, and must outlast this.
+  memory_pools(backend& device, const runtime_options& options, paged_memory* paged);
 
   memory_pool& operator[](memory_kind kind) { return pools_[static_cast<std::size_t>(kind)]; }
   /// Whether transfers to and from the device gain by going through pinned memory.

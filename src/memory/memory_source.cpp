@@ -1,21 +1,11 @@
 #include "memory/memory_source.hpp"
 
-#include <cstdlib>
-
-#include "base/host_memory.hpp"
-#include "base/host_reserve.hpp"
 #include "base/site.hpp"
 #include "process/modules.hpp"
 
 namespace sluice::detail {
 
 namespace {
-
-class host_pages final : public memory_source {
- public:
-  void* obtain(index_t bytes) override { return allocate_pages(bytes); }
-  void surrender(const memory_block& memory) noexcept override { std::free(memory.address); }
-};
 
 class backend_memory final : public memory_source {
  public:
@@ -101,7 +91,6 @@ class callers_memory final : public memory_source {
 };
 
 std::unique_ptr<memory_source> own_memory(backend& device, memory_kind kind) {
-  if (kind == memory_kind::pageable) return std::make_unique<host_pages>();
   return std::make_unique<backend_memory>(device, kind);
 }
 

@@ -19,7 +19,6 @@ class memory_source {
   [[nodiscard]] virtual bool is_shared() const { return false; }
 };
 
-/// The back end's memory of that kind, or the host's.
 std::unique_ptr<memory_source> own_memory(backend& device, memory_kind kind);
 std::unique_ptr<memory_source> memory_from(backend& device, memory_resource resource);
 

@@ -42,13 +42,14 @@ std::span<const task_id> scheduler::batch_from(task_id first, lane_index lane) {
   while (selected_.size() < std::min(tuning::longest_batch, kept + tuning::fewest_nodes) &&
          total < tuning::lane_budget) {
     const std::optional<task_id> next = only_successor(selected_.back());
-    if (!next || !may_join_batch(*next, first, lane)) break;
+    if (!next || !may_join_batch(*next, first, lane) || !is_admitted(*next, false)) break;
     selected_.push_back(*next);
     graph_[*next].is_selected = true;
     total += estimate_of(*next);
     if (graph_[*next].traits.where == executor::call) kept = selected_.size();
   }
   for (const task_id id : selected_) graph_[id].is_selected = false;
+  readmit_later(std::span(selected_).subspan(kept), first);
   for (const task_id id : std::span(selected_).first(kept).subspan(1)) ready_.charge(estimate_of(id));
   return std::span(selected_).first(kept);
 }

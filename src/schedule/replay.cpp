@@ -95,7 +95,8 @@ scheduler::selection scheduler::select_members(const repeat_finder::window& tagg
     if (!graph_.is_unstarted(id)) continue;
     task_graph::node& task = graph_[id];
     task.is_selected =
-        std::ranges::all_of(task.predecessors, [&](task_id before) { return is_met(before, after, found); });
+        std::ranges::all_of(task.predecessors, [&](task_id before) { return is_met(before, after, found); }) &&
+        is_admitted(id, false);
     if (task.is_selected) selected_.push_back(id);
   }
   for (const task_id id : selected_) graph_[id].is_selected = false;
@@ -146,12 +147,16 @@ bool scheduler::try_replay(task_id id, const anchor& after, plan& out) {
   // Chains whose loans take turns would otherwise never be ready together.
   if (is_hopeful && shape.has_calls() && chosen.loan != no_lane) {
     ++tagged.misses;
+    readmit_later(selected_, id);
     tasks_on(chosen.loan).parked.push_back(id);
     if (!end_of_patience_) end_of_patience_ = now_ + tuning::lane_budget;
     return true;
   }
-  if ((is_hopeful && !chosen.is_whole) || !is_enough(selected_.size())) return miss();
-  if (std::ranges::find(selected_, id) == selected_.end()) return miss();
+  if ((is_hopeful && !chosen.is_whole) || !is_enough(selected_.size()) ||
+      std::ranges::find(selected_, id) == selected_.end()) {
+    readmit_later(selected_, id);
+    return miss();
+  }
   issue_replay(tagged, chosen.needs, lane, estimate, out);
   return true;
 }

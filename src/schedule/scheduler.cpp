@@ -78,14 +78,22 @@ void scheduler::make_plan(plan& out) {
   for (lane_index lane = 0; lane < lanes_.size(); ++lane) lanes_.record_event(lane, out);
 }
 
+void scheduler::readmit_later(std::span<const task_id> tasks, task_id but) const {
+  if (admission_ == nullptr) return;
+  for (const task_id id : tasks) {
+    if (id != but) admission_->withdraw(graph_[id].payload);
+  }
+}
+
 void scheduler::sort_released(plan& out) {
   for (const task_id id : graph_.released()) {
     const task_graph::node& task = graph_[id];
-    if (task.traits.where == executor::host) {
+    if (task.has_started) continue;
+    if (task.traits.where != executor::host) {
+      ready_.push(id, task.traits.source);
+    } else if (is_admitted(id, true)) {
       out.host_tasks.push_back(task.payload);
       graph_[id].has_started = true;
-    } else if (!task.has_started) {
-      ready_.push(id, task.traits.source);
     }
   }
   graph_.released().clear();
@@ -110,6 +118,7 @@ bool scheduler::plan_wave(plan& out) {
     // The task keeps its turn, and so no lane is topped up ahead of it.
     if (!after.is_far && !room) return false;
     ready_.pop();
+    if (!is_admitted(id, true)) continue;
 
     const int planned = steps_planned_;
     if (graph_[id].window == no_window || !try_replay(id, after, out)) plan_task(id, after, out);

@@ -10,12 +10,26 @@
 
 namespace sluice::detail::schedule {
 
+/// Has the last word on whether a task starts.
+class admission {
+ public:
+  /// If it says no to a task that `is_ready`, that is left out until `plan_again`.
+  virtual bool try_start(void* payload, bool is_ready) = 0;
+  /// A task that it let through has not started after all.
+  virtual void withdraw(void* payload) = 0;
+
+ protected:
+  ~admission() = default;
+};
+
 /// Takes tasks in the order submitted and news of progress, and gives plans. A task is known to the
 /// caller by its payload. Times are whatever the caller's clock says.
 class scheduler {
  public:
   /// With a seed, each choice that is free is made at random, and whatever can be replayed is.
   explicit scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed = {}, bool replays = true);
+
+  void set_admission(admission* gate) { admission_ = gate; }
 
   /// The time for the calls that follow.
   void set_time(duration now) {
@@ -51,7 +65,14 @@ class scheduler {
 
   /// Of each task that was lent a lane, one of these is said. Those that are queued come first, and are named last.
   void queued_on_loan(task_id id, lane_index lane);
-  void withdraw(task_id id) { graph_.withdraw(id); }
+  void withdraw(task_id id) {
+    if (admission_ != nullptr) admission_->withdraw(graph_[id].payload);
+    graph_.withdraw(id);
+  }
+  /// For a task that was not admitted.
+  void plan_again(task_id id) {
+    if (graph_.is_unstarted(id)) graph_.withdraw(id);
+  }
   /// A task has queued its work on the lane that it alone was lent.
   void lane_returned(task_id id, lane_index lane) {
     queued_on_loan(id, lane);
@@ -119,6 +140,11 @@ class scheduler {
     int edges_left = tuning::join_edges_for_a_replay;
   };
 
+  [[nodiscard]] bool is_admitted(task_id id, bool is_ready) const {
+    return admission_ == nullptr || admission_->try_start(graph_[id].payload, is_ready);
+  }
+  /// For tasks that were admitted before they were ready, and do not start now.
+  void readmit_later(std::span<const task_id> tasks, task_id but) const;
   void sort_released(plan& out);
   bool plan_wave(plan& out);
   void plan_task(task_id id, const anchor& after, plan& out);
@@ -159,6 +185,7 @@ class scheduler {
   cost_model costs_;
   fair_queue<task_id> ready_;  // A replay leaves its members here, and among the parked
   std::unique_ptr<repeat_finder> repeats_;
+  admission* admission_ = nullptr;
   std::vector<task_id> selected_;
   std::vector<task_id> selected_joins_;
   std::array<group, tuning::open_groups> groups_;

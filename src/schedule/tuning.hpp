@@ -95,4 +95,11 @@ inline constexpr std::size_t trips_of_a_source = 4;
 /// Where others submit more times as many tasks as a source, its times are theirs, and sharing launches does better.
 inline constexpr std::uint64_t crowd = 3;
 
+/// So many frames allow one piece to be fetched ahead of its user. The next user's own are fetched in any number.
+inline constexpr std::size_t frames_for_one_ahead = 16;
+/// After this long the oldest ready user is hurried, and if nothing has ended or moved, any that fits.
+inline constexpr duration patience_for_frames = std::chrono::milliseconds(250);
+/// When only exports and bodies that wait hold frames, and nothing has changed for this long, a user is refused.
+inline constexpr duration patience_for_any_frame = std::chrono::seconds(1);
+
 }  // namespace sluice::detail::schedule::tuning

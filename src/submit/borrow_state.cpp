@@ -120,17 +120,14 @@ void borrow_state::upload(chain& tasks, const region& data) {
     const region to = part_of(mirror_.get(), part);
     const bool may_read_now = !is_lent && lent_.kind == memory_kind::pageable;
     task* copy = may_read_now ? tasks.try_add_upload(address_of(to), address_of(from), to.bytes) : nullptr;
-    if (copy != nullptr) {
-      copy->add_access(from, access_mode::read);
-      copy->add_access(to, access_mode::overwrite);
-    } else {
-      copy = &tasks.add_copy(from, to);
-    }
+    if (copy == nullptr) return tasks.add_copy(from, to, true);
+    copy->add_access(from, access_mode::read);
+    copy->add_access(to, access_mode::overwrite);
     copy->carries_spoil = true;
   };
   visit_gathered(parts_where(is_on_device_, data, false), data, [&](const region& missing) {
     if (missing.is_box()) {
-      tasks.add_copy(missing, same_part_of(mirror_.get(), missing)).carries_spoil = true;
+      tasks.add_copy(missing, same_part_of(mirror_.get(), missing), true);
     } else {
       is_lent_.visit(range_of(missing), upload_range);
     }
@@ -143,9 +140,8 @@ void borrow_state::upload(chain& tasks, const region& data) {
 void borrow_state::download(chain& tasks, const region& data) {
   const ranges stale = parts_where(is_stale_on_host_, data, true);
   if (stale.empty()) return;
-  visit_gathered(stale, data, [&](const region& part) {
-    tasks.add_copy(same_part_of(mirror_.get(), part), part).carries_spoil = true;
-  });
+  visit_gathered(stale, data,
+                 [&](const region& part) { tasks.add_copy(same_part_of(mirror_.get(), part), part, true); });
   is_stale_on_host_.assign(box_of(data), false);
   boxes_on_device_ = box_map();
 }

@@ -7,6 +7,7 @@
 #include "engine/lifetime/exit.hpp"
 #include "engine/request.hpp"
 #include "engine/waiting/nested_wait.hpp"
+#include "submit/fit.hpp"
 #include "submit/recorder.hpp"
 #include "task/byte_kernels.hpp"
 #include "task/this_thread.hpp"
@@ -103,7 +104,23 @@ task& chain::add_device_copy(const copy_arguments& copy) {
   return *last_;
 }
 
-task& chain::add_copy(const region& from, const region& to) {
+void chain::add_copy(const region& from, const region& to, bool carries_spoil) {
+  if (!is_too_large(owner_, from, to) || !is_for_device(to.memory->kind, from.memory->kind) || is_recording() ||
+      !can_be_cut(from, to)) {
+    add_whole_copy(from, to).carries_spoil = carries_spoil;
+    return;
+  }
+  visit_parts(owner_, from, to, 1, [&](const region& source, const region& target) {
+    add_whole_copy(source, target).carries_spoil = carries_spoil;
+  });
+  if (carries_spoil) return;
+  // A spoiled byte of the source spoils all parts, as it would the whole.
+  task& last = add(operations::signal, 2, from.is_box() || to.is_box());
+  last.add_access(from, access_mode::read);
+  last.add_access(to, access_mode::update);
+}
+
+task& chain::add_whole_copy(const region& from, const region& to) {
   const copy_arguments copy{.to = address_of(to), .from = address_of(from), .bytes = to.bytes};
   const bool has_box = from.is_box() || to.is_box();
   const bool is_strided = has_gaps(from) || has_gaps(to);
@@ -137,6 +154,17 @@ task* chain::try_add_upload(void* to, const void* from, index_t bytes) {
 }
 
 task& chain::add_fill(const region& to, const fill_arguments& pattern, const region& long_pattern) {
+  if (!is_too_large(owner_, {}, to) || is_recording()) {
+    add_whole_fill(to, pattern, long_pattern);
+    return *last_;
+  }
+  const index_t period = long_pattern.bytes != 0 ? long_pattern.bytes : pattern.pattern_bytes;
+  visit_parts(owner_, {}, to, period,
+              [&](const region& /*none*/, const region& part) { add_whole_fill(part, pattern, long_pattern); });
+  return *last_;
+}
+
+void chain::add_whole_fill(const region& to, const fill_arguments& pattern, const region& long_pattern) {
   fill_arguments fill = pattern;
   fill.to = address_of(to);
   fill.bytes = to.bytes;
@@ -155,7 +183,6 @@ task& chain::add_fill(const region& to, const fill_arguments& pattern, const reg
   }
   last_->add_access(long_pattern, access_mode::read);
   last_->add_access(to, access_mode::overwrite);
-  return *last_;
 }
 
 void chain::wake_at_end(waiter& sleeper) {

@@ -24,12 +24,14 @@ class chain {
   task& add(const operation& op, std::size_t accesses, bool has_box = false);
 
   /// A copy by the device, or by a worker where the device cannot reach both ends. Only then must they have one layout.
-  task& add_copy(const region& from, const region& to);
+  /// With `carries_spoil` they must too, and failures move byte for byte.
+  void add_copy(const region& from, const region& to, bool carries_spoil = false);
   /// A copy by the device between the given addresses, with room for two accesses.
   task& add_device_copy(const copy_arguments& copy);
   /// A copy of host memory as it is now, if it is small and there is pinned memory; else null.
   /// The task has room for two accesses, and none yet.
   task* try_add_upload(void* to, const void* from, index_t bytes);
+  /// Returns the last of its tasks.
   task& add_fill(const region& to, const fill_arguments& pattern, const region& long_pattern);
 
   /// Makes the last task wake `sleeper`.
@@ -37,6 +39,8 @@ class chain {
   void post() noexcept;
 
  private:
+  task& add_whole_copy(const region& from, const region& to);
+  void add_whole_fill(const region& to, const fill_arguments& pattern, const region& long_pattern);
   task& add_byte_kernel(const operation& op, const kernel_code& code, index_t bytes, bool has_box);
 
   core& owner_;

@@ -4,6 +4,7 @@
 
 #include "base/site.hpp"
 #include "submit/borrow_state.hpp"
+#include "submit/fit.hpp"
 #include "submit/host_stage.hpp"
 #include "submit/ownership.hpp"
 #include "submit/recorder.hpp"
@@ -47,6 +48,8 @@ draft::draft(const site& at, task_kind kind, use* uses, int count)
   task_ = make_task(at, usual_operation(kind), self);
   try {
     task_->extra = core_->pending.enter();
+    if (core_->paging && core_->paging->needs_frames(*task_->op) && kind != task_kind::deferred_call)
+      check_fit(at, *core_, uses_);
     find_addresses();
     task_->reserve_accesses(uses_.size() * (stage_ != nullptr ? 2 : 1), has_box(uses_));
   } catch (...) {

@@ -56,6 +56,18 @@ void meet_stream(const site& at, use data, stream_handle stream) {
   task.run_on(stream, [](void* /*arguments*/, stream_handle /*stream*/) {});
 }
 
+void hold_in_place(const site& at, const region& data, bool is_writable) {
+  if (pager* paging = data.memory->owner->paging.get(); paging != nullptr && may_spill(*data.memory)) {
+    blaming(at, [&] { paging->hold_export(absolute(*data.memory, box_of(data)), is_writable); });
+  }
+}
+
+void let_move(const region& data) noexcept {
+  if (pager* paging = data.memory->owner->paging.get(); paging != nullptr && may_spill(*data.memory)) {
+    paging->release_export(absolute(*data.memory, box_of(data)));
+  }
+}
+
 /// No task stands for a deleter, so `dlclose` would not wait for it.
 void keep_code_loaded(const foreign_owner& owner) {
   constinit thread_local const void* last = nullptr;
@@ -107,30 +119,38 @@ void* begin_export(const site& at, const region& data, bool is_writable, stream_
   if (data.memory->borrow != nullptr) reject(at, "a borrow may end before the tensor. Export a clone() of it");
   check_may_wait(at);
   attempt_releases();
-  if (is_gpu(*data.memory->owner)) {
-    meet_stream(at, {.data = data, .mode = is_writable ? access_mode::update : access_mode::read}, stream);
-  } else {
-    wait_for(at, data);
+  hold_in_place(at, data, is_writable);
+  try {
+    const access_mode mode = is_writable ? access_mode::update : access_mode::read;
+    is_gpu(*data.memory->owner) ? meet_stream(at, {.data = data, .mode = mode}, stream) : wait_for(at, data);
+  } catch (...) {
+    let_move(data);
+    throw;
   }
   if (hooks* watch = data.memory->owner->diagnostics.get()) watch->on_initialised(*data.memory);
   exchanges().add_export(*data.memory);
   return address_of(data);
 }
 
-void end_export(storage_ref memory, stream_handle stream) noexcept {
-  if (memory.get() == nullptr || memory.get()->owner->is_from_before_fork()) return;
+void end_export(storage_ref memory, const region& data, stream_handle stream) noexcept {
+  if (data.bytes == 0 || memory.get()->owner->is_from_before_fork()) return;
+  const must_allocate throughout;
   struct held {
     storage_ref memory;
+    region data;
     std::shared_ptr<stream_mark> mark;  // Goes first, while its runtime is alive
-  } last{.memory = std::move(memory), .mark = nullptr};
-  const must_allocate throughout;
+
+    bool operator()() const {
+      const bool has_passed = !mark || mark->has_passed();
+      if (has_passed) let_move(data);
+      return has_passed;
+    }
+  } release{.memory = std::move(memory), .data = data, .mark = nullptr};
   try {
-    last.mark = last.memory.get()->owner->device->mark(stream);
-  } catch (const error&) {
-    return;  // The device is lost, and its work with it
+    release.mark = data.memory->owner->device->mark(stream);
+  } catch (const error&) {  // NOLINT(bugprone-empty-catch): the device is lost, and its work with it
   }
-  if (last.mark && !last.mark->has_passed())
-    release_later([kept = std::move(last)] { return kept.mark->has_passed(); });
+  if (!release()) release_later(std::move(release));
 }
 
 }  // namespace sluice::detail

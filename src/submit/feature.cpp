@@ -2,6 +2,7 @@
 
 #include "engine/core.hpp"
 #include "submit/borrow_state.hpp"
+#include "submit/fit.hpp"
 #include "task/this_thread.hpp"
 
 namespace sluice::detail {
@@ -10,6 +11,19 @@ core& checked_owner_of(const site& at, std::span<const use> uses) {
   core& owner = owner_of(at, uses);
   const borrow_lock checks_expiry(at, uses);
   return owner;
+}
+
+// Each may lie in a piece of its own.
+constexpr index_t small_workspaces = 6;
+
+void check_fit_with_workspaces(const site& at, core& runtime, std::span<const use> uses) {
+  check_fit(at, runtime, uses, small_workspaces);
+}
+
+bool has_room_beside(const site& at, core& runtime, std::span<const use> uses, index_t allocations, index_t bytes) {
+  const pager* paging = runtime.paging.get();
+  return paging == nullptr ||
+         footprint_of(at, *paging, uses, small_workspaces + 2 * allocations) + bytes <= paging->room();
 }
 
 const backend_traits& traits_of(const core& runtime) { return runtime.traits; }

@@ -20,6 +20,11 @@ namespace sluice::detail {
 /// As `owner_of`, and throws if a borrow has expired. A call of several tasks checks first, to submit all or none.
 core& checked_owner_of(const site& at, std::span<const use> uses);
 
+/// With `spill`, throws unless one task could have this data, and the small workspaces of a feature.
+void check_fit_with_workspaces(const site& at, core& runtime, std::span<const use> uses);
+/// Whether it could also have so many more allocations of so many bytes in all.
+bool has_room_beside(const site& at, core& runtime, std::span<const use> uses, index_t allocations, index_t bytes);
+
 const backend_traits& traits_of(const core& runtime);
 const runtime_options& options_of(const core& runtime);
 memory_pools& pools_of(core& runtime);

@@ -4,6 +4,7 @@
 
 #include "base/site.hpp"
 #include "submit/borrow_state.hpp"
+#include "submit/fit.hpp"
 #include "submit/ownership.hpp"
 #include "submit/recorder.hpp"
 
@@ -101,9 +102,10 @@ void do_nothing(void* owner) {
 }
 
 void post_loop(const site& at, core& owner, recorder& body, const loop_terms& terms) {
+  const std::vector<use> accesses = merge_accesses(terms, body.steps.all());
+  check_fit(at, owner, accesses);
   chain tasks(owner, at, owner.pending.enter());
   const borrow_lock lock(at, body.borrows());
-  const std::vector<use> accesses = merge_accesses(terms, body.steps.all());
   note_value(terms.limit);
   body.commit();
   for (task* each : body.before.release()) tasks.append(*each);

@@ -3,7 +3,9 @@
 
 #include "base/site.hpp"
 #include "memory/tuning.hpp"
+#include "submit/across.hpp"
 #include "submit/borrow_state.hpp"
+#include "submit/fit.hpp"
 #include "submit/ownership.hpp"
 #include "submit/recorder.hpp"
 
@@ -35,6 +37,7 @@ void add_copy_now_or_later(chain& tasks, const region& from, const region& to, b
 std::optional<fill_arguments> as_word(const unsigned char* pattern, index_t bytes) {
   if (fill_arguments::word_bytes % bytes != 0 && !std::equal(pattern + 1, pattern + bytes, pattern)) return {};
   fill_arguments fill{};
+  fill.pattern_bytes = bytes;
   for (index_t i = 0; i < fill_arguments::word_bytes; ++i) fill.word[i] = pattern[i % bytes];
   return fill;
 }
@@ -66,6 +69,8 @@ storage_ref allocate_copy(const site& at, core& owner, const void* from, index_t
 
 void copy_bytes(const site& at, const region& from, const region& to) {
   if (from.memory == nullptr && to.memory == nullptr && to.bytes == 0) return;
+  if (from.memory != nullptr && to.memory != nullptr && from.memory->owner != to.memory->owner)
+    return copy_across(at, from, to);
   const std::array<use, 2> uses{{{.data = from}, {.data = to}}};
   core& owner = owner_of(at, uses);
   const bool overlaps = overlap(from, to);
@@ -75,7 +80,9 @@ void copy_bytes(const site& at, const region& from, const region& to) {
   }
 
   const bool is_plain = !has_box(uses);  // Only the device can give bytes another layout
-  const storage_ref detour = overlaps ? allocate(at, owner, to.bytes) : storage_ref();
+  const bool needs_detour = overlaps || (owner.paging && !is_recording() && !can_be_cut(from, to) &&
+                                         footprint_of(at, *owner.paging, uses) > owner.paging->room() / 4);
+  const storage_ref detour = needs_detour ? allocate(at, owner, to.bytes) : storage_ref();
   const side to_side = is_plain ? side_to_copy_to(to) : side::device;
   if (is_mirrored(to) && to_side == side::device) borrow_of(to)->mirror_address(at);
   const bool may_read_host = is_plain && is_mirrored(from) && !is_recording();
@@ -87,7 +94,7 @@ void copy_bytes(const site& at, const region& from, const region& to) {
   const bool is_readable_now = may_read_host && borrow_of(from)->is_readable_now(from);
   const region source = prepare(tasks, from, access_mode::read, from_side);
   const region target = prepare(tasks, to, access_mode::overwrite, to_side);
-  if (overlaps) {
+  if (needs_detour) {
     const region between{.memory = detour.get(), .offset = 0, .bytes = to.bytes};
     add_copy_now_or_later(tasks, source, between, is_readable_now);
     tasks.add_copy(between, target);

@@ -9,6 +9,7 @@
 #include "schedule/pattern.hpp"
 #include "task/byte_kernels.hpp"
 #include "task/task.hpp"
+#include "task/virtual_memory.hpp"
 
 namespace sluice::detail {
 
@@ -65,11 +66,20 @@ struct backend_traits {
   const kernel_code* box_kernel = nullptr;
 };
 
-/// Memory, lanes and launches: all that differs between devices. Calls report failure by throwing.
-class backend {
+/// Copies between any two kinds of memory, on no lane, and returns when that is done. Any thread may call.
+class copier {
  public:
-  virtual ~backend() = default;
+  virtual ~copier() = default;
 
+  virtual void copy_now(const copy_arguments& copy, memory_kind to, memory_kind from) = 0;
+  virtual void copy_rows_now(const row_copy& copy, memory_kind to, memory_kind from) {
+    for (index_t i = 0; i < copy.rows; ++i) copy_now(copy.row(i), to, from);
+  }
+};
+
+/// Memory, lanes and launches: all that differs between devices. Calls report failure by throwing.
+class backend : public copier {
+ public:
   [[nodiscard]] virtual backend_traits traits() const = 0;
   /// The listener is called between these two only. Nothing is queued at `stop`.
   virtual void start(backend_listener& listener) = 0;
@@ -79,7 +89,7 @@ class backend {
 
   // For any thread.
 
-  /// Device or pinned memory, ready for use on any lane; null if there is none.
+  /// Device, pinned or pageable memory, ready for use on any lane; null if there is none.
   virtual void* allocate(memory_kind kind, index_t bytes) = 0;
   virtual void free(memory_kind kind, void* address, index_t bytes) noexcept = 0;
   /// Gives what `free` was given back to the system.
@@ -93,11 +103,10 @@ class backend {
   [[nodiscard]] virtual bool is_intact() const noexcept = 0;
   /// What the caller's memory is to this device. Throws if the device cannot use it.
   virtual memory_kind classify(const void* address, index_t bytes) = 0;
-  /// Copies between any two kinds of memory, on no lane, and returns when that is done.
-  virtual void copy_now(const copy_arguments& copy, memory_kind to, memory_kind from) = 0;
-  virtual void copy_rows_now(const row_copy& copy, memory_kind to, memory_kind from) {
-    for (index_t i = 0; i < copy.rows; ++i) copy_now(copy.row(i), to, from);
-  }
+  /// Throws if the device has none. It must not outlast the back end.
+  virtual std::unique_ptr<virtual_memory> make_virtual_memory() = 0;
+  /// Lets another GPU reach this one's memory directly, if it can.
+  virtual void allow_peer(int /*ordinal*/) noexcept {}
   /// Lets another library use the device's memory from this thread, which is one of Sluice's.
   virtual void adopt_thread() = 0;
   /// The same for any thread, while `work` lasts, and without regard to any capture. Throws if it is not intact.

@@ -32,12 +32,16 @@ struct remark {
     unrecorded_call,
     call_with_new_arguments,
     late_plan,
-    neighbouring_transform
+    neighbouring_transform,
+    move,           ///< Of pieces that spill, for a task at that line
+    repeated_move,  ///< What it loads has been loaded before
   };
 
   kind what;
   clock::duration cost{};
   std::string_view reason{};
+  index_t stored_bytes = 0;
+  index_t loaded_bytes = 0;
 };
 
 class hooks {

@@ -47,6 +47,10 @@ struct operation {
   std::size_t (*queue_calls)(std::span<void* const> arguments, stream_handle stream) = nullptr;
   /// For `starter::feature`: takes the ready task from the dispatcher, without blocking. A `deferred_run` ends it.
   void (*hand_over)(task& ready) noexcept = nullptr;
+  /// In place of that: takes it, or else says that it should go to a worker.
+  bool (*wants_worker)(task& ready) noexcept = nullptr;
+  /// For a task that also waits for one of another runtime: a wait inside a body needs it.
+  void (*note_needed)(task& pending) = nullptr;
 
   [[nodiscard]] bool is_host_call() const { return started_by == starter::worker && !uses_lane; }
 };

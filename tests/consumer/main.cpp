@@ -12,8 +12,11 @@ int main() {
   sluice::fft::forward(ones, ones);
   if (ones.to_vector()[0].re != 8) return 1;
   // Tiles and CUB have code that differs between GPUs and toolkits.
-  const sluice::buffer<int> x(8);
-  const sluice::buffer<int> y(8);
+  std::vector<sluice::buffer<int>> pair;
+  const auto add_one = [&] { pair.emplace_back(sluice::default_runtime(), 8).wait(); };
+  while (pair.size() < 2) add_one();
+  const sluice::buffer<int>& x = pair[0];
+  const sluice::buffer<int>& y = pair[1];
   const auto step = []
       SLUICE_FN(sluice::index_t i, sluice::view<const int> u, sluice::view<int> v) { v[i] = u[i] + 1; };
   sluice::iterate(4, sluice::stage(8, step, x, y).reach(0), sluice::swap_stage(x, y));

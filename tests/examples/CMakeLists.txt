@@ -12,14 +12,15 @@ gtest_discover_tests(example_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 30
 
 # A single file must print what the pattern says, on the default device or, given RANKS, on so many ranks.
 function(single_file_prints name pattern)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "RANKS" "")
-  get_property(command GLOBAL PROPERTY sluice_command_${name})
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "RANKS" "FLAGS")
+  cmake_path(GET name STEM file)
+  get_property(command GLOBAL PROPERTY sluice_command_${file})
   if(NOT command)
     sluice_expect(single_file.${name} 0 "" COMMAND sh -c "echo skipped: this build lacks what it needs && exit 77")
   elseif(arg_RANKS)
     sluice_expect_ranks(single_file.${name} ${arg_RANKS} 0 "${pattern}" COMMAND ${command})
   else()
-    sluice_expect(single_file.${name} 0 "${pattern}" COMMAND ${command})
+    sluice_expect(single_file.${name} 0 "${pattern}" COMMAND ${command} ${arg_FLAGS})
     set_tests_properties(single_file.${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: .* needs a GPU")
   endif()
 endfunction()
@@ -42,10 +43,13 @@ single_file_prints(14_mpi_halos "on 2 ranks, the middle is at 7.9589 degrees" RA
 set(found "The check found: .*15_diagnostics.cpp:[0-9]+ reads memory that no task has written")
 set(loss "A wait inside a loop: to_vector .count.")
 single_file_prints(15_diagnostics "${found}.*${loss}|${loss}.*${found}")
-single_file_prints(16_cholesky "the mean error of L L' is [0-9.]+e-1[4-9]$")
+set(accurate "the mean error of L is [0-9.]+e-1[4-9]")
+single_file_prints(16_cholesky "${accurate}, and 0 MiB were evicted$")
+single_file_prints(16_cholesky.spills "${accurate}, and [1-9][0-9]+ MiB were evicted$" FLAGS --memory-limit 16)
 # By the series for a unit square, the middle sags by 0.073671.
 single_file_prints(17_sparse_cg "the middle sags by 0.07367, after [0-9]+ steps.0 loops were driven from the host$")
 single_file_prints(18_network "the loss fell from [0-9.]+ to 0.0[0-9]+.[0-9]+ of [0-9]+ tasks were replayed$")
+single_file_prints(19_devices "[2-9] runtimes, [0-9] of them on a GPU, give the same plate as one$")
 
 set(correlate $<TARGET_FILE:correlate>)
 set(tables ${CMAKE_CURRENT_SOURCE_DIR}/tables)

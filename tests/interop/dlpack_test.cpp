@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "support/gate.hpp"
+#include "support/spilling.hpp"
 
 #if SLUICE_HAS_CUDA
 #include <cuda_runtime_api.h>
@@ -227,6 +228,23 @@ BACKEND_TEST(dlpack, export_has_an_older_form_and_refuses_borrows_and_failures) 
   on_host([] { throw std::runtime_error("no luck"); }, also(z));
   EXPECT_TRUE(throws([&] { static_cast<void>(to_dlpack(z)); }, {"to_dlpack", "no luck"}));
   rt.wait();
+}
+
+BACKEND_TEST(dlpack, export_never_spills) {
+  const runtime own = spilling_runtime(on);
+  const buffer<int> x(own, iota(sixteenths(on, 32)));
+  EXPECT_TRUE(throws([&] { static_cast<void>(to_dlpack(x)); }, {"to_dlpack", "out of memory"}));
+  DLManagedTensorVersioned* tensor = to_dlpack(x.slice(sixteenths(on, 24), sixteenths(on, 8)));
+  const buffer<int> ballast(own, sixteenths(on, 32));
+  own.wait();
+  {
+    // Another runtime knows nothing of where the pieces are.
+    const auto seen = borrow(rt, static_cast<const int*>(tensor->dl_tensor.data), sixteenths(on, 8));
+    EXPECT_TRUE(seen.to_vector() == iota(seen.size(), static_cast<int>(sixteenths(on, 24))));
+  }
+  tensor->deleter(tensor);
+  add(x.slice(0, sixteenths(on, 16)), 1);
+  EXPECT_EQ(x.to_vector()[0], 1);
 }
 
 #if SLUICE_HAS_CUDA

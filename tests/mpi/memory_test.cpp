@@ -5,6 +5,7 @@
 #include "backends/device_choice.hpp"
 #include "features/mpi/progress_thread.hpp"
 #include "mpi/world.hpp"
+#include "support/spilling.hpp"
 #include "support/wrapped_backend.hpp"
 
 namespace sluice::test {
@@ -53,6 +54,21 @@ SLUICE_TEST_ON(device_memory, is_staged_unless_mpi_supports_cuda, target::staged
     EXPECT_EQ(*copied, supports_cuda ? 0 : 2 * large * 4);
     EXPECT_EQ(in.to_vector().back(), 7);
   }
+}
+
+BACKEND_TEST(device_memory, may_spill_while_receives_are_posted) {
+  const ring r;
+  const runtime own = spilling_runtime(on);
+  const index_t each = sixteenths(on, 6);
+  const buffer<int> out(own, iota(4 * each, r.rank));
+  const buffer<int> in(own, 4 * each, no_init);
+  for (index_t k = 0; k < 4; ++k) r.world.receive(in.slice(k * each, each), r.previous);
+  for (index_t k = 0; k < 4; ++k) {
+    add(in.slice(k * each, each), 10);
+    add(out.slice(k * each, each), 1);
+    r.world.send(out.slice(k * each, each), r.next);
+  }
+  EXPECT_TRUE(in.to_vector() == iota(4 * each, r.previous + 11));
 }
 
 /// Marks a few places, on both sides of 2^31 bytes. More would take long and show no more.

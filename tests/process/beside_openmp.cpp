@@ -6,6 +6,7 @@
 #include <sluice/sluice.hpp>
 #include <string>
 
+#include "base/cgroup.hpp"
 #include "base/cores.hpp"
 
 namespace {
@@ -26,8 +27,8 @@ int main(int argc, char** argv) try {
   const sluice::runtime cpu({.device = sluice::device::cpu});
   const sluice::scalar<int> seen(cpu, 0);
   sluice::for_each(1, [](sluice::index_t /*i*/, int& cores) { cores = own_cores(); }, seen);
-  const int quota = sluice::detail::cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup").value_or(given);
-  const bool has_all = seen.get() == given && sluice::detail::usable_cores() == std::min(given, quota);
+  const sluice::index_t quota = sluice::detail::cgroup_quota().value_or(given);
+  const bool has_all = seen.get() == given && sluice::detail::usable_cores() == std::min<sluice::index_t>(given, quota);
   std::printf("the main thread has %d, Sluice %s\n", own_cores(), has_all ? "all" : "not all");
   return team > 0 ? 0 : 1;
 } catch (const std::exception& failure) {

@@ -44,7 +44,8 @@ std::vector<holdings> run_mixed_load(target on, std::chrono::milliseconds time) 
   while (after.size() < 3) {
     on_threads(8, [&, end = clock::now() + third](int /*thread*/) {
       for (bool is_first = true; (is_first || clock::now() < end) && !testing::Test::HasFailure(); is_first = false) {
-        program steps(own, ++seed);
+        ++seed;
+        program steps({own}, seed, seed % 31 == 0 ? 90'000 : 200);
         for (int i = 0; i < 100; ++i) steps.step();
         steps.check_all();
       }

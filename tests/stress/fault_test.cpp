@@ -3,129 +3,13 @@
 #include <sluice/loop/repeat_until.hpp>
 
 #include "api/start.hpp"
-#include "support/counting_backend.hpp"
+#include "stress/failing_backend.hpp"
 #include "support/harness.hpp"
 #include "support/kernels.hpp"
+#include "support/spilling.hpp"
 
 namespace sluice::test {
 namespace {
-
-enum class call : std::uint8_t {
-  allocate,
-  allocate_nothing,
-  classify,
-  copy_now,
-  stream,
-  counter,
-  stamp,
-  launch,
-  run,
-  replay,
-  record_event,
-  wait,
-  await,
-  reached
-};
-
-struct fault {
-  call kind;
-  std::atomic<int> calls_before;
-  std::atomic<bool> has_struck = false;
-
-  bool strikes(call made) {
-    if (made != kind || calls_before-- != 0) return false;
-    has_struck = true;
-    return true;
-  }
-  void maybe_throw(call made) {
-    if (strikes(made)) throw error("injected");
-  }
-};
-
-class failing_backend final : public counting_backend, detail::backend_listener {
- public:
-  failing_backend(std::unique_ptr<backend> inner, std::shared_ptr<backend_ledger> ledger, fault& planned)
-      : counting_backend(std::move(inner), std::move(ledger)), fault_(planned) {}
-
-  void start(backend_listener& listener) override {
-    listener_ = &listener;
-    counting_backend::start(*this);
-  }
-  void* allocate(memory_kind kind, index_t bytes) override {
-    fault_.maybe_throw(call::allocate);
-    return fault_.strikes(call::allocate_nothing) ? nullptr : counting_backend::allocate(kind, bytes);
-  }
-  memory_kind classify(const void* address, index_t bytes) override {
-    fault_.maybe_throw(call::classify);
-    return counting_backend::classify(address, bytes);
-  }
-  void copy_now(const detail::copy_arguments& copy, memory_kind to, memory_kind from) override {
-    fault_.maybe_throw(call::copy_now);
-    counting_backend::copy_now(copy, to, from);
-  }
-  void call_on_lane(detail::task& next) override {
-    fault_.maybe_throw(call::stream);
-    counting_backend::call_on_lane(next);
-  }
-  void call_beside_lane(detail::task& next, detail::stream_handle stream) override {
-    fault_.maybe_throw(call::stream);
-    counting_backend::call_beside_lane(next, stream);
-  }
-  std::optional<std::string> try_queue_loop(detail::task& loop) override {
-    fault_.maybe_throw(call::stream);
-    return counting_backend::try_queue_loop(loop);
-  }
-  void read_on_lane(lane_index lane, const detail::copy_arguments& copy) override {
-    fault_.maybe_throw(call::counter);
-    counting_backend::read_on_lane(lane, copy);
-  }
-  void fill_on_lane(lane_index lane, const detail::fill_arguments& fill) override {
-    fault_.maybe_throw(call::counter);
-    counting_backend::fill_on_lane(lane, fill);
-  }
-  void await_lane(lane_index lane) override {
-    counting_backend::await_lane(lane);
-    fault_.maybe_throw(call::await);
-  }
-  std::shared_ptr<detail::lane_stamp> stamp(lane_index lane) override {
-    fault_.maybe_throw(call::stamp);
-    return counting_backend::stamp(lane);
-  }
-  void run(lane_index lane, std::span<detail::task* const> tasks) override {
-    fault_.maybe_throw(call::run);
-    counting_backend::run(lane, tasks);
-  }
-  bool try_replay(lane_index lane, const detail::schedule::pattern& shape,
-                  std::span<detail::task* const> tasks) override {
-    fault_.maybe_throw(call::replay);
-    return counting_backend::try_replay(lane, shape, tasks);
-  }
-  void record_event(lane_index lane, position at) override {
-    fault_.maybe_throw(call::record_event);
-    counting_backend::record_event(lane, at);
-  }
-  void wait(lane_index lane, lane_index other, position event) override {
-    fault_.maybe_throw(call::wait);
-    counting_backend::wait(lane, other, event);
-  }
-  position reached(lane_index lane) override {
-    fault_.maybe_throw(call::reached);
-    return counting_backend::reached(lane);
-  }
-
- private:
-  bool admit(detail::task& next) override {
-    if (!listener_->admit(next)) return false;
-    if (!fault_.strikes(call::launch)) return true;
-    fail(next, "injected");
-    return false;
-  }
-  void fail(detail::task& failed, std::string_view cause) override { listener_->fail(failed, cause); }
-  void lane_moved() override { listener_->lane_moved(); }
-
-  fault& fault_;
-  backend_listener* listener_ = nullptr;
-};
 
 void run_loops(const runtime& rt) {
   const buffer<int> x(rt, 10);
@@ -202,6 +86,52 @@ void fail_each_call(target on, const runtime_options& options) {
     }
   }
   EXPECT_GT(struck, 40);
+}
+
+void spill_and_cross(target on, const runtime& rt, const runtime& other) {
+  const index_t each = sixteenths(on, 4);
+  const buffer<int> x(rt, iota(6 * each));
+  for (index_t k = 0; k < 12; ++k) add(x.slice(k % 6 * each, each), 1);
+  const buffer<int> y(other, x.size(), no_init);
+  copy(x, y);
+  copy(y, x);
+  EXPECT_TRUE(x.to_vector() == iota(x.size(), 2));
+  rt.trim();
+}
+
+/// Says whether the fault struck.
+bool survives_spilling(target on, call kind, int calls_before) {
+  fault planned{.kind = kind, .calls_before = calls_before};
+  const auto ledger = std::make_shared<backend_ledger>();
+  try {
+    const runtime other = make_runtime(target::cpu);
+    const runtime rt = detail::start_runtime(std::make_unique<failing_backend>(make_backend(on, 3), ledger, planned),
+                                             {.lanes = 3, .memory_limit = small_limit(on), .spill = true});
+    const std::array quiet{error_log(rt), error_log(other)};
+    spill_and_cross(on, rt, other);
+  } catch (const error& thrown) {
+    const bool is_shortage = kind == call::allocate || kind == call::allocate_nothing || kind == call::make_no_frame;
+    const std::string text = thrown.what();
+    EXPECT_TRUE(text.find("injected") != std::string::npos ||
+                (is_shortage && text.find("out of memory") != std::string::npos))
+        << text;
+  }
+  EXPECT_TRUE(ledger->await_end());
+  EXPECT_EQ(ledger->bytes, 0);
+  return planned.has_struck;
+}
+
+BACKEND_TEST(faults, do_so_with_spill_and_another_runtime) {
+  for (const call kind :
+       {call::virtual_memory, call::reserve, call::reserve_nothing, call::make_frame, call::make_no_frame, call::map,
+        call::unmap, call::allocate, call::allocate_nothing, call::copy_now}) {
+    int before = 0;
+    for (;; before += 1 + before / 2) {
+      SCOPED_TRACE(testing::Message() << "call " << static_cast<int>(kind) << ", after " << before);
+      if (!survives_spilling(on, kind, before)) break;
+    }
+    EXPECT_GT(before, 0) << "call " << static_cast<int>(kind) << " is never made";
+  }
 }
 
 BACKEND_TEST(faults, give_an_error_or_the_right_result_and_no_leak) { fail_each_call(on, {}); }

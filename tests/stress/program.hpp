@@ -14,6 +14,7 @@ namespace sluice::test {
 using cell = std::optional<int>;
 
 struct array {
+  std::size_t home = 0;  // Which runtime
   std::vector<int> memory;
   borrowed<int> lent;  // After the memory, so that it ends first
   buffer<int> data;
@@ -21,6 +22,7 @@ struct array {
 };
 
 struct piece {
+  std::size_t home;
   buffer<int> data;
   std::span<cell> expected;
 
@@ -35,7 +37,9 @@ struct piece {
 /// A few arrays, and random steps on them. One thread at a time takes a step.
 class program {
  public:
-  program(const runtime& rt, unsigned seed) : rt_(rt), random_(seed), size_(seed % 31 == 0 ? 90'000 : 200) {
+  /// Each array is on one of the runtimes.
+  program(std::vector<runtime> homes, unsigned seed, std::size_t size)
+      : homes_(std::move(homes)), random_(seed), size_(size) {
     for (auto& each : arrays_) renew(each);
   }
 
@@ -43,9 +47,11 @@ class program {
     const std::scoped_lock lock(mutex_);
     const std::size_t length = pick(4) == 0 ? size_ : pick(size_);
     const piece to = pick_piece(length);
-    const piece from = pick_piece(length);
+    piece from = pick_piece(length);
     const auto salt = static_cast<int>(pick(1000));
     const std::size_t choice = pick(100);
+    if (from.home != to.home && (choice < 35 || (choice >= 45 && choice < 55)))
+      from.data = brought_to(to.home, from.data);
     if (choice < 15 && length >= 2) {
       mix_step(to, from, salt, to.overlaps(from));  // Leaves it all sound, or all spoiled
       feature_step(features()[pick(features().size())], to, salt);
@@ -69,7 +75,7 @@ class program {
   }
 
   void check_all() {
-    for (auto& each : arrays_) check({.data = each->data, .expected = each->expected});
+    for (auto& each : arrays_) check({.home = each->home, .data = each->data, .expected = each->expected});
   }
 
  private:
@@ -78,7 +84,15 @@ class program {
   piece pick_piece(std::size_t length) {
     array& in = *arrays_.at(pick(arrays_.size()));
     const std::size_t offset = pick(size_ - length + 1);
-    return {.data = in.data.slice(offset, length), .expected = std::span(in.expected).subspan(offset, length)};
+    return {.home = in.home,
+            .data = in.data.slice(offset, length),
+            .expected = std::span(in.expected).subspan(offset, length)};
+  }
+
+  buffer<int> brought_to(std::size_t home, const buffer<int>& data) {
+    const buffer<int> made(homes_[home], data.size(), no_init);
+    copy(data, made);
+    return made;
   }
 
   void renew(std::unique_ptr<array>& slot) {
@@ -86,12 +100,15 @@ class program {
     made->memory = iota(static_cast<index_t>(size_), static_cast<int>(pick(1000)));
     made->expected.assign(made->memory.begin(), made->memory.end());
     const std::size_t way = pick(3);
-    if (way == 0) made->lent = borrow(rt_, made->memory);
-    made->data = way == 0 ? made->lent : buffer<int>(rt_, made->memory);
+    if (homes_.size() > 1) made->home = pick(homes_.size());
+    if (way == 0) made->lent = borrow(homes_[made->home], made->memory);
+    made->data = way == 0 ? made->lent : buffer<int>(homes_[made->home], made->memory);
     if (way == 1 && slot) {
+      made->home = slot->home;
       made->data = slot->data.clone();
       made->expected = slot->expected;
-      if (const piece all{.data = made->data, .expected = made->expected}; !all.is_sound()) all.spoil();
+      if (const piece all{.home = made->home, .data = made->data, .expected = made->expected}; !all.is_sound())
+        all.spoil();
     }
     slot = std::move(made);
   }
@@ -108,8 +125,9 @@ class program {
   }
 
   void feature_step(const feature& which, const piece& part, int salt) {
-    if ((which.needs_gpu && !rt_.device().is_cuda()) || (which.waits && !part.is_sound())) return;
-    which.submit(rt_, part.data, salt);
+    const runtime& rt = homes_[part.home];
+    if ((which.needs_gpu && !rt.device().is_cuda()) || (which.waits && !part.is_sound())) return;
+    which.submit(rt, part.data, salt);
     if (!part.is_sound()) return;
     std::vector<int> values(part.expected.size());
     std::ranges::transform(part.expected, values.begin(), [](cell each) { return each.value_or(0); });
@@ -138,14 +156,14 @@ class program {
 
   void hand_back(array& owner) {
     if (owner.lent.empty()) return;
-    const piece all{.data = owner.data, .expected = owner.expected};
+    const piece all{.home = owner.home, .data = owner.data, .expected = owner.expected};
     ASSERT_EQ(static_cast<bool>(throws([&] { owner.lent.wait(); }, {"planned"})), !all.is_sound());
     for (std::size_t i = 0; i < size_; ++i)
       ASSERT_TRUE(!owner.expected[i] || owner.expected[i] == owner.memory[i]) << i;
     if (const std::size_t i = pick(size_); owner.expected[i]) owner.expected[i] = owner.memory[i] = -1;
   }
 
-  runtime rt_;
+  std::vector<runtime> homes_;
   std::mutex mutex_;
   std::mt19937 random_;
   std::size_t size_;

@@ -29,6 +29,8 @@ class wrapped_backend : public detail::backend {
   void copy_now(const detail::copy_arguments& copy, memory_kind to, memory_kind from) override {
     inner_->copy_now(copy, to, from);
   }
+  std::unique_ptr<detail::virtual_memory> make_virtual_memory() override { return inner_->make_virtual_memory(); }
+  void allow_peer(int ordinal) noexcept override { inner_->allow_peer(ordinal); }
   void adopt_thread() override { inner_->adopt_thread(); }
   void copy_rows_now(const detail::row_copy& copy, memory_kind to, memory_kind from) override {
     inner_->copy_rows_now(copy, to, from);

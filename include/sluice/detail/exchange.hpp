@@ -39,7 +39,7 @@ imported_array import_array(const site& at, core& runtime, const foreign_array& 
 /// Makes `stream` follow the tasks on the data, or on the CPU waits for them. Returns its address.
 void* begin_export(const site& at, const region& data, bool is_writable, stream_handle stream);
 /// Drops the handle when the work that is now on `stream` has ended. Never waits.
-void end_export(storage_ref memory, stream_handle stream) noexcept;
+void end_export(storage_ref memory, const region& data, stream_handle stream) noexcept;
 
 device device_of(const site& at, const core& runtime);
 

@@ -14,9 +14,16 @@ struct origin {
   const char* file = "";
   int line = 0;
 
+  // After a call through `emplace_back` or the like, nvcc 12.4 has garbled the built-ins. It passes a template on to
+  // the host's compiler as it was written, and the device has no use for them.
+#ifdef __CUDA_ARCH__
+  static constexpr origin here() { return {}; }
+#else
+  template <class = void>
   static constexpr origin here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
     return {.file = file, .line = line};
   }
+#endif
 };
 
 /// A call of Sluice in the user's code.

@@ -4,6 +4,7 @@
 #include "backends/backends.hpp"
 #include "backends/cpu/byte_kernels.hpp"
 #include "backends/cpu/cpu_lanes.hpp"
+#include "backends/cpu/host_mappings.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "base/cores.hpp"
 #include "base/host_memory.hpp"
@@ -47,6 +48,7 @@ class cpu_backend final : public backend {
   void copy_now(const copy_arguments& copy, memory_kind /*to*/, memory_kind /*from*/) override {
     std::memcpy(copy.to, copy.from, static_cast<std::size_t>(copy.bytes));
   }
+  std::unique_ptr<virtual_memory> make_virtual_memory() override { return make_host_mappings(); }
   void adopt_thread() override {}
   void call_on_lane(task& call) override { lanes_->run_here(call); }
   void call_beside_lane(task& /*call*/, stream_handle /*stream*/) override { throw error("the CPU has no streams"); }

@@ -52,7 +52,7 @@ class cpu_lanes {
     void add(task* member) { first == nullptr ? void(first = member) : rest.push_back(member); }
   };
 
-  struct alignas(cache_line) queue final : thread_pool::client {
+  struct queue final : thread_pool::client {
     static void run_parts(const void* lane, index_t first, index_t last);
     void fail() noexcept override { owner->fail(*this, only); }
     void finish() noexcept override { owner->end_step(*this); }

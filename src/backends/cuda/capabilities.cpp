@@ -4,7 +4,7 @@
 #include <array>
 #include <sluice/detail/kernel.hpp>
 
-#include "backends/cuda/context.hpp"
+#include "backends/cuda/driver.hpp"
 #include "base/environment.hpp"
 #include "base/tuning.hpp"
 
@@ -15,9 +15,10 @@ namespace {
 struct mask {
   std::string_view name;
   void (*apply)(capabilities&);
+  bool is_in_all = true;  ///< Sluice has another way
 };
 
-constexpr std::array<mask, 8> masks{{
+constexpr std::array<mask, 9> masks{{
     {"pools", [](capabilities& of) { of.has_pools = false; }},
     {"clusters", [](capabilities& of) { of.largest_cluster = 0; }},
     {"large_clusters", [](capabilities& of) { of.largest_cluster = std::min(of.largest_cluster, 2); }},
@@ -26,6 +27,7 @@ constexpr std::array<mask, 8> masks{{
     {"concurrent_managed_access", [](capabilities& of) { of.has_concurrent_managed_access = false; }},
     {"large_shared_memory", [](capabilities& of) { of.shared_bytes = std::min(of.shared_bytes, 48 * tuning::kib); }},
     {"cache", [](capabilities& of) { of.cache_bytes = 0; }},
+    {"virtual_memory", [](capabilities& of) { of.has_virtual_memory = false; }, false},
 }};
 
 }  // namespace
@@ -37,6 +39,10 @@ capabilities capabilities_of(int ordinal) {
     return value;
   };
   const int architecture = 10 * ask(cudaDevAttrComputeCapabilityMajor) + ask(cudaDevAttrComputeCapabilityMinor);
+  int has_virtual_memory = 0;  // The runtime has no name for this one
+  check_driver(find_in_driver<PFN_cuDeviceGetAttribute_v2000>("cuDeviceGetAttribute")(
+                   &has_virtual_memory, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, ordinal),
+               "cuDeviceGetAttribute");
   return masked({.architecture = architecture,
                  .processors = ask(cudaDevAttrMultiProcessorCount),
                  .threads_of_a_processor = ask(cudaDevAttrMaxThreadsPerMultiProcessor),
@@ -46,6 +52,7 @@ capabilities capabilities_of(int ordinal) {
                  .has_cooperative_launch = ask(cudaDevAttrCooperativeLaunch) != 0,
                  .has_programmatic_launch = architecture >= 90,
                  .has_concurrent_managed_access = ask(cudaDevAttrConcurrentManagedAccess) != 0,
+                 .has_virtual_memory = has_virtual_memory != 0,
                  .shared_bytes = ask(cudaDevAttrMaxSharedMemoryPerBlockOptin),
                  .cache_bytes = ask(cudaDevAttrL2CacheSize)},
                 variable("SLUICE_TEST_MASK"));
@@ -55,7 +62,7 @@ capabilities masked(capabilities real, std::string_view names) {
   while (!names.empty()) {
     const std::string_view name = names.substr(0, names.find(','));
     names.remove_prefix(std::min(name.size() + 1, names.size()));
-    const auto is_named = [name](const mask& each) { return name == each.name || name == "all"; };
+    const auto is_named = [name](const mask& each) { return name == each.name || (name == "all" && each.is_in_all); };
     if (std::ranges::none_of(masks, is_named)) {
       throw error("SLUICE_TEST_MASK has '" + printable(name) + "', which is no capability");
     }
@@ -64,6 +71,12 @@ capabilities masked(capabilities real, std::string_view names) {
     }
   }
   return real;
+}
+
+bool can_reach(int ordinal, int peer) noexcept {
+  int answer = 0;
+  ignore(cudaDeviceCanAccessPeer(&answer, ordinal, peer));
+  return answer != 0;
 }
 
 std::string advice_on_missing_code(int architecture) {

@@ -18,6 +18,7 @@ struct capabilities {
   bool has_cooperative_launch = false;         ///< If not, one block does the work of such a group
   bool has_programmatic_launch = false;        ///< If not, a graph has plain edges
   bool has_concurrent_managed_access = false;  ///< If not, managed memory counts as the device's
+  bool has_virtual_memory = false;             ///< If not, `spill` is refused
   index_t shared_bytes = 0;                    ///< The most that a block may ask for
   index_t cache_bytes = 0;
 };
@@ -27,6 +28,9 @@ capabilities capabilities_of(int ordinal);
 
 /// As of a GPU that lacks what the list names, between commas. Throws for an unknown name.
 capabilities masked(capabilities real, std::string_view names);
+
+/// Whether the first GPU can reach the memory of the second.
+bool can_reach(int ordinal, int peer) noexcept;
 
 /// What to do when a program has no code for a GPU.
 std::string advice_on_missing_code(int architecture);

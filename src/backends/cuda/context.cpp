@@ -1,6 +1,5 @@
 #include "backends/cuda/context.hpp"
 
-#include <cudaTypedefs.h>
 #include <dlfcn.h>
 #include <link.h>
 
@@ -9,44 +8,34 @@
 #include <string>
 
 #include "backends/backends.hpp"
+#include "backends/cuda/driver.hpp"
 #include "backends/cuda/foreign.hpp"
-#include "backends/cuda/toolkit.hpp"
 #include "base/threads.hpp"
 #include "process/lifetime.hpp"
 
 namespace sluice::detail::cuda {
 
-// Found at run time, so that programs link and start on machines without a driver.
 struct driver_calls {
-  PFN_cuCtxGetCurrent_v4000 get_current = find<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
-  PFN_cuCtxSetCurrent_v4000 set_current = find<PFN_cuCtxSetCurrent_v4000>("cuCtxSetCurrent");
-  PFN_cuCtxPushCurrent_v4000 push = find<PFN_cuCtxPushCurrent_v4000>("cuCtxPushCurrent");
-  PFN_cuCtxPopCurrent_v4000 pop = find<PFN_cuCtxPopCurrent_v4000>("cuCtxPopCurrent");
-  PFN_cuCtxGetId_v12000 get_id = find<PFN_cuCtxGetId_v12000>("cuCtxGetId");
-  PFN_cuPointerGetAttributes_v7000 attributes = find<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
+  PFN_cuCtxGetCurrent_v4000 get_current = find_in_driver<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
+  PFN_cuCtxSetCurrent_v4000 set_current = find_in_driver<PFN_cuCtxSetCurrent_v4000>("cuCtxSetCurrent");
+  PFN_cuCtxPushCurrent_v4000 push = find_in_driver<PFN_cuCtxPushCurrent_v4000>("cuCtxPushCurrent");
+  PFN_cuCtxPopCurrent_v4000 pop = find_in_driver<PFN_cuCtxPopCurrent_v4000>("cuCtxPopCurrent");
+  PFN_cuCtxGetId_v12000 get_id = find_in_driver<PFN_cuCtxGetId_v12000>("cuCtxGetId");
+  PFN_cuPointerGetAttributes_v7000 attributes =
+      find_in_driver<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
 
-  PFN_cuKernelGetFunction_v12000 get_function = find<PFN_cuKernelGetFunction_v12000>("cuKernelGetFunction");
-  PFN_cuFuncGetAttribute_v2020 get_attribute = find<PFN_cuFuncGetAttribute_v2020>("cuFuncGetAttribute");
-  PFN_cuLaunchKernel_v4000 launch = find<PFN_cuLaunchKernel_v4000>("cuLaunchKernel");
+  PFN_cuKernelGetFunction_v12000 get_function = find_in_driver<PFN_cuKernelGetFunction_v12000>("cuKernelGetFunction");
+  PFN_cuFuncGetAttribute_v2020 get_attribute = find_in_driver<PFN_cuFuncGetAttribute_v2020>("cuFuncGetAttribute");
+  PFN_cuLaunchKernel_v4000 launch = find_in_driver<PFN_cuLaunchKernel_v4000>("cuLaunchKernel");
 
   PFN_cuGraphKernelNodeGetParams_v12000 get_node =
-      find<PFN_cuGraphKernelNodeGetParams_v12000>("cuGraphKernelNodeGetParams");
-  PFN_cuGraphAddKernelNode_v12000 add_node = find<PFN_cuGraphAddKernelNode_v12000>("cuGraphAddKernelNode");
+      find_in_driver<PFN_cuGraphKernelNodeGetParams_v12000>("cuGraphKernelNodeGetParams");
+  PFN_cuGraphAddKernelNode_v12000 add_node = find_in_driver<PFN_cuGraphAddKernelNode_v12000>("cuGraphAddKernelNode");
   PFN_cuGraphExecKernelNodeSetParams_v12000 patch_node =
-      find<PFN_cuGraphExecKernelNodeSetParams_v12000>("cuGraphExecKernelNodeSetParams");
-
-  template <class Function>
-  static Function find(const char* name) {
-    void* address = nullptr;
-    check(toolkit::find_driver_call(name, &address), name);
-    if (address == nullptr) throw error(std::string("the driver lacks ") + name);
-    return reinterpret_cast<Function>(address);
-  }
+      find_in_driver<PFN_cuGraphExecKernelNodeSetParams_v12000>("cuGraphExecKernelNodeSetParams");
 };
 
 namespace {
-
-void check_driver(CUresult status, const char* call) { check(static_cast<cudaError_t>(status), call); }
 
 pointer_facts ask_about(PFN_cuPointerGetAttributes_v7000 attributes, const void* address) {
   unsigned type = 0;

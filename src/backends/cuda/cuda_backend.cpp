@@ -3,6 +3,7 @@
 
 #include "backends/backends.hpp"
 #include "backends/cuda/byte_kernels.hpp"
+#include "backends/cuda/device_mappings.hpp"
 #include "backends/cuda/device_memory.hpp"
 #include "backends/cuda/event_timer.hpp"
 #include "backends/cuda/foreign.hpp"
@@ -12,6 +13,7 @@
 #include "backends/cuda/staging_threads.hpp"
 #include "backends/cuda/stream_mark.hpp"
 #include "backends/cuda/tuning.hpp"
+#include "base/host_memory.hpp"
 #include "base/site.hpp"
 #include "process/kernel_list.hpp"
 
@@ -89,6 +91,7 @@ class cuda_backend final : public backend {
   }
 
   void* allocate(memory_kind kind, index_t bytes) override {
+    if (kind == memory_kind::pageable) return allocate_pages(bytes);
     const context_scope scope(gpu_);
     if (is_slab(kind, bytes)) return pinned_arena::of(gpu_).take().release();
     if (kind == memory_kind::device) return memory_->allocate(bytes);
@@ -98,7 +101,7 @@ class cuda_backend final : public backend {
   }
 
   void free(memory_kind kind, void* address, index_t bytes) noexcept override {
-    if (address == nullptr) return;
+    if (address == nullptr || kind == memory_kind::pageable) return std::free(address);
     if (is_slab(kind, bytes)) {
       pinned_arena::of(gpu_).give_back(static_cast<char*>(address));
     } else if (kind == memory_kind::pinned) {
@@ -149,8 +152,8 @@ class cuda_backend final : public backend {
     const context_scope scope(gpu_);
     if (is_on_host(to) && is_on_host(from)) {
       std::memcpy(copy.to, copy.from, static_cast<std::size_t>(copy.bytes));
-    } else if (to == memory_kind::pinned || from == memory_kind::pinned) {
-      staging_.copy_pinned(copy);
+    } else if (to != memory_kind::pageable && from != memory_kind::pageable) {
+      staging_.copy_directly(copy);
     } else {
       staging_.copy_pageable(copy, !is_on_host(to));
     }
@@ -164,6 +167,18 @@ class cuda_backend final : public backend {
     }
     const context_scope scope(gpu_);
     staging_.copy_rows(copy);
+  }
+
+  std::unique_ptr<virtual_memory> make_virtual_memory() override { return make_device_mappings(gpu_); }
+
+  // Without this, CUDA's copies between two GPUs pass through the host.
+  void allow_peer(int ordinal) noexcept override {
+    const std::uint64_t bit = std::uint64_t{1} << (ordinal % 64);
+    if (ordinal == gpu_.ordinal() || (known_peers_.fetch_or(bit) & bit) != 0) return;
+    if_intact(gpu_, [&] {
+      if (can_reach(gpu_.ordinal(), ordinal)) ignore(cudaDeviceEnablePeerAccess(ordinal, 0));
+      if (can_reach(ordinal, gpu_.ordinal())) memory_->share_with(ordinal);
+    });
   }
 
   void adopt_thread() override {
@@ -351,6 +366,7 @@ class cuda_backend final : public backend {
   std::mutex scratch_mutex_;
   std::array<void*, schedule::most_lanes> lane_scratch_{};
   std::size_t capacity_ = 0;
+  std::atomic<std::uint64_t> known_peers_ = 0;
   backend_listener* listener_ = nullptr;
   bool has_chains_ = false;
   bool has_dispatcher_ = false;

@@ -41,6 +41,11 @@ class pooled_memory final : public device_memory {
     ignore(cudaStreamSynchronize(queue_));
     ignore(cudaMemPoolTrimTo(pool_.get(), 0));
   }
+  void share_with(int ordinal) noexcept override {
+    const cudaMemAccessDesc access{.location = {.type = cudaMemLocationTypeDevice, .id = ordinal},
+                                   .flags = cudaMemAccessFlagsProtReadWrite};
+    ignore(cudaMemPoolSetAccess(pool_.get(), &access, 1));
+  }
 
  private:
   cudaStream_t queue_;

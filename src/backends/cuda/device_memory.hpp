@@ -18,6 +18,8 @@ class device_memory {
   virtual void free(void* address, index_t bytes) noexcept = 0;
   /// Gives all that is free back to the driver.
   virtual void trim() noexcept = 0;
+  /// For memory that enabling peer access does not cover.
+  virtual void share_with(int /*ordinal*/) noexcept {}
 };
 
 /// A private pool on `queue`, if the GPU has pools.

@@ -61,13 +61,13 @@ void staging_threads::copy_pageable(const copy_arguments& copy, bool is_upload) 
   if (mine.failure) std::rethrow_exception(mine.failure);
 }
 
-void staging_threads::copy_pinned(const copy_arguments& copy) {
+void staging_threads::copy_directly(const copy_arguments& copy) {
   copy_stream* own = acquire();
   cudaError_t status =
       cudaMemcpyAsync(copy.to, copy.from, static_cast<std::size_t>(copy.bytes), cudaMemcpyDefault, own->queue.get());
   if (status == cudaSuccess) status = cudaStreamSynchronize(own->queue.get());
   release(own);
-  check(status, "a copy of pinned memory");
+  check(status, "a direct copy");
 }
 
 void staging_threads::copy_rows(const row_copy& copy) {

@@ -20,8 +20,8 @@ class staging_threads {
 
   /// Returns when the copy is done. Needs the context to be current.
   void copy_pageable(const copy_arguments& copy, bool is_upload);
-  /// The same for pinned memory, which needs no staging. Needs the context to be current.
-  void copy_pinned(const copy_arguments& copy);
+  /// The same where neither side is pageable. Needs the context to be current.
+  void copy_directly(const copy_arguments& copy);
   void copy_rows(const row_copy& copy);
 
  private:

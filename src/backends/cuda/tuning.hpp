@@ -40,6 +40,9 @@ inline constexpr index_t most_idle_blocks = 64;
 /// Free memory beyond this goes back to the driver, for the rest of the program.
 inline constexpr index_t kept_by_cuda_pool = 1024 * mib;
 
+/// With `spill` and no limit, this part of the free memory is left to libraries, graphs and the rest of the program.
+inline constexpr std::size_t unspilled_divisor = 16;
+
 /// One thread cannot fill the link from pageable memory. Up to three quarters of the cores share a large copy.
 inline constexpr std::size_t most_staging_threads = 12;
 /// A thread fills or empties one of its slabs while the others are on the link.

@@ -33,6 +33,14 @@ void find_in_line(const profile& run, line_index index, std::vector<finding>& fo
                      "The host's cores staged " + bytes_text(line.pageable_bytes) + " on their way over the link.",
                      "Keep the data in a buffer, borrow pinned memory, or overlap copies and work with pipeline."});
   }
+  if (line.refetched_bytes != 0 && line.refetched_bytes >= run.fetched_bytes / tuning::thrashing_divisor) {
+    found.push_back(
+        {"Thrashing", index, std::min(line.refetch_time, run.last_work - run.began), true,
+         "Its tasks fetched " + bytes_text(line.refetched_bytes) +
+             " that had been fetched before, and had spilled again.",
+         "Finish with each part of the data before the next, do not wait in between, and discard what is overwritten. "
+         "Or raise memory_limit."});
+  }
   if (line.neighbouring_transforms >= tuning::many_transforms) {
     found.push_back({"Many small FFTs", index, line.device_time, true,
                      count_text(line.neighbouring_transforms, "call") + " each took the slice after the last one's.",

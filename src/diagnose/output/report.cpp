@@ -33,6 +33,10 @@ std::string totals_of(const profile& run) {
   if (!run.traits.shares_host_memory) {
     text += ", and the link for " + percent_text(run.link_busy.total(), whole) + " with " + bytes_text(run.link_bytes);
   }
+  if (run.evicted_bytes != 0 || run.fetched_bytes != 0) {
+    text += ".\n  Spilling evicted " + bytes_text(run.evicted_bytes) + " to the host, and fetched " +
+            bytes_text(run.fetched_bytes);
+  }
   if (20 * run.sampling > whole) text += ".\n  Sampling data for this report took " + time_text(run.sampling);
   return text + ".\n  " + count_text(run.launches, "launch", "launches") + ": " + std::to_string(coalesced) +
          " tasks were coalesced into " + std::to_string(run.shared_launches) + ", and " + std::to_string(replayed) +

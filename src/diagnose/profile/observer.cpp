@@ -233,6 +233,14 @@ void observer::note_remark(const site& at, const remark& made) {
     case remark::kind::neighbouring_transform:
       ++totals.neighbouring_transforms;
       break;
+    case remark::kind::repeated_move:
+      totals.refetched_bytes += made.loaded_bytes;
+      totals.refetch_time += made.cost;
+      [[fallthrough]];
+    case remark::kind::move:
+      profile_.evicted_bytes += made.stored_bytes;
+      profile_.fetched_bytes += made.loaded_bytes;
+      break;
   }
 }
 

@@ -45,6 +45,9 @@ struct source_line {
   index_t neighbouring_transforms = 0;
   index_t late_plans = 0;
   clock::duration planning_time{};
+  /// What spilling fetched for its tasks that it had fetched before, and the time of those moves.
+  index_t refetched_bytes = 0;
+  clock::duration refetch_time{};
   /// Tasks that fill the device, and are independent of such a task just before them.
   index_t crowded = 0;
 
@@ -164,6 +167,8 @@ struct profile {
   index_t shared_launches = 0;
   index_t replay_launches = 0;
   index_t link_bytes = 0;
+  index_t evicted_bytes = 0;
+  index_t fetched_bytes = 0;
   busy_time device_busy;
   busy_time link_busy;
 

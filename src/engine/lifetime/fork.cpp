@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/host_reserve.hpp"
+#include "engine/bridge.hpp"
 #include "engine/lifetime/registry.hpp"
 #include "engine/waiting/wait_graph.hpp"
 #include "memory/borrow_registry.hpp"
@@ -17,6 +18,7 @@ namespace sluice::detail {
 namespace {
 
 void before_fork() {
+  bridge::order_mutex().lock();
   registry_mutex().lock();
   borrows().mutex().lock();
   exchanges().mutex().lock();
@@ -38,6 +40,7 @@ void after_fork() {
   exchanges().mutex().unlock();
   borrows().mutex().unlock();
   registry_mutex().unlock();
+  bridge::order_mutex().unlock();
 }
 
 void after_fork_in_child() {

@@ -15,9 +15,12 @@ namespace {
 
 constinit std::atomic<std::size_t> stand_ins = 0;
 
-void tell_runtimes_of_lanes(request::kind what) {
+/// A body that waits does not use its lane, and may never give up its frames.
+void tell_runtimes_of_bodies(request::kind what) {
   for (const running_body* body = this_thread().running; body != nullptr; body = body->outer) {
-    if (body->of == nullptr || body->of->lane == schedule::no_lane) continue;
+    if (body->of == nullptr) continue;
+    if (pager* paging = body->owner->paging.get()) paging->set_blocked(*body->of, what == request::kind::suspend_lane);
+    if (body->of->lane == schedule::no_lane) continue;
     request told(what);
     told.lane = body->of->lane;
     told.ask(body->owner->queue);
@@ -43,13 +46,13 @@ std::unique_ptr<nested_wait> nested_wait::of_this_thread(core& runtime) {
 
 void nested_wait::wait(waiter& sleeper) {
   const must_allocate throughout;
-  tell_runtimes_of_lanes(request::kind::suspend_lane);
+  tell_runtimes_of_bodies(request::kind::suspend_lane);
   for (sleeper.sleep(); given != nullptr; sleeper.sleep()) {
     sleeper.rearm();
     run_given();
   }
   leave_wait(*this);
-  tell_runtimes_of_lanes(request::kind::resume_lane);
+  tell_runtimes_of_bodies(request::kind::resume_lane);
 }
 
 // The body may keep state in thread-local variables, so the task gets a thread for as long as there are any to give.

@@ -6,6 +6,24 @@ namespace sluice::detail {
 
 using schedule::task_id;
 
+namespace {
+
+void note_needed(void* payload) {
+  task& needed = *static_cast<task*>(payload);
+  if (needed.op->note_needed != nullptr) needed.op->note_needed(needed);
+}
+
+}  // namespace
+
+std::vector<task_id> needs_of_a_wait(const schedule::task_graph& graph, task_id id) {
+  std::vector<task_id> needs = graph.ancestry(id);
+  std::erase_if(needs, [&](task_id each) {
+    return graph[each].is_queued || graph[each].traits.where == schedule::executor::device;
+  });
+  for (const task_id each : needs) note_needed(graph[each].payload);
+  return needs;
+}
+
 bool nested_waits::refuse(waiter& body) {
   body.failure = "the wait could never end: its data depends on the task that waits, " + describe(*body.nested->inside);
   body.was_refused = true;
@@ -23,10 +41,7 @@ void nested_waits::accept(task& waking) {
 bool nested_waits::try_begin(task& waking) {
   waiter& body = *waking.wakes;
   nested_wait& wait = *body.nested;
-  wait.needs = graph_.ancestry(waking.id);
-  std::erase_if(wait.needs, [&](task_id id) {
-    return graph_[id].is_queued || graph_[id].traits.where == schedule::executor::device;
-  });
+  wait.needs = needs_of_a_wait(graph_, waking.id);
   if (!try_enter_wait(wait)) return refuse(body);
   if (!wait.can_help) return true;
   for (const task_id id : wait.needs) {
@@ -38,7 +53,8 @@ bool nested_waits::try_begin(task& waking) {
   return true;
 }
 
-bool nested_waits::try_begin_drain(waiter& body, std::uint64_t epoch) {
+bool nested_waits::try_begin_drain(waiter& body, std::uint64_t epoch) const {
+  std::ranges::for_each(graph_.payloads(), note_needed);
   body.nested->drains = epoch;
   return try_enter_wait(*body.nested) || refuse(body);
 }

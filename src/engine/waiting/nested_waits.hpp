@@ -6,6 +6,10 @@
 
 namespace sluice::detail {
 
+/// The tasks that must end before this one can, and that a wait could hold up. Those that wait for other runtimes are
+/// told.
+std::vector<schedule::task_id> needs_of_a_wait(const schedule::task_graph& graph, schedule::task_id id);
+
 /// The dispatcher's side of waits inside tasks: refuses those that could never end, and gives a
 /// waiting worker the host tasks that it waits for.
 class nested_waits {
@@ -17,7 +21,7 @@ class nested_waits {
   /// Finishes adding a task that will wake a body, once its edges are known. Cancels it if it never could.
   void accept(task& waking);
   /// False, with the reason in the waiter, if the drain could never end.
-  static bool try_begin_drain(waiter& body, std::uint64_t epoch);
+  bool try_begin_drain(waiter& body, std::uint64_t epoch) const;
 
   /// A task with a helper is on its way to the workers.
   void note_ready(task& next);

@@ -109,6 +109,7 @@ void find_owner(loop_program& program) {
 
 void submit_iterate(const loop_program& program, index_t steps, const region& count) {
   if (steps < 0) reject(program.at, "steps is {}, which is negative", {steps});
+  check_fit_with_workspaces(program.at, *program.owner, program.uses);
   note_value(steps);
   const swaps moves(program);
   const bool is_checked = program.checks_reach && has_any_reach(program);

@@ -284,7 +284,11 @@ tilings::tilings(const loop_call& call, index_t steps) {
   if (!call.program.can_tile || call.moves.period() > call.program.most_phases || steps == 0) return;
   state_ = std::make_unique<state>(state{.call = call, .fields = {call.program, call.moves}});
   const std::optional<tile_problem> problem = problem_of(call, state_->fields, steps);
-  if (!problem) return;
+  index_t copied_bytes = 0;
+  for (const field& each : state_->fields.all) copied_bytes += each.is_changed ? each.data.bytes : 0;
+  if (!problem ||
+      !has_room_beside(call.program.at, *call.program.owner, call.program.uses, problem->fields, copied_bytes))
+    return;
   state_->problem = *problem;
   const loop_hints& hints = this_threads_loop_hints();
   if (hints.depth == 0) {

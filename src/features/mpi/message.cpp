@@ -20,7 +20,8 @@ message::message(endpoint& through, const message_terms& asked, core& owner, voi
       owner_(owner),
       address_(static_cast<char*>(address)),
       kind_(asked.data.bytes != 0 ? asked.data.memory->kind : memory_kind::pageable),
-      needs_staging_(!traits_of(owner).shares_host_memory && is_out_of_reach(kind_, asked.what, is_cuda_aware)) {}
+      needs_staging_((options_of(owner).spill && kind_ == memory_kind::device) ||
+                     (!traits_of(owner).shares_host_memory && is_out_of_reach(kind_, asked.what, is_cuda_aware))) {}
 
 void message::submit(draft& task) {
   static constexpr operation on_progress_thread{.started_by = starter::feature, .hand_over = &hand_over};

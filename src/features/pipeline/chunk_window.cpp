@@ -29,7 +29,7 @@ chunk_layout::chunk_layout(const pipeline_call& call, std::optional<index_t> ite
 
   // A quarter of the memory for the chunks, which leaves the rest to the body.
   const index_t item = std::max(item_in, item_out);
-  const index_t budget = pools_of(*call.owner)[memory_kind::device].limit() / 4;
+  const index_t budget = pools_of(*call.owner)[memory_kind::device].room() / 4;
   index_t wanted = std::min(tuning::chunk_bytes, budget / (2 * tuning::chunks_in_flight));
   if (items && *items < wanted / item * tuning::fewest_chunks) {
     wanted = std::min(wanted, std::max(*items * item / tuning::fewest_chunks, tuning::slab_bytes));

@@ -1,4 +1,4 @@
-#include "base/cores.hpp"
+#include "base/cgroup.hpp"
 
 #include <unistd.h>
 
@@ -10,15 +10,26 @@
 namespace sluice::test {
 namespace {
 
-std::optional<int> quota_with(const std::map<std::string, std::string>& files) {
+std::optional<index_t> limit_with(const std::map<std::string, std::string>& files,
+                                  decltype(&detail::cgroup_quota) read) {
   const auto root = std::filesystem::path(testing::TempDir()) / ("sluice-cgroup-" + std::to_string(getpid()));
   for (const auto& [name, text] : files) {
     create_directories((root / name).parent_path());
     std::ofstream(root / name) << text;
   }
-  const std::optional<int> found = detail::cgroup_quota(root / "self", root);
+  const std::optional<index_t> found = read({.membership = root / "self", .mounts = root});
   remove_all(root);
   return found;
+}
+
+std::optional<index_t> quota_with(const std::map<std::string, std::string>& files) {
+  return limit_with(files, &detail::cgroup_quota);
+}
+
+TEST(cgroup, memory_limit_is_read_in_both_versions) {
+  const auto read = &detail::cgroup_memory_limit;
+  EXPECT_EQ(limit_with({{"self", "0::/a/b\n"}, {"a/memory.max", "4096\n"}, {"a/b/memory.max", "max\n"}}, read), 4096);
+  EXPECT_EQ(limit_with({{"self", "3:memory:/a\n"}, {"memory/a/memory.limit_in_bytes", "8192\n"}}, read), 8192);
 }
 
 TEST(cgroup, quota_is_the_tightest_above_the_process) {

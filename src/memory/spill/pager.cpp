@@ -1,0 +1,203 @@
+#include "memory/spill/pager.hpp"
+
+#include <algorithm>
+
+#include "base/host_reserve.hpp"
+#include "memory/spill/footprint.hpp"
+
+namespace sluice::detail {
+
+namespace {
+
+using role = schedule::residency::role;
+
+bool has_paged_data(const task& of) {
+  return std::ranges::any_of(of.accesses(), [](const access& each) { return may_spill(*each.memory); });
+}
+
+}  // namespace
+
+index_t pager::footprint(std::span<const byte_box> boxes) const {
+  const index_t piece = memory_.piece_bytes();
+  std::vector<byte_range> spans;
+  for (const byte_box& each : boxes) visit_spans(each.merged(), piece, [&](byte_range span) { spans.push_back(span); });
+  std::ranges::sort(spans, {}, &byte_range::begin);
+  index_t total = 0;
+  index_t reached = 0;
+  for (const byte_range each : spans) {
+    const index_t begin = std::max(each.begin / piece * piece, reached);
+    reached = std::max(round_up(each.end, piece), reached);
+    total += reached - begin;
+  }
+  return total;
+}
+
+bool pager::needs_frames(const operation& op) const {
+  return op.uses_lane || (is_host_memory_ && op.is_host_call() && !op.is_transfer);
+}
+
+void pager::start(std::function<void()> nudge, hooks* diagnostics) {
+  nudge_ = std::move(nudge);
+  memory_.start([this](std::vector<user*>& offered) { take_offers(offered); }, diagnostics);
+}
+
+std::vector<pager::offer> pager::stop(const std::string& cause) {
+  std::vector<offer> waiting;
+  if (std::exchange(is_stopped_, true)) return waiting;
+  memory_.stop(cause);
+  const session open(memory_);
+  waiting = std::exchange(offers_, {});
+  for (const task_record& each : tasks_) {
+    if (each.is_pending && each.own.is_waiting()) waiting.push_back({static_cast<task*>(each.own.payload)->id, {}});
+  }
+  return waiting;
+}
+
+std::string pager::lack_of_room(std::size_t pieces) const {
+  return "out of memory: it needs " + std::to_string(static_cast<index_t>(pieces) * memory_.piece_bytes()) +
+         " bytes on the device at once, and no room could be made in its " + std::to_string(room()) +
+         ". Exports, and tasks that wait, keep their data there";
+}
+
+void pager::take_offers(std::vector<user*>& offered) {
+  for (const user* each : offered) {
+    if (each->what == role::claim) continue;
+    offers_.push_back({static_cast<task*>(each->payload)->id, each->is_refused() ? lack_of_room(each->pieces()) : ""});
+  }
+  if (!has_news_.exchange(true)) nudge_();
+}
+
+std::string pager::take_news(std::vector<offer>& offers) {
+  const session open(memory_);
+  has_news_ = false;
+  offers = std::exchange(offers_, {});
+  return open.fault();
+}
+
+void pager::list_needs(const session& open, const byte_box& bytes, access_mode mode) {
+  const index_t piece = memory_.piece_bytes();
+  const bool may_overwrite = mode == access_mode::overwrite && bytes.merged().is_range();
+  const index_t first = bytes.begin / piece;
+  const schedule::piece_index base = open.piece_at(bytes.begin);
+  visit_pieces(bytes, piece, [&](index_t number) {
+    const bool is_covered = may_overwrite && bytes.hull().contains({number * piece, (number + 1) * piece});
+    needs_.push_back({.piece = base + static_cast<schedule::piece_index>(number - first),
+                      .writes = mode != access_mode::read,
+                      .overwrites = is_covered});
+  });
+}
+
+void pager::merge_needs() {
+  std::ranges::sort(needs_, {}, &schedule::piece_need::piece);
+  std::size_t kept = 0;
+  for (const schedule::piece_need each : needs_) {
+    if (kept == 0 || needs_[kept - 1].piece != each.piece) {
+      needs_[kept++] = each;
+    } else {
+      needs_[kept - 1].writes |= each.writes;
+      needs_[kept - 1].overwrites &= each.overwrites;
+    }
+  }
+  needs_.resize(kept);
+}
+
+// A stream call with no data may still take scratch.
+void pager::accept(task& next, bool is_nested) {
+  const bool is_call = next.holds_lane() && next.op->started_by != starter::dispatcher;
+  if (next.op->started_by == starter::nobody || !(is_call || has_paged_data(next))) return;
+  const session open(memory_);
+  needs_.clear();
+  for (const access& each : next.accesses()) {
+    if (may_spill(*each.memory)) list_needs(open, absolute(*each.memory, each.box()), each.mode);
+  }
+  merge_needs();
+  if (next.id.slot >= tasks_.size()) tasks_.resize(next.id.slot + 1);
+  task_record& made = tasks_[next.id.slot];
+  made.is_pending = true;
+  made.own.payload = &next;
+  made.own.what = !needs_frames(*next.op) ? role::copier : (is_call ? role::call : role::task);
+  made.own.source = next.source;
+  made.own.is_nested = is_nested;
+  open->add(made.own, needs_);
+}
+
+pager::task_record* pager::record_of(const task& of) {
+  return of.id.slot < tasks_.size() && tasks_[of.id.slot].is_pending ? &tasks_[of.id.slot] : nullptr;
+}
+
+bool pager::try_start(void* payload, bool is_ready) {
+  const task& next = *static_cast<task*>(payload);
+  task_record* known = record_of(next);
+  if (known == nullptr || next.is_cancelled || is_stopped_) return true;
+  return session(memory_)->try_start(known->own, is_ready);
+}
+
+void pager::withdraw(void* payload) {
+  if (task_record* known = record_of(*static_cast<task*>(payload))) session(memory_)->withdraw(known->own);
+}
+
+void pager::end(const task& done) {
+  task_record* known = record_of(done);
+  if (known == nullptr) return;
+  const session open(memory_);
+  open->remove(known->own);
+  for (user& each : known->scratch) open->remove(each);
+  known->scratch.clear();
+  known->is_pending = false;
+}
+
+void pager::set_blocked(const task& running, bool is_blocked) {
+  const session open(memory_);
+  if (task_record* known = record_of(running)) open->set_blocked(known->own, is_blocked);
+}
+
+// `beside` counts the pieces that the same task holds already.
+void pager::claim(session& open, user& holder, const byte_box& bytes, bool writes, std::size_t beside) {
+  needs_.clear();
+  list_needs(open, bytes, writes ? access_mode::update : access_mode::read);
+  merge_needs();
+  holder.what = role::claim;
+  holder.is_nested = true;
+  open->add(holder, needs_);
+  const bool may_fit = holder.pieces() <= open->pieces().capacity();
+  while (may_fit && !open->try_start(holder, true) && !holder.is_refused() && open.fault().empty()) open.await_change();
+  if (holder.is_granted()) return;
+  const std::size_t needed = holder.pieces() + beside;
+  open->remove(holder);
+  throw error(open.fault().empty() ? lack_of_room(needed) : open.fault());
+}
+
+void pager::hold_scratch(const task& running, const memory_block& scratch) {
+  const must_allocate throughout;
+  const auto begin = reinterpret_cast<index_t>(scratch.address);
+  session open(memory_);
+  task_record& known = tasks_.at(running.id.slot);
+  open->set_blocked(known.own, true);
+  try {
+    claim(open, known.scratch.emplace_back(), byte_box::of({begin, begin + scratch.bytes}), true, known.own.pieces());
+  } catch (...) {
+    open->set_blocked(known.own, false);
+    throw;
+  }
+  open->set_blocked(known.own, false);
+}
+
+void pager::hold_export(const byte_box& bytes, bool is_writable) {
+  const must_allocate throughout;
+  std::list<user> holder(1);
+  session open(memory_);
+  claim(open, holder.front(), bytes, is_writable, 0);
+  std::list<user>& alike = exports_[bytes];
+  alike.splice(alike.end(), holder);
+}
+
+void pager::release_export(const byte_box& bytes) noexcept {
+  const must_allocate throughout;
+  const session open(memory_);
+  const auto found = exports_.find(bytes);
+  open->remove(found->second.back());
+  found->second.pop_back();
+  if (found->second.empty()) exports_.erase(found);
+}
+
+}  // namespace sluice::detail

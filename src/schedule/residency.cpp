@@ -1,0 +1,222 @@
+#include "schedule/residency.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "schedule/tuning.hpp"
+
+namespace sluice::detail::schedule {
+
+void residency::add(user& next, std::span<const piece_need> needs) {
+  next.order_ = ++last_order_;
+  next.state_ = user::state::idle;
+  next.is_blocked_ = false;
+  next.uses_.clear();
+  for (const piece_need& each : needs) {
+    next.uses_.push_back(
+        {.need = each, .order = next.order_, .user = next.payload, .needs_frame = next.what != role::copier});
+  }
+  if (next.what == role::claim) return;
+  for (piece_use& each : next.uses_) table_.add(each);
+}
+
+void residency::remove(user& done) {
+  std::erase(offers_, &done);
+  if (done.what != role::claim) {
+    for (piece_use& each : done.uses_) table_.remove(each);
+  }
+  withdraw(done);
+  done.uses_.clear();
+}
+
+void residency::withdraw(user& started) {
+  if (started.state_ == user::state::waiting) stop_waiting(started);
+  if (started.is_granted()) count_active(started, -1);
+  started.state_ = user::state::idle;
+  unpin(started);
+  has_progressed_ = true;
+  offer_deferred();
+}
+
+void residency::set_blocked(user& started, bool is_blocked) {
+  if (started.is_granted()) count_active(started, -1);
+  started.is_blocked_ = is_blocked;
+  if (started.is_granted()) count_active(started, 1);
+  has_progressed_ = true;
+  offer_deferred();
+}
+
+void residency::count_active(const user& of, int change) {
+  if (of.what == role::claim || of.is_blocked_) return;
+  active_ += change;
+  if (of.what == role::call) calls_ += change;
+}
+
+std::optional<piece_index> residency::last_absent(const user& of) const {
+  for (const piece_use& each : of.uses_ | std::views::reverse) {
+    if (!table_.is_resident(each.need.piece)) return each.need.piece;
+  }
+  return std::nullopt;
+}
+
+std::size_t residency::unpinned(const user& of) const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(of.uses_, [&](const piece_use& each) { return !table_.is_pinned(each.need.piece); }));
+}
+
+bool residency::has_room_for(const user& next) const {
+  const std::size_t more = unpinned(next);
+  return more == 0 || table_.pinned() + more <= table_.capacity();
+}
+
+// Calls that held all the frames between them could all be waiting for scratch.
+bool residency::is_fair(const user& next) const {
+  const std::size_t more = unpinned(next);
+  if (next.uses_.empty() || (more == 0 && starved_ == 0)) return true;
+  const bool overtakes = starved_ != 0 && starved_ != next.order_ && next.what != role::claim;
+  const bool crowds = next.what == role::call && calls_ != 0 && 2 * (table_.pinned() + more) > table_.capacity();
+  return is_relaxed() || !(overtakes || crowds);
+}
+
+void residency::pin(user& next) {
+  if (std::exchange(next.has_pins_, true)) return;
+  for (const piece_use& each : next.uses_) table_.pin(each.need.piece, next.what == role::claim);
+}
+
+void residency::unpin(user& done) {
+  if (!std::exchange(done.has_pins_, false)) return;
+  for (const piece_use& each : done.uses_) table_.unpin(each.need.piece, done.what == role::claim);
+}
+
+void residency::grant(user& next) {
+  pin(next);
+  for (const piece_use& each : next.uses_) {
+    if (each.need.writes) table_.note_write(each.need.piece);
+  }
+  next.state_ = user::state::granted;
+  count_active(next, 1);
+}
+
+bool residency::try_start(user& next, bool is_ready) {
+  if (next.what == role::copier) return true;
+  if (next.state_ != user::state::idle) return next.is_granted();
+  if (!last_absent(next) && has_room_for(next) && is_fair(next)) {
+    grant(next);
+    offer_deferred();
+    return true;
+  }
+  if (is_ready) wait(next);
+  return false;
+}
+
+void residency::wait(user& next) {
+  if (waiting_.empty()) has_progressed_ = true;
+  if (next.what == role::claim || (!waiting_.empty() && waiting_.begin()->second->source != next.source)) {
+    urgent_.emplace(next.order_, &next);
+  }
+  waiting_.emplace(next.order_, &next);
+  next.state_ = user::state::waiting;
+  next.watches_ = last_absent(next);
+  next.watches_ ? void(watchers_.emplace(*next.watches_, next.order_)) : void(deferred_.emplace(next.order_, &next));
+}
+
+void residency::stop_waiting(user& next) {
+  if (next.watches_) watchers_.erase({*std::exchange(next.watches_, std::nullopt), next.order_});
+  waiting_.erase(next.order_);
+  deferred_.erase(next.order_);
+  urgent_.erase(next.order_);
+  if (next.has_pins_) --hurried_;
+  if (starved_ == next.order_) starved_ = 0;
+  next.state_ = user::state::idle;
+}
+
+// Only a hurried user is granted here. The scheduler may have no room for another yet, and its pins would idle.
+void residency::look_again(user& waiting) {
+  if (waiting.watches_) watchers_.erase({*waiting.watches_, waiting.order_});
+  deferred_.erase(waiting.order_);
+  waiting.watches_ = last_absent(waiting);
+  if (waiting.watches_) return void(watchers_.emplace(*waiting.watches_, waiting.order_));
+  if (!waiting.has_pins_ && (waiting.what == role::claim || !has_room_for(waiting) || !is_fair(waiting))) {
+    return void(deferred_.emplace(waiting.order_, &waiting));
+  }
+  stop_waiting(waiting);
+  if (waiting.has_pins_) grant(waiting);
+  offers_.push_back(&waiting);
+}
+
+// One at a time, or each end would go through them all.
+void residency::offer_deferred() {
+  if (!deferred_.empty()) look_again(*deferred_.begin()->second);
+}
+
+void residency::end_move(const piece_move& done) {
+  table_.end_move(done);
+  has_progressed_ = true;
+  while (done.target) {
+    const auto next = watchers_.lower_bound({*done.target, 0});
+    if (next == watchers_.end() || next->first != *done.target) break;
+    look_again(*waiting_.at(next->second));
+  }
+}
+
+bool residency::try_hurrying(user& waiting) {
+  if (waiting.has_pins_ || !has_room_for(waiting) || !is_fair(waiting)) return false;
+  pin(waiting);
+  ++hurried_;
+  urgent_.erase(waiting.order_);
+  if (starved_ == waiting.order_) starved_ = 0;
+  look_again(waiting);
+  return true;
+}
+
+// With `is_idle`, nothing would happen otherwise, and any user that fits will do.
+void residency::hurry_next(duration now, bool is_idle) {
+  if (waiting_.empty()) return;
+  user* due = nullptr;
+  if (std::exchange(oldest_, waiting_.begin()->first) != waiting_.begin()->first) oldest_since_ = now;
+  if (starved_ != 0) {
+    due = waiting_.at(starved_);
+  } else if (now - oldest_since_ >= tuning::patience_for_frames && !waiting_.begin()->second->has_pins_) {
+    due = waiting_.begin()->second;
+  } else if (!urgent_.empty() && hurried_ == 0) {
+    due = urgent_.begin()->second;
+  }
+  if (due != nullptr) {
+    starved_ = due->order_;
+    if (try_hurrying(*due)) return;
+  }
+  if (!is_idle) return;
+  for (const auto& [order, each] : waiting_) {
+    if (try_hurrying(*each)) return;
+  }
+}
+
+void residency::refuse(user& waiting) {
+  stop_waiting(waiting);
+  unpin(waiting);
+  waiting.state_ = user::state::refused;
+  offers_.push_back(&waiting);
+}
+
+std::optional<piece_move> residency::plan(duration now, bool may_store) {
+  if (std::exchange(has_progressed_, false) || table_.moves() != 0) last_progress_ = now;
+  is_stalled_ = !waiting_.empty() && now - last_progress_ >= tuning::patience_for_frames;
+  hurry_next(now, false);
+  if (auto next = table_.begin_move(may_store)) return next;
+  if (table_.moves() != 0 || !is_relaxed() || !offers_.empty()) return std::nullopt;
+
+  hurry_next(now, true);
+  if (auto next = table_.begin_move(may_store)) return next;
+  if (active_ != 0 || table_.has_visits() || waiting_.empty()) return std::nullopt;
+  if (user& oldest = *waiting_.begin()->second; oldest.pieces() > table_.capacity()) {
+    refuse(oldest);
+    return std::nullopt;
+  }
+  if (now - last_progress_ < tuning::patience_for_any_frame) return std::nullopt;
+  const auto blocker = std::ranges::find_if(waiting_, [](const auto& each) { return each.second->is_nested; });
+  refuse(*(blocker != waiting_.end() ? blocker : waiting_.begin())->second);
+  return std::nullopt;
+}
+
+}  // namespace sluice::detail::schedule
