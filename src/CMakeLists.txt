@@ -136,6 +136,7 @@ if(SLUICE_CUDA)
     backends/cuda/capabilities.cpp
     backends/cuda/context.cpp
     backends/cuda/cuda_backend.cpp
+    backends/cuda/device_function.cpp
     backends/cuda/device_mappings.cpp
     backends/cuda/device_memory.cpp
     backends/cuda/event_timer.cpp

@@ -134,7 +134,7 @@ sluice_expect(device.absent 1 "no GPU cuda:99" SLUICE_DEVICE=cuda:99 COMMAND ${r
 sluice_expect(device.threads 1 "SLUICE_CPU_THREADS is 'all'" SLUICE_DEVICE=cpu SLUICE_CPU_THREADS=all COMMAND ${run} device)
 if(SLUICE_CUDA)
   # The driver may then use neither machine code nor PTX.
-  sluice_expect(cuda/device.without_code 1 "^runtime: Sluice was built with no code for this GPU.*-DCMAKE_CUDA_ARCHITECTURES=[0-9]"
+  sluice_expect(cuda/device.without_code 1 "^sluice: runtime: Sluice was built with no code for this GPU.*-DCMAKE_CUDA_ARCHITECTURES=[0-9]"
                 SLUICE_DEVICE=cuda CUDA_FORCE_PTX_JIT=1 CUDA_DISABLE_PTX_JIT=1 COMMAND ${run} device gpu)
   sluice_executable(other_gpu process/other_gpu.cu)
   set_target_properties(other_gpu PROPERTIES CUDA_ARCHITECTURES 75-real)

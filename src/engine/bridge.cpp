@@ -46,7 +46,10 @@ struct bridge::arguments {
 constinit const operation bridge::op{
     .started_by = starter::feature,
     .wants_worker = [](task& half) noexcept { return arguments::in(half).of->arrive(arguments::in(half).which); },
-    .note_needed = [](task& half) { arguments::in(half).of->note_needed(arguments::in(half).which); }};
+    .note_needed =
+        [](task& half, const std::shared_ptr<remote_needs>& by) {
+          arguments::in(half).of->note_needed(arguments::in(half).which, by);
+        }};
 
 bridge::bridge(const site& at, const region& from, const region& to) : at_(at) {
   own(side::source).data = from;
@@ -78,7 +81,7 @@ void bridge::post(const std::function<void()>& post_both) {
   const std::scoped_lock lock(mutex_);
   is_posted_ = true;
   for (const side each : {side::source, side::target}) {
-    if (own(each).is_needed) ask_about_locked(each);
+    for (const auto& wait : std::exchange(own(each).needed_by, {})) ask_about_locked(each, wait);
   }
 }
 
@@ -107,7 +110,7 @@ void bridge::run(side which) {
   const std::scoped_lock lock(mutex_);
   failure_ = cause;
   end_locked(opposite(which));
-  forget_locked(which);
+  own(which).has_ended = true;
   if (which == side::target && !cause.empty()) throw error(cause);
 }
 
@@ -117,20 +120,12 @@ void bridge::leave(side which) noexcept {
   if (!own(which).is_ready || own(which).has_ended) return;
   failure_ = "the other runtime's device is lost";
   end_locked(opposite(which));
-  forget_locked(which);
-}
-
-void bridge::forget_locked(side which) {
-  half_state& mine = own(which);
-  mine.has_ended = true;
-  if (mine.wait) leave_wait(*mine.wait);
-  mine.wait.reset();
+  own(which).has_ended = true;
 }
 
 void bridge::end_locked(side which) {
   half_state& mine = own(which);
-  if (mine.has_ended) return;
-  forget_locked(which);
+  if (std::exchange(mine.has_ended, true)) return;
   if (which == side::target && !failure_.empty() && !mine.was_refused)
     mine.owner->failures.fail(*mine.pending, failure_);
   mine.owner->queue.post({queue_entry::kind::finished, mine.pending});
@@ -160,38 +155,30 @@ void bridge::copy() const {
   }
 }
 
-// Finding what a half waits for takes time, so it is done only when a cycle could close.
-void bridge::note_needed(side which) {
+void bridge::note_needed(side which, const std::shared_ptr<remote_needs>& by) {
   const std::scoped_lock lock(mutex_);
-  half_state& mine = own(which);
-  if (mine.has_ended || std::exchange(mine.is_needed, true)) return;
-  mine.as_body = {.of = {.owner = mine.owner, .id = mine.pending->id}, .epoch = mine.pending->epoch};
-  if (is_posted_) ask_about_locked(which);
+  is_posted_ ? ask_about_locked(which, by) : own(which).needed_by.push_back(by);
 }
 
-void bridge::ask_about_locked(side which) {
-  if (other(which).is_ready) return;
+void bridge::ask_about_locked(side which, const std::shared_ptr<remote_needs>& by) {
+  if (own(which).has_ended || other(which).is_ready) return;
   auto* question = new request(request::kind::look);
-  question->look = [self = shared_from_this(), which](const schedule::task_graph& theirs) {
-    self->enter_wait(which, theirs);
+  question->look = [self = shared_from_this(), which, by](const schedule::task_graph& theirs) {
+    self->extend_wait(which, by, theirs);
   };
   other(which).owner->queue.post({queue_entry::kind::request, question});
 }
 
 // On the other half's dispatcher, so that half cannot become ready meanwhile.
-void bridge::enter_wait(side which, const schedule::task_graph& theirs) {
+void bridge::extend_wait(side which, const std::shared_ptr<remote_needs>& wait, const schedule::task_graph& theirs) {
   std::unique_lock lock(mutex_);
   half_state& mine = own(which);
-  if (other(which).is_ready) return;
+  if (mine.has_ended || mine.is_cut_off || other(which).is_ready) return;
   lock.unlock();
-  std::vector<schedule::task_id> needs = needs_of_a_wait(theirs, other(which).pending->id);
+  if (try_extend_wait(wait, *other(which).owner, theirs, other(which).pending->id)) return;
   lock.lock();
-  if (mine.has_ended) return;
-  mine.wait = {.blocked = {mine.as_body}, .on = other(which).owner, .needs = std::move(needs), .drains = {}};
-  if (try_enter_wait(*mine.wait)) return;
-  mine.wait.reset();
   mine.is_cut_off = true;
-  if (!mine.is_ready) return;
+  if (!mine.is_ready || mine.has_ended) return;
   failure_ = endless_copy;
   end_locked(which);
 }

@@ -36,13 +36,11 @@ class bridge : public std::enable_shared_from_this<bridge> {
     region data;
     core* owner = nullptr;
     task* pending = nullptr;
-    blocking_wait::body as_body;
     bool is_ready = false;
     bool was_refused = false;
     bool has_ended = false;
-    bool is_needed = false;   // By a wait inside a body
-    bool is_cut_off = false;  // It would wait for a body that waits for it
-    std::optional<blocking_wait> wait;
+    bool is_cut_off = false;                               // It would wait for a body that waits for it
+    std::vector<std::shared_ptr<remote_needs>> needed_by;  // Waits that came before both halves were posted
   };
 
   half_state& own(side which) { return halves_.at(static_cast<std::size_t>(which)); }
@@ -53,11 +51,10 @@ class bridge : public std::enable_shared_from_this<bridge> {
   void run(side which);
   void copy() const;
   void leave(side which) noexcept;
-  void forget_locked(side which);
   void end_locked(side which);
-  void note_needed(side which);
-  void ask_about_locked(side which);
-  void enter_wait(side which, const schedule::task_graph& theirs);
+  void note_needed(side which, const std::shared_ptr<remote_needs>& by);
+  void ask_about_locked(side which, const std::shared_ptr<remote_needs>& by);
+  void extend_wait(side which, const std::shared_ptr<remote_needs>& wait, const schedule::task_graph& theirs);
 
   site at_;
   std::mutex mutex_;

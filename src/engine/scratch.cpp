@@ -3,6 +3,7 @@
 
 #include "base/site.hpp"
 #include "engine/core.hpp"
+#include "engine/waiting/nested_wait.hpp"
 #include "task/this_thread.hpp"
 #include "task/tuning.hpp"
 
@@ -44,7 +45,7 @@ void* take_scratch(const site& at, index_t bytes) {
   pool.expect_free(wanted);
   if (pager* paging = body->owner->paging.get()) {
     try {
-      paging->hold_scratch(call, call.scratch->back().memory);
+      paging->hold_scratch(call, call.scratch->back().memory, &note_bodies_waiting);
     } catch (const error& cause) {
       pool.give_back({&call.scratch->back().memory, 1});
       call.scratch->pop_back();

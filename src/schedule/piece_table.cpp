@@ -178,10 +178,10 @@ void piece_table::end_move(const piece_move& done) {
   file(*done.target);
 }
 
-void piece_table::undo_move(const piece_move& failed, bool is_for_good) {
+void piece_table::undo_move(const piece_move& failed, bool is_full) {
   --moves_;
   --frames_;
-  if (is_for_good) capacity_ = frames_;
+  if (is_full) capacity_ = frames_;
   if (!failed.target) return;
   pieces_[*failed.target].is_moving = false;
   note_arrived(pieces_[*failed.target]);

@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "schedule/types.hpp"
 
@@ -52,7 +53,7 @@ enum class eviction : std::uint8_t {
 /// choose victims before the better ones were free, so few pieces may be waiting for their first use.
 class piece_table {
  public:
-  piece_table(std::size_t frames, eviction policy) : capacity_(frames), policy_(policy) {}
+  piece_table(std::size_t frames, eviction policy) : most_frames_(frames), capacity_(frames), policy_(policy) {}
 
   /// New pieces are absent, and empty.
   void grow(std::size_t count) { pieces_.resize(pieces_.size() + count); }
@@ -81,8 +82,10 @@ class piece_table {
   /// Takes the frame of an empty piece that nobody needs, if there is one.
   std::optional<piece_move> begin_emptying();
   void end_move(const piece_move& done);
-  /// For a move without a victim. If `is_for_good`, the device has no more frames to give.
-  void undo_move(const piece_move& failed, bool is_for_good);
+  /// For a move without a victim. If `is_full`, the device has no more frames to give, and the capacity shrinks.
+  void undo_move(const piece_move& failed, bool is_full);
+  /// Whether it had shrunk. Others may have freed memory since.
+  bool try_restoring_capacity() { return std::exchange(capacity_, most_frames_) != most_frames_; }
 
   [[nodiscard]] bool is_resident(piece_index which) const { return pieces_[which].is_resident; }
   [[nodiscard]] bool is_moving(piece_index which) const { return pieces_[which].is_moving; }
@@ -142,6 +145,7 @@ class piece_table {
   [[nodiscard]] std::optional<piece_index> victim_for(use_order order) const;
   piece_move begin(std::optional<piece_index> victim, std::optional<piece_index> target);
 
+  std::size_t most_frames_;
   std::size_t capacity_;
   eviction policy_;
   std::deque<piece> pieces_;

@@ -42,6 +42,7 @@ void residency::withdraw(user& started) {
 void residency::set_blocked(user& started, bool is_blocked) {
   if (started.is_granted()) count_active(started, -1);
   started.is_blocked_ = is_blocked;
+  refused_up_to_ = 0;
   if (started.is_granted()) count_active(started, 1);
   has_progressed_ = true;
   offer_deferred();
@@ -95,6 +96,7 @@ void residency::grant(user& next) {
     if (each.need.writes) table_.note_write(each.need.piece);
   }
   next.state_ = user::state::granted;
+  has_asked_again_ = false;
   count_active(next, 1);
 }
 
@@ -192,7 +194,18 @@ void residency::hurry_next(duration now, bool is_idle) {
   }
 }
 
+residency::user* residency::hopeless(duration now) {
+  user* oldest = waiting_.begin()->second;
+  if (oldest->pieces() > table_.capacity() || oldest->order_ <= refused_up_to_) return oldest;
+  if (now - last_progress_ < tuning::patience_for_any_frame) return nullptr;
+  const auto blocker = std::ranges::find_if(waiting_, [](const auto& each) { return each.second->is_nested; });
+  if (blocker != waiting_.end()) return blocker->second;
+  refused_up_to_ = last_order_;
+  return oldest;
+}
+
 void residency::refuse(user& waiting) {
+  has_asked_again_ = false;
   stop_waiting(waiting);
   unpin(waiting);
   waiting.state_ = user::state::refused;
@@ -209,13 +222,8 @@ std::optional<piece_move> residency::plan(duration now, bool may_store) {
   hurry_next(now, true);
   if (auto next = table_.begin_move(may_store)) return next;
   if (active_ != 0 || table_.has_visits() || waiting_.empty()) return std::nullopt;
-  if (user& oldest = *waiting_.begin()->second; oldest.pieces() > table_.capacity()) {
-    refuse(oldest);
-    return std::nullopt;
-  }
-  if (now - last_progress_ < tuning::patience_for_any_frame) return std::nullopt;
-  const auto blocker = std::ranges::find_if(waiting_, [](const auto& each) { return each.second->is_nested; });
-  refuse(*(blocker != waiting_.end() ? blocker : waiting_.begin())->second);
+  if (!std::exchange(has_asked_again_, true) && table_.try_restoring_capacity()) return table_.begin_move(may_store);
+  if (user* lost = hopeless(now)) refuse(*lost);
   return std::nullopt;
 }
 

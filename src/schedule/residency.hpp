@@ -34,6 +34,7 @@ class residency {
     [[nodiscard]] bool is_granted() const { return state_ == state::granted; }
     [[nodiscard]] bool is_refused() const { return state_ == state::refused; }
     [[nodiscard]] std::size_t pieces() const { return uses_.size(); }
+    [[nodiscard]] use_order order() const { return order_; }
 
    private:
     friend residency;
@@ -52,6 +53,7 @@ class residency {
   /// Each piece is named once.
   void add(user& next, std::span<const piece_need> needs);
   void remove(user& done);
+  [[nodiscard]] use_order last_order() const { return last_order_; }
 
   /// Pins its pieces, if it may start. If not and it `is_ready`, it is offered when it may.
   bool try_start(user& next, bool is_ready);
@@ -88,6 +90,7 @@ class residency {
   void offer_deferred();
   bool try_hurrying(user& waiting);
   void hurry_next(duration now, bool is_idle);
+  [[nodiscard]] user* hopeless(duration now);
   void refuse(user& waiting);
 
   piece_table table_;
@@ -104,6 +107,8 @@ class residency {
 
   bool has_progressed_ = false;
   bool is_stalled_ = false;
+  bool has_asked_again_ = false;  // For frames that the device once lacked
+  use_order refused_up_to_ = 0;   // These were pending when patience ran out, so it is not spent on each
   duration last_progress_{};
   use_order oldest_ = 0;  // Among the waiting
   duration oldest_since_{};

@@ -152,12 +152,16 @@ void task_graph::fetch_neighbours(task_id id) const {
 }
 
 std::vector<task_id> task_graph::ancestry(task_id id) const {
+  task_id_set seen;
+  return ancestry(id, seen);
+}
+
+std::vector<task_id> task_graph::ancestry(task_id id, task_id_set& seen) const {
   std::vector<task_id> found;
-  std::unordered_set<std::uint32_t> seen;
   for (std::vector<task_id> open{id}; !open.empty();) {
     const task_id next = open.back();
     open.pop_back();
-    if (!is_unfinished(next) || !seen.insert(next.slot).second) continue;
+    if (!is_unfinished(next) || !seen.insert(next).second) continue;
     const node& step = nodes_[next.slot];
     if (next != id && !step.is_join()) found.push_back(next);
     open.insert(open.end(), step.predecessors.begin(), step.predecessors.end());

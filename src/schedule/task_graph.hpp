@@ -68,6 +68,8 @@ class task_graph {
 
   /// The unfinished tasks that `id` cannot finish before.
   [[nodiscard]] std::vector<task_id> ancestry(task_id id) const;
+  /// Without those that have been `seen`, and what they follow. It adds those that it passes.
+  [[nodiscard]] std::vector<task_id> ancestry(task_id id, task_id_set& seen) const;
 
   /// Calls `each(placement)` for what a task follows that is unfinished, all of which is queued.
   template <std::invocable<const placement&> Each>

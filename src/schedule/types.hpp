@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <unordered_set>
 
 #include "base/byte_range.hpp"
 
@@ -17,6 +18,11 @@ struct task_id {
 
   friend bool operator==(task_id, task_id) = default;
 };
+
+struct task_id_hash {
+  std::size_t operator()(task_id id) const { return std::size_t{id.generation} << 32U | id.slot; }
+};
+using task_id_set = std::unordered_set<task_id, task_id_hash>;
 
 using lane_index = int;
 inline constexpr lane_index no_lane = -1;

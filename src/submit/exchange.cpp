@@ -4,6 +4,8 @@
 #include "base/host_reserve.hpp"
 #include "base/site.hpp"
 #include "engine/core.hpp"
+#include "engine/request.hpp"
+#include "engine/waiting/nested_wait.hpp"
 #include "memory/exchange_registry.hpp"
 #include "memory/late_releases.hpp"
 #include "process/modules.hpp"
@@ -56,10 +58,16 @@ void meet_stream(const site& at, use data, stream_handle stream) {
   task.run_on(stream, [](void* /*arguments*/, stream_handle /*stream*/) {});
 }
 
+// A body cannot wait for earlier tasks at large, as it is one of them.
 void hold_in_place(const site& at, const region& data, bool is_writable) {
-  if (pager* paging = data.memory->owner->paging.get(); paging != nullptr && may_spill(*data.memory)) {
-    blaming(at, [&] { paging->hold_export(absolute(*data.memory, box_of(data)), is_writable); });
+  core& owner = *data.memory->owner;
+  if (!owner.paging || !may_spill(*data.memory)) return;
+  const byte_box bytes = absolute(*data.memory, box_of(data));
+  if (this_thread().running == nullptr) {
+    request(request::kind::count).ask(owner.queue);  // The pager has then heard of them all
+    owner.paging->await_tasks_crowded_by(bytes);
   }
+  blaming(at, [&] { owner.paging->hold_export(bytes, is_writable, &note_bodies_waiting); });
 }
 
 void let_move(const region& data) noexcept {

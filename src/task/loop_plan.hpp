@@ -59,6 +59,7 @@ class loop_plan {
   [[nodiscard]] bool is_one_pattern() const {
     return instructions_.size() == 3 && instructions_[1].what == instruction::kind::launches;
   }
+  [[nodiscard]] bool may_take_no_step() const { return instructions_.front().counters.keeps_done; }
   /// The room that it may take in a graph's table.
   [[nodiscard]] std::size_t table_bytes() const;
   [[nodiscard]] loop_signature signature() const;

@@ -2,12 +2,15 @@
 // operation is like, and never which one it is. A feature may define one of its own.
 #pragma once
 
+#include <memory>
 #include <sluice/detail/draft.hpp>
 #include <span>
 
 #include "schedule/types.hpp"
 
 namespace sluice::detail {
+
+class remote_needs;
 
 /// Who starts a task once it is ready.
 enum class starter : std::uint8_t {
@@ -50,7 +53,7 @@ struct operation {
   /// In place of that: takes it, or else says that it should go to a worker.
   bool (*wants_worker)(task& ready) noexcept = nullptr;
   /// For a task that also waits for one of another runtime: a wait inside a body needs it.
-  void (*note_needed)(task& pending) = nullptr;
+  void (*note_needed)(task& pending, const std::shared_ptr<remote_needs>& by) = nullptr;
 
   [[nodiscard]] bool is_host_call() const { return started_by == starter::worker && !uses_lane; }
 };

@@ -247,6 +247,27 @@ BACKEND_TEST(dlpack, export_never_spills) {
   EXPECT_EQ(x.to_vector()[0], 1);
 }
 
+BACKEND_TEST(dlpack, export_leaves_room_for_earlier_tasks) {
+  const runtime own = spilling_runtime(on);
+  const buffer<int> x(own, sixteenths(on, 10));
+  const buffer<int> y(own, sixteenths(on, 8));
+  on_host([] { std::this_thread::sleep_for(std::chrono::milliseconds(50)); }, also(x.slice(0, 1)));
+  add(x, 1);
+  DLManagedTensorVersioned* tensor = to_dlpack(y);
+  EXPECT_EQ(x.to_vector().back(), 1);
+  tensor->deleter(tensor);
+}
+
+SLUICE_TEST_ON(dlpack, export_fails_in_a_body_that_holds_the_room, target::cpu, target::cuda) {
+  const runtime own = spilling_runtime(on);
+  const buffer<int> x(own, sixteenths(on, 10));
+  const buffer<int> y(own, sixteenths(on, 8));
+  const auto body = [&] { EXPECT_TRUE(throws([&] { static_cast<void>(to_dlpack(y)); }, {"out of memory"})); };
+  own.wait();
+  on == target::cpu ? on_host(body, also(x)) : on_stream([&](detail::stream_handle /*stream*/) { body(); }, also(x));
+  own.wait();
+}
+
 #if SLUICE_HAS_CUDA
 /// Holds a stream until it is opened.
 struct stream_gate {

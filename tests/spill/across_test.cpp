@@ -1,5 +1,6 @@
 // Copies between runtimes.
 #include <sluice/loop/repeat_until.hpp>
+#include <thread>
 
 #include "support/gate.hpp"
 #include "support/spilling.hpp"
@@ -114,21 +115,38 @@ BACKEND_TEST(across, goes_both_ways_from_many_threads) {
   EXPECT_EQ(x.to_vector(), y.to_vector());
 }
 
+BACKEND_TEST(across, lets_a_task_wait_for_a_long_exchange) {
+  const runtime other = make_runtime(target::cpu);
+  const buffer<int> x(rt, 4);
+  const buffer<int> y(other, 4);
+  constexpr int rounds = 3000;
+  const gate held;
+  held.hold(x);
+  for (int k = 0; k < rounds; ++k) add(x, 1), copy(x, y), add(y, 1), copy(y, x);
+  const token turn(other);
+  on_host([&] { EXPECT_EQ(x.to_vector()[0], 2 * rounds); }, turn);
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  held.open();
+  other.wait();
+}
+
 BACKEND_TEST(across, fails_where_a_task_waits_for_a_copy_that_needs_it) {
   const runtime other = make_runtime(on);
   const error_log quiet(other);
-  for (const bool drains : {false, true}) {
+  for (const auto& [drains, returns] : {std::pair{false, false}, {true, false}, {false, true}}) {
+    const buffer<int> back(rt, 4);
     const buffer<int> x(rt, 4);
     const buffer<int> y(other, 4);
     const gate held;
     std::atomic<bool> has_thrown = false;
     on_host(
-        [&, pass = held.passage()] {
+        [&, pass = held.passage(), all = drains, awaited = returns ? back : y] {
           pass();
-          has_thrown = static_cast<bool>(throws([&] { drains ? other.wait() : y.wait(); }, {"could never end"}));
+          has_thrown = static_cast<bool>(throws([&] { all ? other.wait() : awaited.wait(); }, {"could never end"}));
         },
         also(x));
     copy(x, y);
+    if (returns) copy(y, back);
     held.open();
     x.wait();
     EXPECT_TRUE(has_thrown);

@@ -182,6 +182,30 @@ TEST(residency, refuses_only_what_a_blocked_body_keeps_out) {
   EXPECT_TRUE(model.starts(bystander));
 }
 
+TEST(residency, spends_its_patience_once_on_all_that_an_export_keeps_out) {
+  device_model model(8, 24);
+  ASSERT_TRUE(model.starts(model.add(updates(0, 5), role::claim)));
+  user& first = model.add(updates(8, 5));
+  user& second = model.add(updates(16, 5));
+  EXPECT_FALSE(model.starts(first) || first.is_refused());
+  model.settle(2s);
+  EXPECT_TRUE(first.is_refused());
+  model.logic.remove(first);
+  EXPECT_FALSE(model.starts(second));
+  EXPECT_TRUE(second.is_refused());
+  model.logic.remove(second);
+
+  user& later = model.add(updates(8, 5));
+  EXPECT_FALSE(model.starts(later) || later.is_refused());
+}
+
+TEST(residency, asks_again_for_frames_that_the_device_lacked) {
+  device_model model(8, 8);
+  model.logic.pieces().undo_move(model.logic.pieces().begin_filling(0).value_or(piece_move{}), true);
+  EXPECT_EQ(model.logic.pieces().capacity(), 0U);
+  EXPECT_TRUE(model.starts(model.add(updates(0, 8))));
+}
+
 TEST(residency, loses_nothing_in_random_programs) {
   for (unsigned seed = 1; seed <= 200; ++seed) {
     std::mt19937 random(seed);

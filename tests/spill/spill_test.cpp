@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <sluice/loop/repeat_until.hpp>
 
 #include "base/host_memory.hpp"

@@ -9,7 +9,6 @@
 
 #include "backends/backends.hpp"
 #include "backends/cuda/driver.hpp"
-#include "backends/cuda/foreign.hpp"
 #include "base/threads.hpp"
 #include "process/lifetime.hpp"
 
@@ -23,16 +22,6 @@ struct driver_calls {
   PFN_cuCtxGetId_v12000 get_id = find_in_driver<PFN_cuCtxGetId_v12000>("cuCtxGetId");
   PFN_cuPointerGetAttributes_v7000 attributes =
       find_in_driver<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
-
-  PFN_cuKernelGetFunction_v12000 get_function = find_in_driver<PFN_cuKernelGetFunction_v12000>("cuKernelGetFunction");
-  PFN_cuFuncGetAttribute_v2020 get_attribute = find_in_driver<PFN_cuFuncGetAttribute_v2020>("cuFuncGetAttribute");
-  PFN_cuLaunchKernel_v4000 launch = find_in_driver<PFN_cuLaunchKernel_v4000>("cuLaunchKernel");
-
-  PFN_cuGraphKernelNodeGetParams_v12000 get_node =
-      find_in_driver<PFN_cuGraphKernelNodeGetParams_v12000>("cuGraphKernelNodeGetParams");
-  PFN_cuGraphAddKernelNode_v12000 add_node = find_in_driver<PFN_cuGraphAddKernelNode_v12000>("cuGraphAddKernelNode");
-  PFN_cuGraphExecKernelNodeSetParams_v12000 patch_node =
-      find_in_driver<PFN_cuGraphExecKernelNodeSetParams_v12000>("cuGraphExecKernelNodeSetParams");
 };
 
 namespace {
@@ -100,24 +89,6 @@ context::context(int ordinal) : ordinal_(ordinal) {
   check_driver(driver_->set_current(before), "cuCtxSetCurrent");
 }
 
-cudaGraphNode_t context::copy_kernel_node(cudaGraphNode_t from, cudaGraph_t into) const {
-  CUDA_KERNEL_NODE_PARAMS parameters{};
-  check_driver(driver_->get_node(from, &parameters), "cuGraphKernelNodeGetParams");
-  cudaGraphNode_t made = nullptr;
-  check_driver(driver_->add_node(&made, into, nullptr, 0, &parameters), "cuGraphAddKernelNode");
-  check(cudaGraphKernelNodeCopyAttributes(made, from), "cudaGraphKernelNodeCopyAttributes");
-  return made;
-}
-
-void context::patch_kernel_node(cudaGraphExec_t in, cudaGraphNode_t node, cudaGraphNode_t from) const {
-  CUDA_KERNEL_NODE_PARAMS was{};
-  CUDA_KERNEL_NODE_PARAMS parameters{};
-  check_driver(driver_->get_node(node, &was), "cuGraphKernelNodeGetParams");
-  check_driver(driver_->get_node(from, &parameters), "cuGraphKernelNodeGetParams");
-  if (was.func != parameters.func || was.kern != parameters.kern) throw error("a call has queued another kernel");
-  check_driver(driver_->patch_node(in, node, &parameters), "cuGraphExecKernelNodeSetParams");
-}
-
 bool context::is_intact() const noexcept {
   if (is_cuda_unloading()) return false;
   unsigned long long now = 0;
@@ -141,28 +112,6 @@ void context::adopt_thread() const {
 pointer_facts context::facts_of(const void* address) const {
   check_intact();
   return ask_about(driver_->attributes, address);
-}
-
-CUfunction context::function_of(const void* entry) const {
-  CUfunction found = nullptr;
-  if (const void* handle = kernel_handle(entry); handle != entry) {
-    driver_->get_function(&found, static_cast<CUkernel>(const_cast<void*>(handle)));
-  } else {
-    ignore(cudaGetFuncBySymbol(&found, entry));
-  }
-  return found;
-}
-
-bool context::may_have_own_clusters(CUfunction kernel) const {
-  int width = 0;
-  return kernel == nullptr ||
-         driver_->get_attribute(&width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, kernel) != CUDA_SUCCESS || width != 0;
-}
-
-bool context::try_launch(CUfunction kernel, dim3 grid, dim3 block, unsigned shared_bytes, cudaStream_t queue,
-                         void** parameters) const {
-  return kernel != nullptr && driver_->launch(kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
-                                              queue, parameters, nullptr) == CUDA_SUCCESS;
 }
 
 context_scope::context_scope(const context& gpu) : gpu_(gpu) {

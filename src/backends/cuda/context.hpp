@@ -55,20 +55,6 @@ class context {
   void adopt_thread() const;
 
   [[nodiscard]] pointer_facts facts_of(const void* address) const;
-  /// For a kernel's host address. Null if it cannot be loaded. Needs the context to be current.
-  [[nodiscard]] CUfunction function_of(const void* entry) const;
-  /// Whether the kernel says how many of its blocks make a cluster, or cannot be asked.
-  [[nodiscard]] bool may_have_own_clusters(CUfunction kernel) const;
-  /// Launches through the driver, which spares the runtime's search for the kernel.
-  bool try_launch(CUfunction kernel, dim3 grid, dim3 block, unsigned shared_bytes, cudaStream_t queue,
-                  void** parameters) const;
-
-  // Only the driver knows the kernels of other libraries.
-
-  /// With its attributes, and no edges.
-  cudaGraphNode_t copy_kernel_node(cudaGraphNode_t from, cudaGraph_t into) const;
-  /// Gives a copy the arguments and sizes of `from`. Throws if that has another kernel.
-  void patch_kernel_node(cudaGraphExec_t in, cudaGraphNode_t node, cudaGraphNode_t from) const;
 
  private:
   friend class context_scope;

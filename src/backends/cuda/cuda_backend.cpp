@@ -23,19 +23,14 @@ namespace cuda {
 namespace {
 
 void check_own_code(const context& gpu) {
-  cudaFuncAttributes unused{};
-  const cudaError_t status = cudaFuncGetAttributes(&unused, kernel_handle(copy_kernel().entry));
+  const cudaError_t status = device_function(copy_kernel().entry).status();
   if (!means_missing_code(status) && status != cudaErrorInvalidDeviceFunction) return check(status, "loading kernels");
-  ignore(status);
   throw error("Sluice was built with " + advice_on_missing_code(gpu.can().architecture));
 }
 
 // A kernel that cannot be loaded fails the task that uses it, if any does.
 void load_kernels() {
-  for (const void* entry : listed_kernels()) {
-    cudaFuncAttributes unused{};
-    ignore(cudaFuncGetAttributes(&unused, kernel_handle(entry)));
-  }
+  for (const void* entry : listed_kernels()) static_cast<void>(device_function(entry).ptx_version());
 }
 
 bool is_slab(memory_kind kind, index_t bytes) { return kind == memory_kind::pinned && bytes <= tuning::slab_bytes; }
@@ -230,10 +225,9 @@ class cuda_backend final : public backend {
     const context_scope scope(gpu_);
     fill_arguments given = fill;
     gate open;
-    void* parameters[] = {&given, &open};
-    check(
-        cudaLaunchKernel(kernel_handle(fill_kernel().entry), 1, block_threads, parameters, 0, lane_at(index).handle()),
-        "cudaLaunchKernel");
+    launch made = one_thread(fill_kernel().entry, &given, open);
+    made.block = block_threads;
+    check(made.run(lane_at(index).handle()), "cuLaunchKernelEx");
   }
 
   void call_beside_lane(task& call, stream_handle theirs) override {

@@ -10,7 +10,7 @@ namespace {
 
 struct handle_cache {
   std::mutex mutex;
-  std::unordered_map<const void*, const void*> by_entry;
+  std::unordered_map<const void*, cudaKernel_t> by_entry;
   std::uint64_t unloads = 0;
 };
 
@@ -19,32 +19,32 @@ handle_cache& handles() {
   return *cache;
 }
 
-const void* ask(const cuda_runtime_calls& runtime, const void* entry) {
+cudaKernel_t ask(const cuda_runtime_calls& runtime, const void* entry) {
   void* kernel = nullptr;
-  if (runtime.get_kernel(&kernel, entry) == cudaSuccess) return kernel;
+  if (runtime.get_kernel(&kernel, entry) == cudaSuccess) return static_cast<cudaKernel_t>(kernel);
   runtime.take_error();
   return nullptr;
 }
 
 }  // namespace
 
-const void* kernel_handle(const void* entry) {
-  if (!has_several_cuda_runtimes()) return entry;
+cudaKernel_t foreign_kernel(const void* entry) {
+  if (!has_several_cuda_runtimes()) return nullptr;
   handle_cache& cache = handles();
   std::unique_lock lock(cache.mutex);
   if (const std::uint64_t now = module_unloads(); std::exchange(cache.unloads, now) != now) cache.by_entry.clear();
   if (const auto found = cache.by_entry.find(entry); found != cache.by_entry.end()) return found->second;
   lock.unlock();
   const std::optional<cuda_runtime_calls> home = cuda_runtime_at(entry);
-  if (const void* kernel = home ? ask(*home, entry) : nullptr) {
+  if (cudaKernel_t kernel = home ? ask(*home, entry) : nullptr) {
     lock.lock();
     return cache.by_entry[entry] = kernel;
   }
   // Nothing would tell of the unloading of a module that is not known, so these are not kept.
   for (const cuda_runtime_calls& each : cuda_runtimes()) {
-    if (const void* kernel = ask(each, entry)) return kernel;
+    if (cudaKernel_t kernel = ask(each, entry)) return kernel;
   }
-  return entry;  // The launch will fail, and say why
+  return nullptr;
 }
 
 bool has_unread_error() {

@@ -7,9 +7,8 @@
 
 namespace sluice::detail::cuda {
 
-/// What this module's CUDA runtime takes for a kernel's host address: that address, or a `cudaKernel_t`,
-/// which every copy knows. Needs a context to be current.
-const void* kernel_handle(const void* entry);
+/// The kernel at a host address, if several modules have CUDA runtimes and one knows it. Needs a context to be current.
+cudaKernel_t foreign_kernel(const void* entry);
 
 /// Whether any module's CUDA runtime holds an error for this thread, which a failed call of Sluice's would replace.
 bool has_unread_error();

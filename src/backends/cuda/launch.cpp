@@ -3,7 +3,6 @@
 #include <map>
 #include <sluice/detail/kernel.hpp>
 
-#include "backends/cuda/foreign.hpp"
 #include "task/storage.hpp"
 #include "task/task.hpp"
 
@@ -19,35 +18,7 @@ void append_parameters(launch& made, task& next) {
   if (count != 0) next.code->list_parameters(next.arguments, made.parameters.end() - count);
 }
 
-/// A small GPU, or a slice of one, may allow fewer blocks than `most`.
-int largest_cluster_of(const void* kernel, unsigned threads, int most) {
-  if (most == 0) return 0;
-  cudaLaunchConfig_t shape{};
-  shape.gridDim = static_cast<unsigned>(most);
-  shape.blockDim = threads;
-  int found = 0;
-  ignore(cudaOccupancyMaxPotentialClusterSize(&found, kernel, &shape));
-  return std::min(found, most);
-}
-
 }  // namespace
-
-bool launch::try_raising_shared_limit(cudaError_t status) const {
-  if ((status != cudaErrorInvalidValue && status != cudaErrorCooperativeLaunchTooLarge) || shared_bytes == 0)
-    return false;
-  static std::mutex mutex;  // The limit must never fall
-  const std::scoped_lock lock(mutex);
-  const auto wanted = static_cast<int>(shared_bytes);
-  cudaFuncAttributes now{};
-  const void* kernel = kernel_handle(entry);
-  if (cudaFuncGetAttributes(&now, kernel) != cudaSuccess ||
-      (now.maxDynamicSharedSizeBytes < wanted &&
-       cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, wanted) != cudaSuccess)) {
-    return false;
-  }
-  ignore(status);
-  return true;
-}
 
 launch one_thread(const void* entry, void* argument, gate& entrance) {
   launch made;
@@ -63,18 +34,14 @@ launch_shaper::launch_shaper(const context& gpu)
 launch_shaper::kernel_facts launch_shaper::facts_of(const void* entry, unsigned threads) const {
   const std::scoped_lock lock(mutex_);
   kernel_facts& facts = known_[{entry, threads}];
-  if (facts.function != nullptr) return facts;
-  const void* kernel = kernel_handle(entry);
-  cudaFuncAttributes compiled{};
-  int per_processor = 0;
-  ignore(cudaFuncGetAttributes(&compiled, kernel));
-  ignore(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, kernel, static_cast<int>(threads), 0));
+  if (facts.function.status() == cudaSuccess) return facts;
+  const device_function kernel(entry);
   // Older code has none of the instructions, whatever it runs on.
-  const bool is_for_hopper = compiled.ptxVersion >= 90;
+  const bool is_for_hopper = kernel.ptx_version() >= 90;
   const capabilities& can = gpu_.can();
-  return facts = {.function = gpu_.function_of(entry),
-                  .resident_blocks = per_processor * can.processors,
-                  .largest_cluster = is_for_hopper ? largest_cluster_of(kernel, threads, can.largest_cluster) : 0,
+  return facts = {.function = kernel,
+                  .resident_blocks = kernel.blocks_on_a_processor(threads) * can.processors,
+                  .largest_cluster = is_for_hopper ? kernel.largest_cluster(threads, can.largest_cluster) : 0,
                   .may_start_early = is_for_hopper && can.has_programmatic_launch};
 }
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <sluice/detail/kernel.hpp>
 
-#include "backends/cuda/context.hpp"
+#include "backends/cuda/device_function.hpp"
 #include "base/small_vector.hpp"
 #include "task/task.hpp"
 
@@ -20,9 +20,8 @@ struct launch {
   small_vector<void*, 12> parameters;
 
   [[nodiscard]] bool is_cooperative() const { return how.id == cudaLaunchAttributeCooperative; }
-  /// More than 48 KiB of shared memory must be asked for, once for each kernel. Says whether a call
-  /// that ended with `status` is worth making again.
-  [[nodiscard]] bool try_raising_shared_limit(cudaError_t status) const;
+  /// Needs the context to be current.
+  [[nodiscard]] cudaError_t run(cudaStream_t queue) { return device_function(entry).run(*this, queue); }
 };
 
 /// For a kernel of Sluice's own. It points at the argument and the gate.
@@ -32,7 +31,7 @@ launch one_thread(const void* entry, void* argument, gate& entrance);
 class launch_shaper {
  public:
   struct kernel_facts {
-    cudaFunction_t function = nullptr;
+    device_function function;
     index_t resident_blocks = 0;  ///< 0 if the kernel cannot be loaded
     int largest_cluster = 0;
     bool may_start_early = false;  ///< It waits for its predecessor, and releases its successor

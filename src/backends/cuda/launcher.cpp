@@ -134,22 +134,11 @@ cudaError_t launcher::launch_alone(task& next, const lane& on) const {
   gate open{.counters = on.counters()};
   launch made = shaper_.alone(next, open);
   // The address of a user's kernel may pass to another when a library is unloaded, so it is not looked up ahead.
-  if (next.entry == nullptr && made.how.id == cudaLaunchAttributeIgnore &&
-      gpu_.try_launch(shaper_.facts_of(made.entry).function, made.grid, made.block, 0, queue,
-                      made.parameters.begin())) {
-    return cudaSuccess;
-  }
-  const cudaLaunchConfig_t config{.gridDim = made.grid,
-                                  .blockDim = made.block,
-                                  .dynamicSmemBytes = made.shared_bytes,
-                                  .stream = queue,
-                                  .attrs = &made.how,
-                                  .numAttrs = made.how.id == cudaLaunchAttributeIgnore ? 0U : 1U};
-  const auto attempt = [&] { return cudaLaunchKernelExC(&config, kernel_handle(made.entry), made.parameters.begin()); };
+  const device_function kernel =
+      next.entry == nullptr ? shaper_.facts_of(made.entry).function : device_function(made.entry);
   std::optional<cooperative_turn> turn;
   if (made.is_cooperative() && turn.emplace(gpu_, queue).status() != cudaSuccess) return turn->status();
-  const cudaError_t status = attempt();
-  return made.try_raising_shared_limit(status) ? attempt() : status;
+  return kernel.run(made, queue);
 }
 
 cudaError_t launcher::launch_together(char* table, const lane& on) {
@@ -166,10 +155,10 @@ cudaError_t launcher::launch_together(char* table, const lane& on) {
   const index_t blocks = std::min(
       widest, std::max(shaper_.most_resident_blocks() / std::ssize(admitted_), divide_up(widest, most_passes)));
   gate open{.counters = on.counters()};
-  void* parameters[] = {static_cast<void*>(&table), &open};
-  return cudaLaunchKernel(kernel_handle(code.table_entry),
-                          dim3(static_cast<unsigned>(blocks), static_cast<unsigned>(admitted_.size())), block_threads,
-                          parameters, 0, on.handle());
+  launch made = one_thread(code.table_entry, static_cast<void*>(&table), open);
+  made.grid = dim3(static_cast<unsigned>(blocks), static_cast<unsigned>(admitted_.size()));
+  made.block = block_threads;
+  return made.run(on.handle());
 }
 
 }  // namespace sluice::detail::cuda

@@ -15,19 +15,18 @@ namespace {
 
 constinit std::atomic<std::size_t> stand_ins = 0;
 
-/// A body that waits does not use its lane, and may never give up its frames.
-void tell_runtimes_of_bodies(request::kind what) {
+}  // namespace
+
+void note_bodies_waiting(bool are_waiting) {
   for (const running_body* body = this_thread().running; body != nullptr; body = body->outer) {
     if (body->of == nullptr) continue;
-    if (pager* paging = body->owner->paging.get()) paging->set_blocked(*body->of, what == request::kind::suspend_lane);
+    if (pager* paging = body->owner->paging.get()) paging->set_blocked(*body->of, are_waiting);
     if (body->of->lane == schedule::no_lane) continue;
-    request told(what);
+    request told(are_waiting ? request::kind::suspend_lane : request::kind::resume_lane);
     told.lane = body->of->lane;
     told.ask(body->owner->queue);
   }
 }
-
-}  // namespace
 
 std::unique_ptr<nested_wait> nested_wait::of_this_thread(core& runtime) {
   std::unique_ptr<nested_wait> made;
@@ -46,13 +45,13 @@ std::unique_ptr<nested_wait> nested_wait::of_this_thread(core& runtime) {
 
 void nested_wait::wait(waiter& sleeper) {
   const must_allocate throughout;
-  tell_runtimes_of_bodies(request::kind::suspend_lane);
+  note_bodies_waiting(true);
   for (sleeper.sleep(); given != nullptr; sleeper.sleep()) {
     sleeper.rearm();
     run_given();
   }
   leave_wait(*this);
-  tell_runtimes_of_bodies(request::kind::resume_lane);
+  note_bodies_waiting(false);
 }
 
 // The body may keep state in thread-local variables, so the task gets a thread for as long as there are any to give.

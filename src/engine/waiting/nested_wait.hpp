@@ -9,6 +9,9 @@
 
 namespace sluice::detail {
 
+/// For the bodies that this thread is in. One that waits does not use its lane, and may never give up its frames.
+void note_bodies_waiting(bool are_waiting);
+
 /// A worker that waits may be given the host tasks that it waits for, one at a time. Tasks that recurse
 /// then run depth first, and as deeply as functions.
 struct nested_wait : blocking_wait {

@@ -8,20 +8,37 @@ using schedule::task_id;
 
 namespace {
 
-void note_needed(void* payload) {
-  task& needed = *static_cast<task*>(payload);
-  if (needed.op->note_needed != nullptr) needed.op->note_needed(needed);
+/// Without those that no wait could hold up.
+std::vector<task_id> needs_of(const schedule::task_graph& graph, task_id id, schedule::task_id_set& seen) {
+  std::vector<task_id> needs = graph.ancestry(id, seen);
+  std::erase_if(needs, [&](task_id each) {
+    return graph[each].is_queued || graph[each].traits.where == schedule::executor::device;
+  });
+  return needs;
+}
+
+void note_needed(task& needed, const std::shared_ptr<remote_needs>& by) {
+  if (needed.op->note_needed != nullptr) needed.op->note_needed(needed, by);
+}
+
+void note_needed(const schedule::task_graph& graph, std::span<const task_id> needs,
+                 const std::shared_ptr<remote_needs>& by) {
+  for (const task_id each : needs) note_needed(*static_cast<task*>(graph[each].payload), by);
 }
 
 }  // namespace
 
-std::vector<task_id> needs_of_a_wait(const schedule::task_graph& graph, task_id id) {
-  std::vector<task_id> needs = graph.ancestry(id);
-  std::erase_if(needs, [&](task_id each) {
-    return graph[each].is_queued || graph[each].traits.where == schedule::executor::device;
-  });
-  for (const task_id each : needs) note_needed(graph[each].payload);
-  return needs;
+bool try_extend_wait(const std::shared_ptr<remote_needs>& wait, const core& runtime, const schedule::task_graph& graph,
+                     task_id needed) {
+  schedule::task_id_set* seen = wait->seen_in(runtime);
+  if (seen == nullptr) return true;
+  const std::vector<task_id> needs = needs_of(graph, needed, *seen);
+  if (!wait->try_add(runtime, needs)) {
+    seen->clear();  // Another copy may follow the same tasks
+    return false;
+  }
+  note_needed(graph, needs, wait);
+  return true;
 }
 
 bool nested_waits::refuse(waiter& body) {
@@ -41,8 +58,10 @@ void nested_waits::accept(task& waking) {
 bool nested_waits::try_begin(task& waking) {
   waiter& body = *waking.wakes;
   nested_wait& wait = *body.nested;
-  wait.needs = needs_of_a_wait(graph_, waking.id);
+  schedule::task_id_set seen;
+  wait.needs = needs_of(graph_, waking.id, seen);
   if (!try_enter_wait(wait)) return refuse(body);
+  note_needed(graph_, wait.needs, wait.remote);
   if (!wait.can_help) return true;
   for (const task_id id : wait.needs) {
     task& needed = task_of(id);
@@ -54,9 +73,10 @@ bool nested_waits::try_begin(task& waking) {
 }
 
 bool nested_waits::try_begin_drain(waiter& body, std::uint64_t epoch) const {
-  std::ranges::for_each(graph_.payloads(), note_needed);
   body.nested->drains = epoch;
-  return try_enter_wait(*body.nested) || refuse(body);
+  if (!try_enter_wait(*body.nested)) return refuse(body);
+  for (void* each : graph_.payloads()) note_needed(*static_cast<task*>(each), body.nested->remote);
+  return true;
 }
 
 // Tasks that have not started on the data never will. The body waits for the others, where they can end meanwhile.
@@ -70,6 +90,7 @@ void nested_waits::give_up_data(const task& refused, waiter& body) {
     return !graph_[id].has_started || std::ranges::none_of(task_of(id).accesses(), uses_it);
   });
   enter_wait_without_cycles(wait);
+  note_needed(graph_, wait.needs, wait.remote);
 
   task& last = *make_task(refused.at, operations::signal);
   last.wakes = &body;

@@ -1,14 +1,16 @@
 #pragma once
 
 #include "engine/recycler.hpp"
+#include "engine/waiting/wait_graph.hpp"
 #include "engine/worker_pool.hpp"
 #include "schedule/scheduler.hpp"
 
 namespace sluice::detail {
 
-/// The tasks that must end before this one can, and that a wait could hold up. Those that wait for other runtimes are
-/// told.
-std::vector<schedule::task_id> needs_of_a_wait(const schedule::task_graph& graph, schedule::task_id id);
+/// Adds all that a task of `runtime` follows to what a wait needs, on that runtime's dispatcher. False if the wait
+/// would then need a body that it blocks.
+bool try_extend_wait(const std::shared_ptr<remote_needs>& wait, const core& runtime, const schedule::task_graph& graph,
+                     schedule::task_id needed);
 
 /// The dispatcher's side of waits inside tasks: refuses those that could never end, and gives a
 /// waiting worker the host tasks that it waits for.

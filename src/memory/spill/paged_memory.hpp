@@ -60,6 +60,13 @@ class paged_memory final : public memory_source, public copier {
     [[nodiscard]] const std::string& fault() const { return memory_.fault_; }
     /// Waits for the next offer, move or fault.
     void await_change();
+    template <std::invocable Work>
+    void unlocked(const Work& work) {
+      memory_.attend();
+      lock_.unlock();
+      work();
+      lock_.lock();
+    }
 
    private:
     paged_memory& memory_;

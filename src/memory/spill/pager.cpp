@@ -4,6 +4,7 @@
 
 #include "base/host_reserve.hpp"
 #include "memory/spill/footprint.hpp"
+#include "task/loop_plan.hpp"
 
 namespace sluice::detail {
 
@@ -48,7 +49,7 @@ std::vector<pager::offer> pager::stop(const std::string& cause) {
   const session open(memory_);
   waiting = std::exchange(offers_, {});
   for (const task_record& each : tasks_) {
-    if (each.is_pending && each.own.is_waiting()) waiting.push_back({static_cast<task*>(each.own.payload)->id, {}});
+    if (each.is_pending) waiting.push_back({static_cast<task*>(each.own.payload)->id, {}});
   }
   return waiting;
 }
@@ -107,8 +108,11 @@ void pager::accept(task& next, bool is_nested) {
   if (next.op->started_by == starter::nobody || !(is_call || has_paged_data(next))) return;
   const session open(memory_);
   needs_.clear();
+  // A task from a body is left out if the body's wait for it could never end. What it would overwrite then stays sound.
+  const bool may_do_nothing = is_nested || (next.op->is_loop && loop_plan::of(next).may_take_no_step());
   for (const access& each : next.accesses()) {
-    if (may_spill(*each.memory)) list_needs(open, absolute(*each.memory, each.box()), each.mode);
+    const access_mode mode = may_do_nothing && each.writes() ? access_mode::update : each.mode;
+    if (may_spill(*each.memory)) list_needs(open, absolute(*each.memory, each.box()), mode);
   }
   merge_needs();
   if (next.id.slot >= tasks_.size()) tasks_.resize(next.id.slot + 1);
@@ -151,43 +155,59 @@ void pager::set_blocked(const task& running, bool is_blocked) {
   if (task_record* known = record_of(running)) open->set_blocked(known->own, is_blocked);
 }
 
-// `beside` counts the pieces that the same task holds already.
-void pager::claim(session& open, user& holder, const byte_box& bytes, bool writes, std::size_t beside) {
+void pager::add_claim(const session& open, user& holder, const byte_box& bytes, bool writes) {
   needs_.clear();
   list_needs(open, bytes, writes ? access_mode::update : access_mode::read);
   merge_needs();
   holder.what = role::claim;
   holder.is_nested = true;
   open->add(holder, needs_);
-  const bool may_fit = holder.pieces() <= open->pieces().capacity();
-  while (may_fit && !open->try_start(holder, true) && !holder.is_refused() && open.fault().empty()) open.await_change();
+}
+
+// `beside` counts the pieces that the same task holds already.
+void pager::await_claim(session& open, user& holder, std::size_t beside, wait_notice notice) {
+  const auto is_settled = [&] { return open->try_start(holder, true) || holder.is_refused() || !open.fault().empty(); };
+  if (holder.pieces() <= frames() && !is_settled()) {
+    open.unlocked([&] { notice(true); });
+    while (!is_settled()) open.await_change();
+    open.unlocked([&] { notice(false); });
+  }
   if (holder.is_granted()) return;
   const std::size_t needed = holder.pieces() + beside;
   open->remove(holder);
   throw error(open.fault().empty() ? lack_of_room(needed) : open.fault());
 }
 
-void pager::hold_scratch(const task& running, const memory_block& scratch) {
+void pager::hold_scratch(const task& running, const memory_block& scratch, wait_notice notice) {
   const must_allocate throughout;
   const auto begin = reinterpret_cast<index_t>(scratch.address);
   session open(memory_);
   task_record& known = tasks_.at(running.id.slot);
-  open->set_blocked(known.own, true);
-  try {
-    claim(open, known.scratch.emplace_back(), byte_box::of({begin, begin + scratch.bytes}), true, known.own.pieces());
-  } catch (...) {
-    open->set_blocked(known.own, false);
-    throw;
-  }
-  open->set_blocked(known.own, false);
+  add_claim(open, known.scratch.emplace_back(), byte_box::of({begin, begin + scratch.bytes}), true);
+  await_claim(open, known.scratch.back(), known.own.pieces(), notice);
 }
 
-void pager::hold_export(const byte_box& bytes, bool is_writable) {
+void pager::await_tasks_crowded_by(const byte_box& bytes) {
+  const auto pieces = static_cast<std::size_t>(footprint({&bytes, 1}) / piece_bytes());
+  session open(memory_);
+  const schedule::use_order last = open->last_order();
+  const auto is_crowded = [&](const task_record& each) {
+    return each.is_pending && each.own.what != role::copier && each.own.order() <= last &&
+           each.own.pieces() + exported_pieces_ + pieces > frames();
+  };
+  for (std::size_t slot = 0; slot < tasks_.size() && pieces <= frames(); ++slot) {
+    while (is_crowded(tasks_[slot]) && open.fault().empty()) open.await_change();
+  }
+}
+
+void pager::hold_export(const byte_box& bytes, bool is_writable, wait_notice notice) {
   const must_allocate throughout;
   std::list<user> holder(1);
   session open(memory_);
-  claim(open, holder.front(), bytes, is_writable, 0);
+  add_claim(open, holder.front(), bytes, is_writable);
+  await_claim(open, holder.front(), 0, notice);
   std::list<user>& alike = exports_[bytes];
+  if (alike.empty()) exported_pieces_ += holder.front().pieces();
   alike.splice(alike.end(), holder);
 }
 
@@ -195,6 +215,7 @@ void pager::release_export(const byte_box& bytes) noexcept {
   const must_allocate throughout;
   const session open(memory_);
   const auto found = exports_.find(bytes);
+  if (found->second.size() == 1) exported_pieces_ -= found->second.back().pieces();
   open->remove(found->second.back());
   found->second.pop_back();
   if (found->second.empty()) exports_.erase(found);

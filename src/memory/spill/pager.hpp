@@ -32,9 +32,13 @@ class pager final : public schedule::admission {
   /// Whether a task of this kind uses the device's addresses itself, and not through a `copier`.
   [[nodiscard]] bool needs_frames(const operation& op) const;
 
+  /// Hears, with no lock held, that a wait begins or has ended.
+  using wait_notice = void (*)(bool is_waiting);
   /// Return when the bytes are on the device, where they stay. They throw if there can be no room.
-  void hold_scratch(const task& running, const memory_block& scratch);
-  void hold_export(const byte_box& bytes, bool is_writable);
+  void hold_scratch(const task& running, const memory_block& scratch, wait_notice notice);
+  void hold_export(const byte_box& bytes, bool is_writable, wait_notice notice);
+  /// Waits for the tasks, of those accepted so far, that would not fit beside such an export.
+  void await_tasks_crowded_by(const byte_box& bytes);
   void release_export(const byte_box& bytes) noexcept;
   /// Around a wait in the task's body.
   void set_blocked(const task& running, bool is_blocked);
@@ -43,7 +47,7 @@ class pager final : public schedule::admission {
 
   /// `nudge` is called, on any thread, when there is news.
   void start(std::function<void()> nudge, hooks* diagnostics);
-  /// From then on every task is admitted. Returns those that were waiting.
+  /// From then on every task is admitted. Returns all that are pending.
   std::vector<offer> stop(const std::string& cause);
 
   void accept(task& next, bool is_nested);
@@ -67,7 +71,9 @@ class pager final : public schedule::admission {
 
   void list_needs(const session& open, const byte_box& bytes, access_mode mode);
   void merge_needs();
-  void claim(session& open, user& holder, const byte_box& bytes, bool writes, std::size_t beside);
+  void add_claim(const session& open, user& holder, const byte_box& bytes, bool writes);
+  void await_claim(session& open, user& holder, std::size_t beside, wait_notice notice);
+  [[nodiscard]] std::size_t frames() const { return static_cast<std::size_t>(room() / piece_bytes()); }
   void take_offers(std::vector<user*>& offered);
   [[nodiscard]] task_record* record_of(const task& of);
   [[nodiscard]] std::string lack_of_room(std::size_t pieces) const;
@@ -81,6 +87,7 @@ class pager final : public schedule::admission {
   // Guarded by the memory's lock. Only the dispatcher adds or removes tasks, so it may look for one without that.
   std::deque<task_record> tasks_;  // By slot
   std::unordered_map<byte_box, std::list<user>, byte_box_hash> exports_;
+  std::size_t exported_pieces_ = 0;
   std::vector<offer> offers_;
   std::vector<schedule::piece_need> needs_;  // Scratch
 };

@@ -11,8 +11,7 @@ void chains::warm_up() {
   gate open;
   char nothing = 0;
   launch idle = one_thread(idle_kernel().entry, &nothing, open);
-  check(cudaLaunchKernel(kernel_handle(idle.entry), 1, 1, idle.parameters.begin(), 0, lane_.handle()),
-        "cudaLaunchKernel");
+  check(idle.run(lane_.handle()), "cuLaunchKernelEx");
   for (std::size_t k = 0; k < lines_.size(); ++k) {
     build(lines_[k], tuning::chain_lengths[k]);
     if (lines_[k].whole) lines_[k].whole->run(nullptr);
@@ -53,9 +52,7 @@ index_t chains::run(std::span<task* const> tasks, bool is_device_idle, backend_l
 bool chains::fits_a_node(const task& next) {
   if (next.code == nullptr || next.shape.group_blocks > 1 || next.suits_copy_engine()) return false;
   if (next.entry == nullptr || std::ranges::find(fit_kernels_, next.entry) != fit_kernels_.end()) return true;
-  if (!cuda_runtime_at(next.entry) || tools_.gpu.may_have_own_clusters(tools_.gpu.function_of(next.entry))) {
-    return false;
-  }
+  if (!cuda_runtime_at(next.entry) || device_function(next.entry).may_have_own_clusters()) return false;
   fit_kernels_.push_back(next.entry);
   return true;
 }

@@ -3,21 +3,11 @@
 #include <sluice/detail/kernel.hpp>
 
 #include "backends/cuda/byte_kernels.hpp"
-#include "backends/cuda/foreign.hpp"
 #include "backends/cuda/toolkit.hpp"
 
 namespace sluice::detail::cuda {
 
 namespace {
-
-cudaKernelNodeParams parameters_of(launch& made) {
-  return {.func = const_cast<void*>(kernel_handle(made.entry)),
-          .gridDim = made.grid,
-          .blockDim = made.block,
-          .sharedMemBytes = made.shared_bytes,
-          .kernelParams = made.parameters.begin(),
-          .extra = nullptr};
-}
 
 void link(const cursor& from, cudaGraphNode_t to, bool starts_early) {
   cudaGraphEdgeData edge{};
@@ -74,11 +64,8 @@ std::size_t graph::reserve(std::size_t bytes) {
 }
 
 cudaGraphNode_t graph::add(const cursor& place, launch& made, bool starts_early) {
-  const cudaKernelNodeParams parameters = parameters_of(made);
   cudaGraphNode_t node = nullptr;
-  const auto attempt = [&] { return cudaGraphAddKernelNode(&node, place.in, nullptr, 0, &parameters); };
-  const cudaError_t status = attempt();
-  check(made.try_raising_shared_limit(status) ? attempt() : status, "cudaGraphAddKernelNode");
+  check(device_function(made.entry).add_node(node, place.in, made), "cuGraphAddKernelNode");
   if (made.how.id != cudaLaunchAttributeIgnore) {
     check(cudaGraphKernelNodeSetAttribute(node, made.how.id, &made.how.val), "cudaGraphKernelNodeSetAttribute");
   }
@@ -123,10 +110,7 @@ void graph::instantiate() {
 }
 
 void graph::patch(cudaGraphNode_t node, launch& made) const {
-  const cudaKernelNodeParams parameters = parameters_of(made);
-  const auto attempt = [&] { return cudaGraphExecKernelNodeSetParams(executable(), node, &parameters); };
-  const cudaError_t status = attempt();
-  check(made.try_raising_shared_limit(status) ? attempt() : status, "cudaGraphExecKernelNodeSetParams");
+  check(device_function(made.entry).patch_node(executable(), node, made), "cuGraphExecKernelNodeSetParams");
 }
 
 void graph::run(const char* table) const {

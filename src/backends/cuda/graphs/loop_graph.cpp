@@ -133,7 +133,7 @@ std::span<const cudaGraphNode_t> loop_graph::add_again(cursor& place, const step
   }
   std::vector<cudaGraphNode_t>& copy = part.call->copies.emplace_back();
   for (cudaGraphNode_t kernel : part.kernels) {
-    graph::append(place, copy.emplace_back(whole_.tools().gpu.copy_kernel_node(kernel, place.in)));
+    graph::append(place, copy.emplace_back(copy_kernel_node(kernel, place.in)));
   }
   return copy;
 }
@@ -168,8 +168,7 @@ void loop_graph::load_call(call_nodes& nodes, task& call) {
   const auto kernels = chain_of_kernels(queued.get());
   if (!kernels || kernels->size() != nodes.copies.front().size()) throw error("a call has queued other kernels");
   for (const std::vector<cudaGraphNode_t>& copy : nodes.copies) {
-    for (std::size_t k = 0; k < copy.size(); ++k)
-      whole_.tools().gpu.patch_kernel_node(whole_.executable(), copy[k], (*kernels)[k]);
+    for (std::size_t k = 0; k < copy.size(); ++k) patch_kernel_node(whole_.executable(), copy[k], (*kernels)[k]);
   }
 }
 
