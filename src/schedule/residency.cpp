@@ -8,6 +8,17 @@
 
 namespace sluice::detail::schedule {
 
+namespace {
+
+/// The call that would hold its pieces, if any.
+template <std::convertible_to<residency::user> User>
+User* call_of(User& next) {
+  User* whole = next.scratch_of != nullptr ? next.scratch_of : &next;
+  return whole->what == residency::role::call ? whole : nullptr;
+}
+
+}  // namespace
+
 void residency::add(user& next, std::span<const piece_need> needs) {
   next.order_ = ++last_order_;
   next.state_ = user::state::idle;
@@ -49,9 +60,7 @@ void residency::set_blocked(user& started, bool is_blocked) {
 }
 
 void residency::count_active(const user& of, int change) {
-  if (of.what == role::claim || of.is_blocked_) return;
-  active_ += change;
-  if (of.what == role::call) calls_ += change;
+  if (of.what != role::claim && !of.is_blocked_) active_ += change;
 }
 
 std::optional<piece_index> residency::last_absent(const user& of) const {
@@ -71,23 +80,41 @@ bool residency::has_room_for(const user& next) const {
   return more == 0 || table_.pinned() + more <= table_.capacity();
 }
 
-// Calls that held all the frames between them could all be waiting for scratch.
+bool residency::is_small(std::size_t more) const {
+  return small_pieces_ + more <= table_.capacity() / tuning::frames_for_one_of_small_calls;
+}
+
 bool residency::is_fair(const user& next) const {
-  const std::size_t more = unpinned(next);
-  if (next.uses_.empty() || (more == 0 && starved_ == 0)) return true;
-  const bool overtakes = starved_ != 0 && starved_ != next.order_ && next.what != role::claim;
-  const bool crowds = next.what == role::call && calls_ != 0 && 2 * (table_.pinned() + more) > table_.capacity();
-  return is_relaxed() || !(overtakes || crowds);
+  if (next.uses_.empty()) return true;
+  const user* call = call_of(next);
+  if (call != nullptr && !call->is_large_ && large_calls_ != 0 && !is_small(next.pieces())) {
+    return is_relaxed() && std::ranges::none_of(wanting_scratch_, &user::is_large_);
+  }
+  return is_relaxed() || starved_ == 0 || starved_ == next.order_ || next.what == role::claim;
 }
 
 void residency::pin(user& next) {
   if (std::exchange(next.has_pins_, true)) return;
   for (const piece_use& each : next.uses_) table_.pin(each.need.piece, next.what == role::claim);
+  user* call = call_of(next);
+  if (call == nullptr || call->is_large_) return;
+  if (is_small(next.pieces())) {
+    call->small_pieces_ += next.pieces();
+    small_pieces_ += next.pieces();
+    return;
+  }
+  small_pieces_ -= std::exchange(call->small_pieces_, 0);
+  call->is_large_ = true;
+  ++large_calls_;
+  has_progressed_ = true;
+  is_stalled_ = false;
 }
 
 void residency::unpin(user& done) {
   if (!std::exchange(done.has_pins_, false)) return;
   for (const piece_use& each : done.uses_) table_.unpin(each.need.piece, done.what == role::claim);
+  small_pieces_ -= std::exchange(done.small_pieces_, 0);
+  if (std::exchange(done.is_large_, false)) --large_calls_;
 }
 
 void residency::grant(user& next) {
@@ -118,6 +145,7 @@ void residency::wait(user& next) {
     urgent_.emplace(next.order_, &next);
   }
   waiting_.emplace(next.order_, &next);
+  if (next.scratch_of != nullptr) wanting_scratch_.push_back(next.scratch_of);
   next.state_ = user::state::waiting;
   next.watches_ = last_absent(next);
   next.watches_ ? void(watchers_.emplace(*next.watches_, next.order_)) : void(deferred_.emplace(next.order_, &next));
@@ -128,6 +156,7 @@ void residency::stop_waiting(user& next) {
   waiting_.erase(next.order_);
   deferred_.erase(next.order_);
   urgent_.erase(next.order_);
+  std::erase(wanting_scratch_, next.scratch_of);
   if (next.has_pins_) --hurried_;
   if (starved_ == next.order_) starved_ = 0;
   next.state_ = user::state::idle;

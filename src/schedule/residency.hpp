@@ -13,6 +13,9 @@ namespace sluice::detail::schedule {
 /// Pieces are fetched in the order submitted, but only a user that is ready pins them. So one that waits for the host
 /// holds up no other. Where that order would leave a ready user waiting, it is *hurried*: all its pieces are pinned at
 /// once, and fetched first.
+///
+/// A call keeps its frames while it waits for scratch, so several could wait for each other. All but one *large* call
+/// therefore share a small part of the frames.
 class residency {
  public:
   enum class role : std::uint8_t {
@@ -28,8 +31,10 @@ class residency {
     void* payload = nullptr;
     role what = role::task;
     std::uint32_t source = 0;
-    bool is_nested = false;  ///< A task's body has submitted it, and may be waiting for it
+    bool is_nested = false;      ///< A task's body has submitted it, and may be waiting for it
+    user* scratch_of = nullptr;  ///< For a claim
 
+    [[nodiscard]] bool is_idle() const { return state_ == state::idle; }
     [[nodiscard]] bool is_waiting() const { return state_ == state::waiting; }
     [[nodiscard]] bool is_granted() const { return state_ == state::granted; }
     [[nodiscard]] bool is_refused() const { return state_ == state::refused; }
@@ -45,6 +50,8 @@ class residency {
     state state_ = state::idle;
     bool has_pins_ = false;
     bool is_blocked_ = false;
+    bool is_large_ = false;
+    std::size_t small_pieces_ = 0;  // Of a call that is not, with its scratch
     std::optional<piece_index> watches_;
   };
 
@@ -77,6 +84,7 @@ class residency {
   [[nodiscard]] std::optional<piece_index> last_absent(const user& of) const;
   [[nodiscard]] std::size_t unpinned(const user& of) const;
   [[nodiscard]] bool has_room_for(const user& next) const;
+  [[nodiscard]] bool is_small(std::size_t more) const;
   [[nodiscard]] bool is_fair(const user& next) const;
   [[nodiscard]] bool is_relaxed() const { return active_ == 0 || is_stalled_; }
 
@@ -99,11 +107,13 @@ class residency {
   std::map<use_order, user*> deferred_;  // Of those: their pieces are there, but it is not their turn
   std::map<use_order, user*> urgent_;    // Of those: claims, and the users of other sources than the oldest's
   std::set<std::pair<piece_index, use_order>> watchers_;
+  std::vector<const user*> wanting_scratch_;
   std::vector<user*> offers_;
-  int hurried_ = 0;        // Users with pins that still wait
-  int active_ = 0;         // Users with pins that will end by themselves
-  int calls_ = 0;          // Of those
-  use_order starved_ = 0;  // A user that should be hurried, and lacks the room
+  int hurried_ = 0;  // Users with pins that still wait
+  int active_ = 0;   // Users with pins that will end by themselves
+  int large_calls_ = 0;
+  std::size_t small_pieces_ = 0;  // Of all other calls
+  use_order starved_ = 0;         // A user that should be hurried, and lacks the room
 
   bool has_progressed_ = false;
   bool is_stalled_ = false;

@@ -97,6 +97,8 @@ inline constexpr std::uint64_t crowd = 3;
 
 /// So many frames allow one piece to be fetched ahead of its user. The next user's own are fetched in any number.
 inline constexpr std::size_t frames_for_one_ahead = 16;
+/// So a call gets its scratch if that and its data fit in the other seven eighths.
+inline constexpr std::size_t frames_for_one_of_small_calls = 8;
 /// After this long the oldest ready user is hurried, and if nothing has ended or moved, any that fits.
 inline constexpr duration patience_for_frames = std::chrono::milliseconds(250);
 /// When only exports and bodies that wait hold frames, and nothing has changed for this long, a user is refused.

@@ -126,10 +126,17 @@ SLUICE_TEST_ON(dlpack, same_memory_is_the_same_data, target::cpu, target::cuda_s
   const gate held(on);
   {
     const buffer<int> whole = from_dlpack<int>(rt, theirs.tensor({4})).as_buffer();
-    held.hold(whole);
     fill(whole, 5);
+    held.hold(whole);
   }
-  add(from_dlpack<int>(rt, theirs.tensor({2}, {}, 1)).as_buffer(), 1);
+  std::atomic<bool> has_added = false;
+  {
+    const buffer<int> middle = from_dlpack<int>(rt, theirs.tensor({2}, {}, 1)).as_buffer();
+    add(middle, 1);
+    on_host([&] { has_added = true; }, also(middle));
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  EXPECT_FALSE(has_added);
   EXPECT_TRUE(held.is_shut());
   EXPECT_EQ(theirs.deleted(), 0);
   held.open();

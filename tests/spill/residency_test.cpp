@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 
 namespace sluice::detail::schedule {
@@ -180,6 +181,34 @@ TEST(residency, refuses_only_what_a_blocked_body_keeps_out) {
   model.logic.remove(parent);
   model.settle();
   EXPECT_TRUE(model.starts(bystander));
+}
+
+TEST(residency, keeps_calls_from_waiting_for_each_others_frames) {
+  device_model model(32, 128);
+  std::vector<user*> calls;
+  for (piece_index k = 0; k < 8; ++k) calls.push_back(&model.add(updates(4 * k, 4), role::call));
+  std::vector<user*> running;
+  for (std::size_t ended = 0; ended < calls.size(); ++ended) {
+    for (user* each : calls) {
+      if (each->pieces() != 0 && !each->is_granted() && model.starts(*each)) running.push_back(each);
+    }
+    ASSERT_FALSE(running.empty());
+    std::vector<user*> claims;
+    for (user* each : running) {
+      model.logic.set_blocked(*each, true);
+      claims.push_back(&model.add(updates(32 + 24 * static_cast<piece_index>(claims.size() % 4), 24), role::claim));
+      claims.back()->scratch_of = each;
+      model.logic.try_start(*claims.back(), true);
+    }
+    model.settle();
+    const auto granted = std::ranges::find_if(claims, &user::is_granted);
+    ASSERT_NE(granted, claims.end()) << ended;
+    user& done = *(*granted)->scratch_of;
+    for (user* each : running) model.logic.set_blocked(*each, false);
+    for (user* each : claims) model.logic.remove(*each);
+    model.logic.remove(done);
+    std::erase(running, &done);
+  }
 }
 
 TEST(residency, spends_its_patience_once_on_all_that_an_export_keeps_out) {

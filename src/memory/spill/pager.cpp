@@ -108,8 +108,8 @@ void pager::accept(task& next, bool is_nested) {
   if (next.op->started_by == starter::nobody || !(is_call || has_paged_data(next))) return;
   const session open(memory_);
   needs_.clear();
-  // A task from a body is left out if the body's wait for it could never end. What it would overwrite then stays sound.
-  const bool may_do_nothing = is_nested || (next.op->is_loop && loop_plan::of(next).may_take_no_step());
+  // A task that a body waits for is left out if that wait could never end. What it would overwrite then stays sound.
+  const bool may_do_nothing = next.is_nested || (next.op->is_loop && loop_plan::of(next).may_take_no_step());
   for (const access& each : next.accesses()) {
     const access_mode mode = may_do_nothing && each.writes() ? access_mode::update : each.mode;
     if (may_spill(*each.memory)) list_needs(open, absolute(*each.memory, each.box()), mode);
@@ -133,7 +133,12 @@ bool pager::try_start(void* payload, bool is_ready) {
   const task& next = *static_cast<task*>(payload);
   task_record* known = record_of(next);
   if (known == nullptr || next.is_cancelled || is_stopped_) return true;
-  return session(memory_)->try_start(known->own, is_ready);
+  const session open(memory_);
+  if (known->own.what == role::call && known->own.is_idle()) {
+    const auto seen = takes_scratch_.find(next.body);
+    if (seen != takes_scratch_.end() && !seen->second) known->own.what = role::task;
+  }
+  return open->try_start(known->own, is_ready);
 }
 
 void pager::withdraw(void* payload) {
@@ -144,6 +149,7 @@ void pager::end(const task& done) {
   task_record* known = record_of(done);
   if (known == nullptr) return;
   const session open(memory_);
+  if (known->own.what == role::call && known->own.is_granted()) takes_scratch_.try_emplace(done.body, false);
   open->remove(known->own);
   for (user& each : known->scratch) open->remove(each);
   known->scratch.clear();
@@ -183,7 +189,9 @@ void pager::hold_scratch(const task& running, const memory_block& scratch, wait_
   const auto begin = reinterpret_cast<index_t>(scratch.address);
   session open(memory_);
   task_record& known = tasks_.at(running.id.slot);
-  add_claim(open, known.scratch.emplace_back(), byte_box::of({begin, begin + scratch.bytes}), true);
+  takes_scratch_[running.body] = true;
+  known.scratch.emplace_back().scratch_of = &known.own;
+  add_claim(open, known.scratch.back(), byte_box::of({begin, begin + scratch.bytes}), true);
   await_claim(open, known.scratch.back(), known.own.pieces(), notice);
 }
 
