@@ -20,8 +20,13 @@ class scalar {
   /// `T`.
   using value_type = T;
 
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ < 13
+  // nvcc 12.4 crashes on a struct with a tuple of scalars, if this asks for the caller's line.
+  scalar() : scalar(default_runtime(), T{}) {}
+#else
   /// `T{}`, on the default runtime.
   scalar(origin at = origin::here()) : scalar(default_runtime(), T{}, at) {}
+#endif
   /// `value`, on the default runtime.
   explicit scalar(const T& value, origin at = origin::here()) : scalar(default_runtime(), value, at) {}
   /// `value`, on `rt`. Returns at once.

@@ -4,9 +4,14 @@
 #include <sluice/loop.hpp>
 #include <sluice/sluice.hpp>
 
+struct tally {
+  sluice::index_t* sum;
+};
+
 int main() {
   const sluice::scalar<sluice::index_t> total(0);
-  sluice::for_each(101, [] SLUICE_FN(sluice::index_t i, sluice::index_t * sum) { sluice::atomic_add(sum, i); }, total);
+  sluice::for_each(
+      101, [] SLUICE_FN(sluice::index_t i, tally own) { sluice::atomic_add(own.sum, i); }, sluice::pack<tally>(total));
   const sluice::buffer<sluice::complex<float>> ones(8);
   sluice::fill(ones, {1, 0});
   sluice::fft::forward(ones, ones);

@@ -195,7 +195,7 @@ BACKEND_TEST(replay, leaves_out_the_tasks_that_need_spoiled_data) {
                            [&] {
                              for (int step = 0; step < 1000; ++step) {
                                add(good, 1);
-                               add(bad, 1);
+                               mix(bad, good, 1);
                              }
                            }),
             0);

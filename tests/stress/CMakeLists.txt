@@ -13,8 +13,8 @@ if(SLUICE_CUDA)
   if(CUDAToolkit_VERSION VERSION_LESS 13)
     list(TRANSFORM failing APPEND _v2)
   endif()
-  list(APPEND failing cudaGraphAddKernelNode cudaGraphConditionalHandleCreate
-                      cudaGraphCreate cudaGraphExecKernelNodeSetParams cudaGraphInstantiate cudaGraphLaunch)
+  list(APPEND failing cudaGetDriverEntryPoint cudaGetDriverEntryPointByVersion cudaGraphConditionalHandleCreate
+                      cudaGraphCreate cudaGraphInstantiate cudaGraphLaunch)
 endif()
 if(SLUICE_FFTW)
   target_link_libraries(stress_tests PRIVATE sluice::fft FFTW3::double)

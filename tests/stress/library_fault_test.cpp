@@ -7,6 +7,7 @@
 #include "support/gate.hpp"
 
 #if SLUICE_HAS_CUDA
+#include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
 #include <cufft.h>
 #endif
@@ -105,11 +106,11 @@ SLUICE_TEST_ON(library_faults, in_fftw_give_an_error_and_the_next_call_works, ta
 #endif
 
 GPU_TEST(library_faults, in_graphs_give_an_error_or_the_right_result) {
-  fail_each(on,
-            {"cudaGraphCreate", "cudaGraphAddKernelNode", "cudaGraphAddDependencies" SLUICE_V2,
-             "cudaGraphAddNode" SLUICE_V2, "cudaGraphConditionalHandleCreate", "cudaGraphInstantiate",
-             "cudaGraphExecKernelNodeSetParams", "cudaGraphLaunch"},
-            {"plain loops", "repeat_until"});
+  fail_each(
+      on,
+      {"cudaGraphCreate", "cuGraphAddKernelNode", "cudaGraphAddDependencies" SLUICE_V2, "cudaGraphAddNode" SLUICE_V2,
+       "cudaGraphConditionalHandleCreate", "cudaGraphInstantiate", "cuGraphExecKernelNodeSetParams", "cudaGraphLaunch"},
+      {"plain loops", "repeat_until"});
 }
 #endif
 
@@ -141,10 +142,6 @@ SLUICE_FAILING(fftw_plan_guru64_dft, nullptr,
 #define SLUICE_FAILING_CUDA(name, parameters, arguments) \
   SLUICE_FAILING(name, cudaErrorMemoryAllocation, parameters, arguments)
 SLUICE_FAILING_CUDA(cudaGraphCreate, (cudaGraph_t * a, unsigned b), (a, b))
-SLUICE_FAILING_CUDA(cudaGraphAddKernelNode,
-                    (cudaGraphNode_t * a, cudaGraph_t b, const cudaGraphNode_t* c, size_t d,
-                     const cudaKernelNodeParams* e),
-                    (a, b, c, d, e))
 SLUICE_FAILING_CUDA(SLUICE_WITH_EDGES(cudaGraphAddDependencies),
                     (cudaGraph_t a, const cudaGraphNode_t* b, const cudaGraphNode_t* c, const cudaGraphEdgeData* d,
                      size_t e),
@@ -156,9 +153,46 @@ SLUICE_FAILING_CUDA(SLUICE_WITH_EDGES(cudaGraphAddNode),
 SLUICE_FAILING_CUDA(cudaGraphConditionalHandleCreate,
                     (cudaGraphConditionalHandle * a, cudaGraph_t b, unsigned c, unsigned d), (a, b, c, d))
 SLUICE_FAILING_CUDA(cudaGraphInstantiate, (cudaGraphExec_t * a, cudaGraph_t b, unsigned long long c), (a, b, c))
-SLUICE_FAILING_CUDA(cudaGraphExecKernelNodeSetParams,
-                    (cudaGraphExec_t a, cudaGraphNode_t b, const cudaKernelNodeParams* c), (a, b, c))
 SLUICE_FAILING_CUDA(cudaGraphLaunch, (cudaGraphExec_t a, cudaStream_t b), (a, b))
+
+namespace {
+
+/// The driver's calls are looked up at run time, so their stand-ins are handed out then.
+template <class... Parameters>
+void stand_in_for(const char* name, CUresult (**found)(Parameters...)) {
+  static const auto real = *found;
+  static const std::string own_name = name;
+  *found = [](Parameters... arguments) {
+    return sluice::test::next_failure.strikes(own_name) ? CUDA_ERROR_OUT_OF_MEMORY : real(arguments...);
+  };
+}
+
+cudaError_t with_stand_in(cudaError_t status, const char* name, void** found) {
+  if (status != cudaSuccess || *found == nullptr) return status;
+  if (name == std::string_view("cuGraphAddKernelNode")) {
+    stand_in_for(name, reinterpret_cast<PFN_cuGraphAddKernelNode_v12000*>(found));
+  } else if (name == std::string_view("cuGraphExecKernelNodeSetParams")) {
+    stand_in_for(name, reinterpret_cast<PFN_cuGraphExecKernelNodeSetParams_v12000*>(found));
+  }
+  return status;
+}
+
+}  // namespace
+
+#if CUDART_VERSION >= 12050
+extern "C" decltype(cudaGetDriverEntryPointByVersion) __real_cudaGetDriverEntryPointByVersion;
+extern "C" cudaError_t __wrap_cudaGetDriverEntryPointByVersion(const char* name, void** found, unsigned version,
+                                                               unsigned long long flags,
+                                                               cudaDriverEntryPointQueryResult* result) {
+  return with_stand_in(__real_cudaGetDriverEntryPointByVersion(name, found, version, flags, result), name, found);
+}
+#else
+extern "C" decltype(cudaGetDriverEntryPoint) __real_cudaGetDriverEntryPoint;
+extern "C" cudaError_t __wrap_cudaGetDriverEntryPoint(const char* name, void** found, unsigned long long flags,
+                                                      cudaDriverEntryPointQueryResult* result) {
+  return with_stand_in(__real_cudaGetDriverEntryPoint(name, found, flags, result), name, found);
+}
+#endif
 #endif
 
 #if SLUICE_HAS_CUDA && SLUICE_HAS_FFTW
