@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "backends/cuda/capabilities.hpp"
 #include "support/gate.hpp"
 
 namespace sluice::test {
@@ -216,7 +217,7 @@ GPU_TEST(borrow, prefetches_managed_memory) {
   ASSERT_EQ(cudaMemRangeGetAttribute(&went_to, sizeof went_to, cudaMemRangeAttributeLastPrefetchLocation, managed,
                                      count * sizeof(int)),
             cudaSuccess);
-  EXPECT_EQ(went_to, 0);
+  EXPECT_EQ(went_to, detail::cuda::capabilities_of(0).has_concurrent_managed_access ? 0 : cudaInvalidDeviceId);
   cudaFree(managed);
 }
 

@@ -7,7 +7,7 @@
 #include "base/prefetch.hpp"
 
 #ifdef __SSE2__
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 namespace sluice::detail {
@@ -21,7 +21,8 @@ constexpr std::size_t batch_bytes = 4 * page;
 constexpr std::size_t stint = 2 * cache_line;
 
 // NOLINTBEGIN(portability-simd-intrinsics): nothing portable writes past the caches
-void stream_batch(char* to, const char* from, const char* next) {
+// A processor without CLDEMOTE takes it for a NOP.
+__attribute__((target("cldemote"))) void stream_batch(char* to, const char* from, const char* next) {
   for (std::size_t column = 0; column < page; column += stint) {
     for (std::size_t at = column; at < batch_bytes; at += page) {
       for (std::size_t k = 0; k < stint; k += cache_line) _mm_prefetch(next + at + k, _MM_HINT_T1);
@@ -30,6 +31,7 @@ void stream_batch(char* to, const char* from, const char* next) {
       const auto* source = reinterpret_cast<const __m128i*>(from + at);
       for (__m128i& each : words) each = _mm_loadu_si128(source++);
       for (const __m128i& each : words) _mm_stream_si128(target++, each);
+      for (std::size_t k = 0; k < stint; k += cache_line) _cldemote(const_cast<char*>(from + at + k));
     }
   }
 }

@@ -22,14 +22,14 @@ class hinted {
 
 inline way last_way() { return detail::this_threads_loop_hints().taken; }
 
-inline bool gpu_has_cooperative_launch() {
-  static const bool has = make_backend(target::cuda, 1)->traits().has_cooperative_launch;
-  return has;
+inline const detail::backend_traits& gpu_traits() {
+  static const detail::backend_traits found = make_backend(target::cuda, 1)->traits();
+  return found;
 }
 
 inline std::vector<way> general_ways(target on) {
   if (on != target::cuda) return {way::launches};
-  if (!gpu_has_cooperative_launch()) return {way::launches, way::block};
+  if (!gpu_traits().has_cooperative_launch) return {way::launches, way::block};
   return {way::launches, way::block, way::cluster, way::grid};
 }
 

@@ -162,7 +162,7 @@ GPU_TEST(iterate, gives_other_tasks_their_turn) {
   add(other, 1);
   rt.wait();
   iterate(30'000, stage(size, count_up{}, x.a, x.b, x.c, 0), swap_stage(x.a, x.b));
-  EXPECT_EQ(last_way() == way::grid, gpu_has_cooperative_launch());
+  EXPECT_EQ(last_way() == way::grid, gpu_traits().has_cooperative_launch);
   const scalar<std::int64_t> last = total_of(rt, x.a.slice(0, 1));
   for (int k = 0; k < 5; ++k) add(other, 1), other.wait();
   EXPECT_FALSE(last.ready());

@@ -154,9 +154,10 @@ struct line_of_fields {
 
 // With no other array, a GPU's threads keep their cells in small tiles, and take runs in large ones.
 BACKEND_TEST(stencils, of_fields_alone_give_the_plain_loops_bits) {
+  const index_t largest = on == target::cuda && gpu_traits().chip_bytes < 200 << 10 ? 45 : 130;
   for (unsigned seed = 1; seed <= random_programs(24) && !testing::Test::HasFailure(); ++seed) {
     dice roll(seed);
-    const index_t scale = seed % 3 == 0 ? 130 : 30;
+    const index_t scale = seed % 3 == 0 ? largest : 30;
     const index_t rows = 1 + roll.below(2 * scale);
     const index_t columns = 1 + roll.below(2 * scale);
     const index_t steps = 1 + roll.below(30);

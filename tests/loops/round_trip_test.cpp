@@ -162,8 +162,11 @@ GPU_TEST(round_trip, is_not_dispatched_by_a_thread_with_an_unread_error_in_anoth
   constexpr auto fails = [](auto...) { return 1; };
   const void* in_another_module = stdout;
   const int launches = own_launches_after(on, [&] {
-    detail::add_module(in_another_module,
-                       {.count_devices = nullptr, .get_kernel = fails, .take_error = fails, .peek_error = fails});
+    detail::add_module(in_another_module, {.count_devices = nullptr,
+                                           .get_kernel = fails,
+                                           .take_error = fails,
+                                           .peek_error = fails,
+                                           .get_function = fails});
   });
   detail::remove_module(in_another_module, true, [](detail::address_range /*code*/) {});
   EXPECT_EQ(launches, 0);

@@ -13,6 +13,7 @@ struct cuda_runtime_calls {
   int (*get_kernel)(void** kernel, const void* entry);
   int (*take_error)();
   int (*peek_error)();
+  int (*get_function)(void** function, const void* entry);
 };
 
 // Weak, so that including a header never makes a program link Sluice. Each may be called many times for
@@ -33,16 +34,18 @@ static cuda_runtime_calls cuda_runtime_here() {
   cudaError_t (*get_kernel)(cudaKernel_t*, const void*) = &cudaGetKernel;
   return {without_cuda_types<int (*)(int*)>(&cudaGetDeviceCount),
           without_cuda_types<int (*)(void**, const void*)>(get_kernel),
-          without_cuda_types<int (*)()>(&cudaGetLastError), without_cuda_types<int (*)()>(&cudaPeekAtLastError)};
+          without_cuda_types<int (*)()>(&cudaGetLastError), without_cuda_types<int (*)()>(&cudaPeekAtLastError),
+          without_cuda_types<int (*)(void**, const void*)>(&cudaGetFuncBySymbol)};
 }
 #else
 static int count_cuda_devices(int* count) __attribute__((weakref("cudaGetDeviceCount")));
 static int get_cuda_kernel(void** kernel, const void* entry) __attribute__((weakref("cudaGetKernel")));
 static int take_cuda_error() __attribute__((weakref("cudaGetLastError")));
 static int peek_cuda_error() __attribute__((weakref("cudaPeekAtLastError")));
+static int get_cuda_function(void** function, const void* entry) __attribute__((weakref("cudaGetFuncBySymbol")));
 
 static cuda_runtime_calls cuda_runtime_here() {
-  return {&count_cuda_devices, &get_cuda_kernel, &take_cuda_error, &peek_cuda_error};
+  return {&count_cuda_devices, &get_cuda_kernel, &take_cuda_error, &peek_cuda_error, &get_cuda_function};
 }
 #endif
 

@@ -11,7 +11,6 @@ namespace sluice::detail::cuda {
 namespace {
 
 struct function_calls {
-  PFN_cuKernelGetFunction_v12000 of_kernel = find_in_driver<PFN_cuKernelGetFunction_v12000>("cuKernelGetFunction");
   PFN_cuFuncGetAttribute_v2020 get = find_in_driver<PFN_cuFuncGetAttribute_v2020>("cuFuncGetAttribute");
   PFN_cuFuncSetAttribute_v9000 set = find_in_driver<PFN_cuFuncSetAttribute_v9000>("cuFuncSetAttribute");
   PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050 occupancy =
@@ -51,13 +50,7 @@ CUDA_KERNEL_NODE_PARAMS node_of(CUfunction kernel, launch& made) {
 
 }  // namespace
 
-device_function::device_function(const void* entry) {
-  if (CUkernel kernel = foreign_kernel(entry)) {
-    status_ = static_cast<cudaError_t>(functions().of_kernel(&handle_, kernel));
-  } else {
-    ignore(status_ = cudaGetFuncBySymbol(&handle_, entry));
-  }
-}
+device_function::device_function(const void* entry) : status_(find_function(handle_, entry)) {}
 
 int device_function::ptx_version() const {
   int version = 0;

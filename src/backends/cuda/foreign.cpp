@@ -4,47 +4,63 @@
 #include <unordered_map>
 #include <utility>
 
+#include "backends/cuda/context.hpp"
+
 namespace sluice::detail::cuda {
 
 namespace {
 
-struct handle_cache {
+struct owner_cache {
   std::mutex mutex;
-  std::unordered_map<const void*, cudaKernel_t> by_entry;
+  std::unordered_map<const void*, cuda_runtime_calls> by_entry;
   std::uint64_t unloads = 0;
 };
 
-handle_cache& handles() {
-  static auto* const cache = new handle_cache;
+owner_cache& kernel_owners() {
+  static auto* const cache = new owner_cache;
   return *cache;
 }
 
-cudaKernel_t ask(const cuda_runtime_calls& runtime, const void* entry) {
+// Only asks. In CUDA 12.4 no other runtime takes the handle, and nor does the driver.
+bool knows(const cuda_runtime_calls& runtime, const void* entry) {
   void* kernel = nullptr;
-  if (runtime.get_kernel(&kernel, entry) == cudaSuccess) return static_cast<cudaKernel_t>(kernel);
+  if (runtime.get_kernel(&kernel, entry) == cudaSuccess) return true;
   runtime.take_error();
-  return nullptr;
+  return false;
 }
 
-}  // namespace
-
-cudaKernel_t foreign_kernel(const void* entry) {
-  if (!has_several_cuda_runtimes()) return nullptr;
-  handle_cache& cache = handles();
+std::optional<cuda_runtime_calls> runtime_that_knows(const void* entry) {
+  owner_cache& cache = kernel_owners();
   std::unique_lock lock(cache.mutex);
   if (const std::uint64_t now = module_unloads(); std::exchange(cache.unloads, now) != now) cache.by_entry.clear();
   if (const auto found = cache.by_entry.find(entry); found != cache.by_entry.end()) return found->second;
   lock.unlock();
-  const std::optional<cuda_runtime_calls> home = cuda_runtime_at(entry);
-  if (cudaKernel_t kernel = home ? ask(*home, entry) : nullptr) {
+  if (const std::optional<cuda_runtime_calls> home = cuda_runtime_at(entry); home && knows(*home, entry)) {
     lock.lock();
-    return cache.by_entry[entry] = kernel;
+    return cache.by_entry[entry] = *home;
   }
   // Nothing would tell of the unloading of a module that is not known, so these are not kept.
   for (const cuda_runtime_calls& each : cuda_runtimes()) {
-    if (cudaKernel_t kernel = ask(each, entry)) return kernel;
+    if (knows(each, entry)) return each;
   }
-  return nullptr;
+  return std::nullopt;
+}
+
+}  // namespace
+
+cudaError_t find_function(cudaFunction_t& found, const void* entry) {
+  const std::optional<cuda_runtime_calls> owner =
+      has_several_cuda_runtimes() ? runtime_that_knows(entry) : std::nullopt;
+  if (!owner) {
+    const cudaError_t status = cudaGetFuncBySymbol(&found, entry);
+    ignore(status);
+    return status;
+  }
+  void* function = nullptr;
+  const auto status = static_cast<cudaError_t>(owner->get_function(&function, entry));
+  if (status != cudaSuccess) owner->take_error();
+  found = static_cast<cudaFunction_t>(function);
+  return status;
 }
 
 bool has_unread_error() {

@@ -7,8 +7,8 @@
 
 namespace sluice::detail::cuda {
 
-/// The kernel at a host address, if several modules have CUDA runtimes and one knows it. Needs a context to be current.
-cudaKernel_t foreign_kernel(const void* entry);
+/// As `cudaGetFuncBySymbol`, in whichever module's CUDA runtime knows the kernel. Needs a context to be current.
+cudaError_t find_function(cudaFunction_t& found, const void* entry);
 
 /// Whether any module's CUDA runtime holds an error for this thread, which a failed call of Sluice's would replace.
 bool has_unread_error();

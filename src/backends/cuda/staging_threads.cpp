@@ -1,7 +1,9 @@
 #include "backends/cuda/staging_threads.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <utility>
 
 #include "backends/cuda/tuning.hpp"
 #include "base/cores.hpp"
@@ -113,17 +115,25 @@ staging_threads::copy_stream* staging_threads::acquire() {
   return taken;
 }
 
+// The link stands idle while the last slabs of a download are emptied, so those are smaller.
+index_t staging_threads::next_bytes(const job& of, bool is_alone) const {
+  const index_t left = of.copy.bytes - of.claimed;
+  const bool tapers = is_alone && !of.is_upload && of.copy.bytes >= tuning::staging_turn;
+  const auto share = static_cast<index_t>(std::bit_floor(static_cast<std::size_t>(left) / most_threads_));
+  return std::min(left,
+                  tapers ? std::clamp(share, tuning::least_staged_piece, tuning::slab_bytes) : tuning::slab_bytes);
+}
+
 // Staging threads change direction with each piece if they can. If they took jobs in order, a pipeline's chunks
 // would travel as a convoy, and use one direction of the link at a time.
-staging_threads::piece staging_threads::claim(job_queue& jobs, bool prefers_upload) {
+staging_threads::piece staging_threads::claim(job_queue& jobs, bool prefers_upload, bool may_download) {
   const std::scoped_lock lock(mutex_);
   if (jobs.empty()) return {};
-  const auto preferred = std::ranges::find(jobs, prefers_upload, &job::is_upload);
+  const auto preferred = std::ranges::find(jobs, prefers_upload || !may_download, &job::is_upload);
   const auto place = preferred != jobs.end() ? preferred : jobs.begin();
   job& oldest = **place;
-  const piece next{.of = &oldest,
-                   .offset = oldest.claimed,
-                   .bytes = std::min(tuning::slab_bytes, oldest.copy.bytes - oldest.claimed)};
+  if (!oldest.is_upload && !may_download) return {};
+  const piece next{.of = &oldest, .offset = oldest.claimed, .bytes = next_bytes(oldest, jobs.size() == 1)};
   oldest.claimed += next.bytes;
   // A long copy lets the others by from time to time.
   const bool is_whole = oldest.claimed == oldest.copy.bytes;
@@ -134,8 +144,13 @@ staging_threads::piece staging_threads::claim(job_queue& jobs, bool prefers_uplo
 
 // CUDA is called only while a piece is claimed, and so while its caller still waits.
 void staging_threads::work_through(job_queue& jobs) {
+  std::deque<transfer> transfers;
+  const std::size_t most_downloads =
+      &jobs == &shared_ ? tuning::most_staging_threads / most_threads_ : tuning::slabs_for_a_copy_stream;
   auto claim_next = [&, was_upload = false]() mutable {
-    const piece taken = claim(jobs, !was_upload);
+    const auto downloads =
+        std::ranges::count_if(transfers, [](const transfer& each) { return !each.what.of->is_upload; });
+    const piece taken = claim(jobs, !was_upload, std::cmp_less(downloads, most_downloads));
     was_upload = taken.of != nullptr && taken.of->is_upload;
     return taken;
   };
@@ -147,18 +162,17 @@ void staging_threads::work_through(job_queue& jobs) {
     scope.reset();
     return report(next, failure);
   }
-  // The slab used last comes first, as it may still be in the cache.
-  std::vector<slot*> free;
-  free.reserve(own->slots.size());
+  // The slab used last is at the back. It may still be in the core's cache, which helps an upload and slows a download.
+  std::deque<slot*> free;
   for (slot& each : own->slots) free.push_back(&each);
-  std::deque<transfer> transfers;
   const auto has_arrived = [](const transfer& each) {
     return each.failure || cudaEventQuery(each.through->copied.get()) != cudaErrorNotReady;
   };
   for (;;) {
     if (next.of != nullptr) {
-      transfer& begun = transfers.emplace_back(transfer{.what = next, .through = free.back(), .failure = nullptr});
-      free.pop_back();
+      slot* through = next.of->is_upload ? free.back() : free.front();
+      std::erase(free, through);
+      transfer& begun = transfers.emplace_back(transfer{.what = next, .through = through, .failure = nullptr});
       begun.failure = failure_of([&] { begin(next, *begun.through, own->queue.get()); });
     }
     next = free.empty() || has_arrived(transfers.front()) ? piece{} : claim_next();

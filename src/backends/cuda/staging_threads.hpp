@@ -64,7 +64,8 @@ class staging_threads {
   void work_through(job_queue& jobs);
   copy_stream* acquire();
   void release(copy_stream* own);
-  piece claim(job_queue& jobs, bool prefers_upload);
+  piece claim(job_queue& jobs, bool prefers_upload, bool may_download);
+  [[nodiscard]] index_t next_bytes(const job& of, bool is_alone) const;
   static void begin(const piece& next, const slot& through, cudaStream_t queue);
   static void complete(const transfer& begun, cudaStream_t queue);
   void report(const piece& ended, std::exception_ptr failure);
