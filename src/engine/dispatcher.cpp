@@ -181,6 +181,7 @@ void dispatcher::accept(task& next) {
                   : scheduler_.access(next.id, each.memory->accesses, each.bytes, hazard_of(each));
   }
   if (pager_ != nullptr) pager_->accept(next, has_parent);
+  if (has_parent && next.op->note_needed != nullptr) nested_.note_late_need(next);
   if (!next.is_nested) return scheduler_.end(next.id);
   batches_.close_all(now_);  // What a body waits for must not count as started behind it
   nested_.accept(next);
@@ -223,8 +224,9 @@ void dispatcher::answer(request& question) {
       closer_ = &question.answer;
       break;
     case request::kind::suspend_lane:
+      question.has_lent_lane = !executor_.is_being_captured(question.lane);
       batches_.close_all(now_, question.lane);
-      scheduler_.suspend_lending(question.lane);
+      if (question.has_lent_lane) scheduler_.suspend_lending(question.lane);
       wakeups_.add(question.answer);
       break;
     case request::kind::resume_lane:

@@ -35,7 +35,8 @@ struct request {
 
   kind what;
   schedule::lane_index lane = schedule::no_lane;
-  std::uint32_t source = 0;  ///< The thread that waits for a drain, if that is part of its program
+  bool has_lent_lane = false;  ///< It is not, while the body captures it
+  std::uint32_t source = 0;    ///< The thread that waits for a drain, if that is part of its program
   address_range code;
   std::atomic<std::uint64_t>* drained_epoch = nullptr;  ///< If set, a drain stores its epoch there as it begins
   std::function<void(const schedule::task_graph&)> look;

@@ -57,7 +57,7 @@ void piece_table::note_arrived(piece& used) {
 
 void piece_table::pin(piece_index which, bool is_claim) {
   piece& own = pieces_[which];
-  if (is_claim) ++own.claims;
+  if (is_claim && own.claims++ == 0) ++claimed_;
   if (own.pins++ == 0) ++pinned_;
   note_arrived(own);
   file(which);
@@ -65,7 +65,7 @@ void piece_table::pin(piece_index which, bool is_claim) {
 
 void piece_table::unpin(piece_index which, bool is_claim) {
   piece& own = pieces_[which];
-  if (is_claim) --own.claims;
+  if (is_claim && --own.claims == 0) --claimed_;
   if (--own.pins == 0) --pinned_;
   own.last_use = ++ticks_;
   file(which);

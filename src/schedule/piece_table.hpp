@@ -90,12 +90,15 @@ class piece_table {
   [[nodiscard]] bool is_resident(piece_index which) const { return pieces_[which].is_resident; }
   [[nodiscard]] bool is_moving(piece_index which) const { return pieces_[which].is_moving; }
   [[nodiscard]] bool is_pinned(piece_index which) const { return pieces_[which].pins != 0; }
+  [[nodiscard]] bool is_claimed(piece_index which) const { return pieces_[which].claims != 0; }
   /// Whether the host has its contents.
   [[nodiscard]] bool has_copy(piece_index which) const { return pieces_[which].has_copy; }
   [[nodiscard]] bool has_visits() const { return visits_ != 0; }
   [[nodiscard]] bool has_demand() const { return !wanted_.empty(); }
 
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
+  [[nodiscard]] std::size_t most_frames() const { return most_frames_; }
+  [[nodiscard]] std::size_t claimed() const { return claimed_; }
   [[nodiscard]] std::size_t frames() const { return frames_; }
   [[nodiscard]] std::size_t pinned() const { return pinned_; }
   [[nodiscard]] std::size_t moves() const { return moves_; }
@@ -153,6 +156,7 @@ class piece_table {
   std::set<rank> victims_;  // Pieces that could go, the best last
   std::size_t frames_ = 0;
   std::size_t pinned_ = 0;
+  std::size_t claimed_ = 0;
   std::size_t ahead_ = 0;
   std::size_t moves_ = 0;
   std::size_t visits_ = 0;

@@ -75,10 +75,21 @@ std::size_t residency::unpinned(const user& of) const {
       std::ranges::count_if(of.uses_, [&](const piece_use& each) { return !table_.is_pinned(each.need.piece); }));
 }
 
+bool residency::is_crowded(const user& pending, std::span<const piece_need> claim) const {
+  if (pending.pieces() + claim.size() + table_.claimed() <= table_.most_frames()) return false;
+  const auto is_new = [&](const piece_need& each) { return !table_.is_claimed(each.piece); };
+  const auto own = std::ranges::count_if(pending.uses_, [&](const piece_use& each) {
+    return is_new(each.need) && !std::ranges::binary_search(claim, each.need.piece, {}, &piece_need::piece);
+  });
+  return static_cast<std::size_t>(own + std::ranges::count_if(claim, is_new)) + table_.claimed() > table_.most_frames();
+}
+
 bool residency::has_room_for(const user& next) const {
   const std::size_t more = unpinned(next);
   return more == 0 || table_.pinned() + more <= table_.capacity();
 }
+
+bool residency::is_relaxed() const { return active_ == 0 || stalled_for_ >= tuning::patience_for_frames; }
 
 bool residency::is_small(std::size_t more) const {
   return small_pieces_ + more <= table_.capacity() / tuning::frames_for_one_of_small_calls;
@@ -88,7 +99,8 @@ bool residency::is_fair(const user& next) const {
   if (next.uses_.empty()) return true;
   const user* call = call_of(next);
   if (call != nullptr && !call->is_large_ && large_calls_ != 0 && !is_small(next.pieces())) {
-    return is_relaxed() && std::ranges::none_of(wanting_scratch_, &user::is_large_);
+    return (active_ == 0 || stalled_for_ >= tuning::patience_for_any_frame) &&
+           std::ranges::none_of(wanting_scratch_, &user::is_large_);
   }
   return is_relaxed() || starved_ == 0 || starved_ == next.order_ || next.what == role::claim;
 }
@@ -107,7 +119,7 @@ void residency::pin(user& next) {
   call->is_large_ = true;
   ++large_calls_;
   has_progressed_ = true;
-  is_stalled_ = false;
+  stalled_for_ = {};
 }
 
 void residency::unpin(user& done) {
@@ -125,6 +137,7 @@ void residency::grant(user& next) {
   next.state_ = user::state::granted;
   has_asked_again_ = false;
   count_active(next, 1);
+  if (user* call = next.scratch_of; call != nullptr && std::exchange(call->is_blocked_, false)) count_active(*call, 1);
 }
 
 bool residency::try_start(user& next, bool is_ready) {
@@ -193,12 +206,16 @@ void residency::end_move(const piece_move& done) {
 
 bool residency::try_hurrying(user& waiting) {
   if (waiting.has_pins_ || !has_room_for(waiting) || !is_fair(waiting)) return false;
+  hurry(waiting);
+  return true;
+}
+
+void residency::hurry(user& waiting) {
   pin(waiting);
   ++hurried_;
   urgent_.erase(waiting.order_);
   if (starved_ == waiting.order_) starved_ = 0;
   look_again(waiting);
-  return true;
 }
 
 // With `is_idle`, nothing would happen otherwise, and any user that fits will do.
@@ -243,7 +260,7 @@ void residency::refuse(user& waiting) {
 
 std::optional<piece_move> residency::plan(duration now, bool may_store) {
   if (std::exchange(has_progressed_, false) || table_.moves() != 0) last_progress_ = now;
-  is_stalled_ = !waiting_.empty() && now - last_progress_ >= tuning::patience_for_frames;
+  stalled_for_ = waiting_.empty() ? duration() : now - last_progress_;
   hurry_next(now, false);
   if (auto next = table_.begin_move(may_store)) return next;
   if (table_.moves() != 0 || !is_relaxed() || !offers_.empty()) return std::nullopt;
@@ -252,6 +269,11 @@ std::optional<piece_move> residency::plan(duration now, bool may_store) {
   if (auto next = table_.begin_move(may_store)) return next;
   if (active_ != 0 || table_.has_visits() || waiting_.empty()) return std::nullopt;
   if (!std::exchange(has_asked_again_, true) && table_.try_restoring_capacity()) return table_.begin_move(may_store);
+  for (const auto& [order, each] : waiting_) {
+    if (each->scratch_of == nullptr || each->has_pins_ || !has_room_for(*each)) continue;
+    hurry(*each);  // Out of turn, as its call may then end and make room
+    return table_.begin_move(may_store);
+  }
   if (user* lost = hopeless(now)) refuse(*lost);
   return std::nullopt;
 }

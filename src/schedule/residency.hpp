@@ -61,6 +61,8 @@ class residency {
   void add(user& next, std::span<const piece_need> needs);
   void remove(user& done);
   [[nodiscard]] use_order last_order() const { return last_order_; }
+  /// Whether it would not fit beside the claims and one more, whose pieces are in order.
+  [[nodiscard]] bool is_crowded(const user& pending, std::span<const piece_need> claim) const;
 
   /// Pins its pieces, if it may start. If not and it `is_ready`, it is offered when it may.
   bool try_start(user& next, bool is_ready);
@@ -86,7 +88,7 @@ class residency {
   [[nodiscard]] bool has_room_for(const user& next) const;
   [[nodiscard]] bool is_small(std::size_t more) const;
   [[nodiscard]] bool is_fair(const user& next) const;
-  [[nodiscard]] bool is_relaxed() const { return active_ == 0 || is_stalled_; }
+  [[nodiscard]] bool is_relaxed() const;
 
   void pin(user& next);
   void unpin(user& done);
@@ -97,6 +99,7 @@ class residency {
   void look_again(user& waiting);
   void offer_deferred();
   bool try_hurrying(user& waiting);
+  void hurry(user& waiting);
   void hurry_next(duration now, bool is_idle);
   [[nodiscard]] user* hopeless(duration now);
   void refuse(user& waiting);
@@ -116,7 +119,7 @@ class residency {
   use_order starved_ = 0;         // A user that should be hurried, and lacks the room
 
   bool has_progressed_ = false;
-  bool is_stalled_ = false;
+  duration stalled_for_{};
   bool has_asked_again_ = false;  // For frames that the device once lacked
   use_order refused_up_to_ = 0;   // These were pending when patience ran out, so it is not spent on each
   duration last_progress_{};

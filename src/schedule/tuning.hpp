@@ -97,7 +97,7 @@ inline constexpr std::uint64_t crowd = 3;
 
 /// So many frames allow one piece to be fetched ahead of its user. The next user's own are fetched in any number.
 inline constexpr std::size_t frames_for_one_ahead = 16;
-/// So a call gets its scratch if that and its data fit in the other seven eighths.
+/// The one large call then has the other seven eighths for its data and scratch.
 inline constexpr std::size_t frames_for_one_of_small_calls = 8;
 /// After this long the oldest ready user is hurried, and if nothing has ended or moved, any that fits.
 inline constexpr duration patience_for_frames = std::chrono::milliseconds(250);

@@ -21,6 +21,7 @@ struct running_body {
   bool may_wait = true;
   index_t* lane_scratch_used = nullptr;  ///< Set while a call is being recorded: its scratch must outlast the task
   const running_body* outer = nullptr;
+  mutable bool has_lent_lane = false;  ///< While it waits
 };
 
 /// Has no destructor, so that it can be used while the thread or the process is ending.

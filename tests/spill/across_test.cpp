@@ -130,6 +130,23 @@ BACKEND_TEST(across, lets_a_task_wait_for_a_long_exchange) {
   other.wait();
 }
 
+BACKEND_TEST(across, fails_a_late_copy_that_needs_the_task_which_drains_it) {
+  const runtime other = make_runtime(on);
+  const error_log quiet(rt);
+  const buffer<int> x(other, 4);
+  const buffer<int> y(rt, 4);
+  const token turn(rt);
+  const gate held;
+  std::atomic<bool> has_thrown = false;
+  on_host([&, pass = held.passage()] { pass(), copy(x, y); }, turn);
+  on_host([&] { has_thrown = static_cast<bool>(throws([&] { rt.wait(); }, {"could never end"})); }, also(x));
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  held.open();
+  x.wait();
+  EXPECT_TRUE(has_thrown);
+  static_cast<void>(throws([&] { rt.wait(); }, {}));
+}
+
 BACKEND_TEST(across, fails_where_a_task_waits_for_a_copy_that_needs_it) {
   const runtime other = make_runtime(on);
   const error_log quiet(other);

@@ -211,6 +211,47 @@ TEST(residency, keeps_calls_from_waiting_for_each_others_frames) {
   }
 }
 
+user& ask_for_scratch(device_model& model, user& call, piece_index first, piece_index count) {
+  user& claim = model.add(updates(first, count), role::claim);
+  claim.scratch_of = &call;
+  model.logic.set_blocked(call, true);
+  model.starts(claim);
+  return claim;
+}
+
+TEST(residency, keeps_a_large_calls_turn_between_its_claims) {
+  device_model model(64, 128);
+  user& first = model.add(updates(0, 16), role::call);
+  user& second = model.add(updates(16, 16), role::call);
+  ASSERT_TRUE(model.starts(first));
+  EXPECT_FALSE(model.starts(second));
+  model.settle(500ms);
+  EXPECT_TRUE(ask_for_scratch(model, first, 32, 16).is_granted());
+  EXPECT_TRUE(ask_for_scratch(model, first, 48, 20).is_granted());
+  EXPECT_FALSE(model.starts(second));
+}
+
+TEST(residency, grants_a_small_calls_scratch_out_of_turn_before_it_refuses_any) {
+  device_model model(64, 128);
+  user& small = model.add(updates(0, 4), role::call);
+  user& large = model.add(updates(4, 30), role::call);
+  ASSERT_TRUE(model.starts(small) && model.starts(large));
+  const user& little = ask_for_scratch(model, small, 40, 10);
+  EXPECT_FALSE(little.is_granted());
+  EXPECT_FALSE(ask_for_scratch(model, large, 50, 32).is_granted());
+  EXPECT_TRUE(little.is_granted());
+}
+
+TEST(residency, counts_a_piece_once_that_a_task_shares_with_an_export) {
+  device_model model(8, 16);
+  const user& pending = model.add(updates(0, 6));
+  EXPECT_FALSE(model.logic.is_crowded(pending, updates(2, 6)));
+  EXPECT_TRUE(model.logic.is_crowded(pending, updates(3, 6)));
+  ASSERT_TRUE(model.starts(model.add(updates(4, 4), role::claim)));
+  EXPECT_FALSE(model.logic.is_crowded(pending, updates(4, 4)));
+  EXPECT_TRUE(model.logic.is_crowded(pending, updates(8, 1)));
+}
+
 TEST(residency, spends_its_patience_once_on_all_that_an_export_keeps_out) {
   device_model model(8, 24);
   ASSERT_TRUE(model.starts(model.add(updates(0, 5), role::claim)));

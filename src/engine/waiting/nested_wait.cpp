@@ -21,10 +21,11 @@ void note_bodies_waiting(bool are_waiting) {
   for (const running_body* body = this_thread().running; body != nullptr; body = body->outer) {
     if (body->of == nullptr) continue;
     if (pager* paging = body->owner->paging.get()) paging->set_blocked(*body->of, are_waiting);
-    if (body->of->lane == schedule::no_lane) continue;
+    if (body->of->lane == schedule::no_lane || !(are_waiting || body->has_lent_lane)) continue;
     request told(are_waiting ? request::kind::suspend_lane : request::kind::resume_lane);
     told.lane = body->of->lane;
     told.ask(body->owner->queue);
+    body->has_lent_lane = told.has_lent_lane;
   }
 }
 

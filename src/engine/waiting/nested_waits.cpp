@@ -72,11 +72,19 @@ bool nested_waits::try_begin(task& waking) {
   return true;
 }
 
-bool nested_waits::try_begin_drain(waiter& body, std::uint64_t epoch) const {
+bool nested_waits::try_begin_drain(waiter& body, std::uint64_t epoch) {
   body.nested->drains = epoch;
   if (!try_enter_wait(*body.nested)) return refuse(body);
   for (void* each : graph_.payloads()) note_needed(*static_cast<task*>(each), body.nested->remote);
+  std::erase_if(drains_, [](const auto& each) { return each.second.expired(); });
+  drains_.emplace_back(epoch, body.nested->remote);
   return true;
+}
+
+void nested_waits::note_late_need(task& child) const {
+  for (const auto& [epoch, drain] : drains_) {
+    if (const std::shared_ptr<remote_needs> wait = drain.lock(); wait && child.epoch <= epoch) note_needed(child, wait);
+  }
 }
 
 // Tasks that have not started on the data never will. The body waits for the others, where they can end meanwhile.

@@ -23,7 +23,9 @@ class nested_waits {
   /// Finishes adding a task that will wake a body, once its edges are known. Cancels it if it never could.
   void accept(task& waking);
   /// False, with the reason in the waiter, if the drain could never end.
-  bool try_begin_drain(waiter& body, std::uint64_t epoch) const;
+  bool try_begin_drain(waiter& body, std::uint64_t epoch);
+  /// A body has submitted a task that waits for another runtime. The drains that wait for the body need it too.
+  void note_late_need(task& child) const;
 
   /// A task with a helper is on its way to the workers.
   void note_ready(task& next);
@@ -44,6 +46,7 @@ class nested_waits {
   failure_tracker& failures_;
   worker_pool& workers_;
   wake_list& wakeups_;
+  std::vector<std::pair<std::uint64_t, std::weak_ptr<remote_needs>>> drains_;  // With their epochs
   std::vector<waiter*> with_news_;
   bool is_helping_ = false;
 };

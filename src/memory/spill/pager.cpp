@@ -149,7 +149,9 @@ void pager::end(const task& done) {
   task_record* known = record_of(done);
   if (known == nullptr) return;
   const session open(memory_);
-  if (known->own.what == role::call && known->own.is_granted()) takes_scratch_.try_emplace(done.body, false);
+  // Loops have no body to be known by.
+  if (known->own.what == role::call && known->own.is_granted() && done.body != nullptr)
+    takes_scratch_.try_emplace(done.body, false);
   open->remove(known->own);
   for (user& each : known->scratch) open->remove(each);
   known->scratch.clear();
@@ -196,14 +198,17 @@ void pager::hold_scratch(const task& running, const memory_block& scratch, wait_
 }
 
 void pager::await_tasks_crowded_by(const byte_box& bytes) {
-  const auto pieces = static_cast<std::size_t>(footprint({&bytes, 1}) / piece_bytes());
   session open(memory_);
+  needs_.clear();
+  list_needs(open, bytes, access_mode::read);
+  merge_needs();
+  const std::vector<schedule::piece_need> claim = needs_;
   const schedule::use_order last = open->last_order();
   const auto is_crowded = [&](const task_record& each) {
     return each.is_pending && each.own.what != role::copier && each.own.order() <= last &&
-           each.own.pieces() + exported_pieces_ + pieces > frames();
+           open->is_crowded(each.own, claim);
   };
-  for (std::size_t slot = 0; slot < tasks_.size() && pieces <= frames(); ++slot) {
+  for (std::size_t slot = 0; slot < tasks_.size() && claim.size() <= frames(); ++slot) {
     while (is_crowded(tasks_[slot]) && open.fault().empty()) open.await_change();
   }
 }
@@ -215,7 +220,6 @@ void pager::hold_export(const byte_box& bytes, bool is_writable, wait_notice not
   add_claim(open, holder.front(), bytes, is_writable);
   await_claim(open, holder.front(), 0, notice);
   std::list<user>& alike = exports_[bytes];
-  if (alike.empty()) exported_pieces_ += holder.front().pieces();
   alike.splice(alike.end(), holder);
 }
 
@@ -223,7 +227,6 @@ void pager::release_export(const byte_box& bytes) noexcept {
   const must_allocate throughout;
   const session open(memory_);
   const auto found = exports_.find(bytes);
-  if (found->second.size() == 1) exported_pieces_ -= found->second.back().pieces();
   open->remove(found->second.back());
   found->second.pop_back();
   if (found->second.empty()) exports_.erase(found);

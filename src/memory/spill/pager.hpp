@@ -87,7 +87,6 @@ class pager final : public schedule::admission {
   // Guarded by the memory's lock. Only the dispatcher adds or removes tasks, so it may look for one without that.
   std::deque<task_record> tasks_;  // By slot
   std::unordered_map<byte_box, std::list<user>, byte_box_hash> exports_;
-  std::size_t exported_pieces_ = 0;
   std::unordered_map<decltype(task::body), bool> takes_scratch_;  // For the stream calls that have run
   std::vector<offer> offers_;
   std::vector<schedule::piece_need> needs_;  // Scratch
