@@ -73,9 +73,10 @@ BACKEND_TEST(random_programs, give_the_serial_result) {
 
 BACKEND_TEST(random_programs, do_so_while_they_spill) {
   index_t fetched = 0;
+  const std::size_t largest = has_large_pieces(on) ? 5000 : 1500;
   for_seeds(14, [&](unsigned seed) {
     const runtime own = spilling_runtime(on, options_for(seed));
-    run_seed(seed, {own}, seed % 3 == 1 ? 5000 : 200, sixteenths(on, 20));
+    run_seed(seed, {own}, seed % 3 == 1 ? largest : 200, sixteenths(on, 20));
     fetched += own.stats().fetched_bytes;
   });
   EXPECT_GT(fetched, 0);
