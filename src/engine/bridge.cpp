@@ -100,13 +100,18 @@ bool bridge::arrive(side which) {
 }
 
 void bridge::run(side which) {
+  // The target's checks see only its own half run.
+  const half_state& target = own(side::target);
+  hooks* watch = which == side::source ? target.owner->diagnostics.get() : nullptr;
   std::string cause;
   try {
+    if (watch != nullptr) watch->begin_write(target.data, at_);
     copy();
   } catch (const std::exception& thrown) {
     cause = thrown.what();
   }
   const must_allocate throughout;
+  if (watch != nullptr) watch->end_write(target.data);
   const std::scoped_lock lock(mutex_);
   failure_ = cause;
   end_locked(opposite(which));

@@ -80,6 +80,23 @@ BACKEND_TEST(across, passes_a_failure_on) {
   }
 }
 
+BACKEND_TEST(across, is_no_change_to_a_borrow_in_the_eyes_of_checks) {
+  const runtime checked = make_runtime(on, {.check = true});
+  const error_log log(checked);
+  const buffer<int> x(rt, iota(4, 1));
+  std::vector<int> memory(4);
+  {
+    const auto y = borrow(checked, memory);
+    const gate held;
+    held.hold(x);
+    copy(x, y);
+    static_cast<void>(checked.stats());  // Its half is then the first to be ready
+    held.open();
+  }
+  EXPECT_EQ(memory, iota(4, 1));
+  EXPECT_TRUE(log.texts().empty());
+}
+
 BACKEND_TEST(across, refuses_bad_calls) {
   const runtime other = make_runtime(target::cpu);
   const buffer<int> x(rt, 4);

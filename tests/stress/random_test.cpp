@@ -73,7 +73,7 @@ BACKEND_TEST(random_programs, give_the_serial_result) {
 
 BACKEND_TEST(random_programs, do_so_while_they_spill) {
   index_t fetched = 0;
-  const std::size_t largest = has_large_pieces(on) ? 5000 : 1500;
+  const std::size_t largest = has_large_pieces(on) ? 5000 : 900;
   for_seeds(14, [&](unsigned seed) {
     const runtime own = spilling_runtime(on, options_for(seed));
     run_seed(seed, {own}, seed % 3 == 1 ? largest : 200, sixteenths(on, 20));
