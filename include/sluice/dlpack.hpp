@@ -152,6 +152,7 @@ template <detail::managed_tensor Tensor = DLManagedTensorVersioned, detail::arra
   const detail::region data = detail::region_of(x);
   const device on = detail::device_of(at, detail::core_of(data));
   void* first = detail::begin_export(at, data, is_writable, stream.handle);
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the device is set below
   auto* made = new detail::exported_tensor<Tensor>{};
   if (data.memory != nullptr) made->memory = detail::share(data.memory);
   made->data = data;

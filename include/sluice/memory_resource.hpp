@@ -60,7 +60,7 @@ struct erased_resource {
       of(handle).deallocate_async(address, bytes, resource_alignment, stream);
     }
   }
-  static void* copy(const void* handle) { return new H(*static_cast<const H*>(handle)); }
+  static void* copy(const void* handle) { return static_cast<void*>(new H(*static_cast<const H*>(handle))); }
   static void destroy(void* handle) { delete static_cast<H*>(handle); }
 };
 
@@ -91,7 +91,7 @@ class memory_resource {
       if (!resource) return;
     }
     calls_ = {&erased::allocate, &erased::deallocate, &erased::copy, &erased::destroy};
-    handle_ = new H(std::move(resource));
+    handle_ = static_cast<void*>(new H(std::move(resource)));
   }
   /// Copies what it keeps.
   memory_resource(const memory_resource& other)

@@ -165,7 +165,7 @@ void residency::wait(user& next) {
 }
 
 void residency::stop_waiting(user& next) {
-  if (next.watches_) watchers_.erase({*std::exchange(next.watches_, std::nullopt), next.order_});
+  if (const auto watched = std::exchange(next.watches_, std::nullopt)) watchers_.erase({*watched, next.order_});
   waiting_.erase(next.order_);
   deferred_.erase(next.order_);
   urgent_.erase(next.order_);

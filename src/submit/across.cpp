@@ -48,6 +48,7 @@ void post_bridge(const site& at, const region& from, const region& to) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): its own copies are within one runtime
 void copy_across(const site& at, const region& from, const region& to) {
   const std::array<use, 2> uses{{{.data = from}, {.data = to}}};
   for (const use& each : uses) owner_of(at, {&each, 1});

@@ -144,7 +144,7 @@ void end_export(storage_ref memory, const region& data, stream_handle stream) no
   if (data.bytes == 0 || memory.get()->owner->is_from_before_fork()) return;
   const must_allocate throughout;
   struct held {
-    storage_ref memory;
+    storage_ref kept;
     region data;
     std::shared_ptr<stream_mark> mark;  // Goes first, while its runtime is alive
 
@@ -153,7 +153,8 @@ void end_export(storage_ref memory, const region& data, stream_handle stream) no
       if (has_passed) let_move(data);
       return has_passed;
     }
-  } release{.memory = std::move(memory), .data = data, .mark = nullptr};
+  };
+  held release{.kept = std::move(memory), .data = data, .mark = nullptr};
   try {
     release.mark = data.memory->owner->device->mark(stream);
   } catch (const error&) {  // NOLINT(bugprone-empty-catch): the device is lost, and its work with it

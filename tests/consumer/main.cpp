@@ -4,9 +4,13 @@
 #include <sluice/loop.hpp>
 #include <sluice/sluice.hpp>
 
+namespace {
+
 struct tally {
   sluice::index_t* sum;
 };
+
+}  // namespace
 
 int main() {
   const sluice::scalar<sluice::index_t> total(0);

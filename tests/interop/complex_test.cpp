@@ -3,6 +3,8 @@
 
 #include "support/harness.hpp"
 
+namespace {
+
 // As programs wrote them before Sluice had its own.
 namespace with_a_function {
 inline float abs(sluice::complex<float> /*z*/) { return -1; }
@@ -24,6 +26,8 @@ float abs(Z /*z*/) {
 }
 inline float answer() { return abs(sluice::complex<float>{3, 4}); }
 }  // namespace with_any_type
+
+}  // namespace
 
 namespace sluice::test {
 namespace {

@@ -49,7 +49,7 @@ class producer {
   struct described {
     std::vector<index_t> shape;
     std::vector<index_t> strides;
-    DLManagedTensorVersioned tensor{};
+    DLManagedTensorVersioned tensor{};  // NOLINT(bugprone-invalid-enum-default-initialization): `tensor()` sets it
   };
 
   runtime home_;

@@ -93,6 +93,7 @@ std::vector<std::vector<piece_need>> sweeps(int passes, piece_index pieces, piec
 
 std::vector<piece_need> updates(piece_index first, piece_index count) {
   std::vector<piece_need> made;
+  made.reserve(count);
   for (piece_index k = 0; k < count; ++k) made.push_back({.piece = first + k, .writes = true});
   return made;
 }
@@ -186,6 +187,7 @@ TEST(residency, refuses_only_what_a_blocked_body_keeps_out) {
 TEST(residency, keeps_calls_from_waiting_for_each_others_frames) {
   device_model model(32, 128);
   std::vector<user*> calls;
+  calls.reserve(8);
   for (piece_index k = 0; k < 8; ++k) calls.push_back(&model.add(updates(4 * k, 4), role::call));
   std::vector<user*> running;
   for (std::size_t ended = 0; ended < calls.size(); ++ended) {
@@ -194,6 +196,7 @@ TEST(residency, keeps_calls_from_waiting_for_each_others_frames) {
     }
     ASSERT_FALSE(running.empty());
     std::vector<user*> claims;
+    claims.reserve(running.size());
     for (user* each : running) {
       model.logic.set_blocked(*each, true);
       claims.push_back(&model.add(updates(32 + 24 * static_cast<piece_index>(claims.size() % 4), 24), role::claim));

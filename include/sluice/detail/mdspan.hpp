@@ -48,6 +48,7 @@ M mdspan_over(typename M::element_type* first, const Handle& x, const site& at) 
   }
   const M made(first, mapping_like<M>(x, std::make_index_sequence<Handle::rank>{}));
   for (int d = 0; d < Handle::rank && !x.empty(); ++d) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an index may have 8 bits
     const auto stride = static_cast<index_t>(made.stride(static_cast<std::size_t>(d)));
     if (x.extent(d) > 1 && stride != x.stride(d)) {
       reject(at, "dimension {} of the data has stride {}, and that of its mdspan {}. Use layout_stride",

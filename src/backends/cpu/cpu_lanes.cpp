@@ -96,7 +96,7 @@ void cpu_lanes::run_here(const task& kernel) {
   pool_.share_out(
       divide_up(kernel.items, piece),
       [](const void* context, index_t i) { (*static_cast<decltype(run_one)*>(context))(i); }, &run_one,
-      &kernel.code->entry);
+      static_cast<const void*>(&kernel.code->entry));
 }
 
 void cpu_lanes::push(schedule::lane_index lane, step next) {

@@ -157,7 +157,7 @@ void thread_pool::deal(job& of, const item_range& range, double total_ns, std::s
 
 // Other jobs may hold the threads that are awake for any time, so those do not count.
 void thread_pool::deal_among_sleepers(job& of, const item_range& range, double total_ns, int wanted) {
-  std::unique_lock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const int awake = static_cast<int>(beds_.size()) - sleepers_;
   int free = awake;
   for (std::uint64_t left = occupied_; left != 0; left &= left - 1) {

@@ -38,7 +38,7 @@ capabilities capabilities_of(int ordinal) {
     check(cudaDeviceGetAttribute(&value, which, ordinal), "cudaDeviceGetAttribute");
     return value;
   };
-  const int architecture = 10 * ask(cudaDevAttrComputeCapabilityMajor) + ask(cudaDevAttrComputeCapabilityMinor);
+  const int architecture = architecture_of(ordinal);
   int has_virtual_memory = 0;  // The runtime has no name for this one
   check_driver(find_in_driver<PFN_cuDeviceGetAttribute_v2000>("cuDeviceGetAttribute")(
                    &has_virtual_memory, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, ordinal),
@@ -71,6 +71,14 @@ capabilities masked(capabilities real, std::string_view names) {
     }
   }
   return real;
+}
+
+int architecture_of(int ordinal) noexcept {
+  int major = 0;
+  int minor = 0;
+  ignore(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal));
+  ignore(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, ordinal));
+  return 10 * major + minor;
 }
 
 bool can_reach(int ordinal, int peer) noexcept {

@@ -25,6 +25,8 @@ struct capabilities {
 
 /// What the GPU says, less what `SLUICE_TEST_MASK` names.
 capabilities capabilities_of(int ordinal);
+/// That one member, for the text of an error.
+int architecture_of(int ordinal) noexcept;
 
 /// As of a GPU that lacks what the list names, between commas. Throws for an unknown name.
 capabilities masked(capabilities real, std::string_view names);

@@ -154,7 +154,7 @@ std::string detail::cuda_failure_text(int status) {
   const auto known = static_cast<cudaError_t>(status);
   std::string text = std::string(cudaGetErrorString(known)) + " (" + cudaGetErrorName(known) + ")";
   if (int ordinal = 0; cuda::means_missing_code(known) && cudaGetDevice(&ordinal) == cudaSuccess) {
-    text += ". The kernel has " + cuda::advice_on_missing_code(cuda::capabilities_of(ordinal).architecture);
+    text += ". The kernel has " + cuda::advice_on_missing_code(cuda::architecture_of(ordinal));
   }
   return text;
 }

@@ -67,7 +67,7 @@ char* address_space::allocate(index_t bytes) {
   return pieces_[first].address + begin % piece_bytes_;
 }
 
-std::vector<schedule::piece_index> address_space::free(char* address, index_t bytes) {
+std::vector<schedule::piece_index> address_space::free(const char* address, index_t bytes) {
   auto begin = reinterpret_cast<index_t>(address);
   index_t end = begin + rounded(bytes);
   std::vector<schedule::piece_index> emptied;

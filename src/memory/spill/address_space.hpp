@@ -21,7 +21,7 @@ class address_space {
   /// Null if there are none. A range of a piece or more has its pieces to itself.
   char* allocate(index_t bytes);
   /// Returns the pieces in which nothing is left.
-  std::vector<schedule::piece_index> free(char* address, index_t bytes);
+  std::vector<schedule::piece_index> free(const char* address, index_t bytes);
 
   [[nodiscard]] bool holds(index_t address) const;
   /// For an address that it holds.

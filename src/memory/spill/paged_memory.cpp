@@ -191,44 +191,53 @@ void paged_memory::serve() {
   }
 }
 
+void paged_memory::pass_frame(const piece_move& move, const move_end& victim, const move_end& target) {
+  if (move.stores) {
+    device_.copy_now({.to = victim.of->block, .from = victim.address, .bytes = piece_bytes_}, memory_kind::pageable,
+                     memory_kind::device);
+  }
+  if (move.victim) mappings_->unmap(victim.address, piece_bytes_);
+  const auto frame = move.victim ? std::exchange(victim.of->frame, std::nullopt) : mappings_->make_frame(piece_bytes_);
+  if (!frame) return;
+  if (!move.target) return mappings_->destroy_frame(*frame);
+  try {
+    mappings_->map(target.address, piece_bytes_, *frame);
+  } catch (...) {
+    mappings_->destroy_frame(*frame);
+    throw;
+  }
+  target.of->frame = frame;
+  if (move.loads) {
+    device_.copy_now({.to = target.address, .from = target.of->block, .bytes = piece_bytes_}, memory_kind::device,
+                     memory_kind::pageable);
+  }
+}
+
 void paged_memory::carry_out(const piece_move& move, lock_type& lock) {
-  const auto address_of = [&](auto which) { return which ? addresses_.address_of(*which) : nullptr; };
-  char* const victim = address_of(move.victim);
-  char* const target = address_of(move.target);
   place nowhere;
-  place& out = move.victim ? places_[*move.victim] : nowhere;
-  place& in = move.target ? places_[*move.target] : nowhere;
-  if (move.stores && out.block == nullptr) out.block = store_.take();
+  const auto end_at = [&](std::optional<piece_index> which) {
+    return which ? move_end{.address = addresses_.address_of(*which), .of = &places_[*which]}
+                 : move_end{.address = nullptr, .of = &nowhere};
+  };
+  const move_end victim = end_at(move.victim);
+  const move_end target = end_at(move.target);
+  if (move.stores && victim.of->block == nullptr) victim.of->block = store_.take();
   const site at = move.user != nullptr ? static_cast<const task*>(move.user)->at : site();
   const clock::time_point began = clock::now();
 
   // Nobody else looks at a piece that is moving.
   lock.unlock();
-  std::optional<virtual_memory::frame> frame;
   try {
-    if (move.stores)
-      device_.copy_now({.to = out.block, .from = victim, .bytes = piece_bytes_}, memory_kind::pageable,
-                       memory_kind::device);
-    if (victim != nullptr) mappings_->unmap(victim, piece_bytes_);
-    frame = victim != nullptr ? std::exchange(out.frame, std::nullopt) : mappings_->make_frame(piece_bytes_);
-    if (frame && target != nullptr) {
-      mappings_->map(target, piece_bytes_, *frame);
-      in.frame = std::exchange(frame, std::nullopt);
-      if (move.loads)
-        device_.copy_now({.to = target, .from = in.block, .bytes = piece_bytes_}, memory_kind::device,
-                         memory_kind::pageable);
-    }
+    pass_frame(move, victim, target);
   } catch (...) {
-    if (frame) mappings_->destroy_frame(*frame);
-    const auto mapped = victim == nullptr ? std::exchange(in.frame, std::nullopt) : std::nullopt;
-    if (mapped) drop_frame(target, *mapped);
+    const auto mapped = move.victim ? std::nullopt : std::exchange(target.of->frame, std::nullopt);
+    if (mapped) drop_frame(target.address, *mapped);
     lock.lock();
-    if (victim == nullptr) table().undo_move(move, false);
+    if (!move.victim) table().undo_move(move, false);
     has_changed_.notify_all();
     throw;
   }
-  if (frame) mappings_->destroy_frame(*frame);
-  const bool is_full = target != nullptr && !in.frame;
+  const bool is_full = move.target && !target.of->frame;
   if (hooks_ != nullptr && !is_full && (move.stores || move.loads)) {
     hooks_->on_remark(at, {.what = move.is_repeat ? remark::kind::repeated_move : remark::kind::move,
                            .cost = clock::now() - began,

@@ -81,6 +81,11 @@ class paged_memory final : public memory_source, public copier {
     char* block = nullptr;  // On the host. It may be out of date.
   };
 
+  struct move_end {
+    char* address;
+    place* of;
+  };
+
   /// A run of bytes that all lie on one side, and stay there while this lasts.
   class visit;
 
@@ -93,6 +98,7 @@ class paged_memory final : public memory_source, public copier {
   void serve();
   /// Unlocks meanwhile. If it throws with a victim, contents may be lost.
   void carry_out(const schedule::piece_move& move, lock_type& lock);
+  void pass_frame(const schedule::piece_move& move, const move_end& victim, const move_end& target);
   void note_full(const schedule::piece_move& failed);
   void end_move(const schedule::piece_move& done);
   void drop_frame(char* address, virtual_memory::frame mapped) noexcept;

@@ -68,7 +68,7 @@ class loop_graph {
   void add_idling_steps(cursor& place, const open_loop& within);
   void add_switched_steps(cursor& place, open_loop& within);
   /// Returns the nodes that have no gate.
-  std::span<const cudaGraphNode_t> add_again(cursor& place, const step_part& part, loop_control* loop);
+  static std::span<const cudaGraphNode_t> add_again(cursor& place, const step_part& part, loop_control* loop);
   void load_call(call_nodes& nodes, task& call);
   graph_handle captured(task& call) const;
 
