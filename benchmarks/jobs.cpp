@@ -19,7 +19,7 @@ void run_jobs(benchmark::State& state, int threads, int batch, const job& one) {
       int expected = thread;
       for (;;) {
         line.arrive_and_wait();
-        if (jobs_each == 0) return;
+        if (jobs_each == 0) break;
         for (int k = 0; k < jobs_each; ++k) one(thread, host);
         expected += job_kernels * jobs_each;
         line.arrive_and_wait();
