@@ -25,8 +25,12 @@ sluice_warnings(test_kernels)
 add_library(test_harness STATIC support/harness.cpp)
 target_include_directories(test_harness PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_harness PUBLIC test_kernels GTest::gtest_main)
-# Optimising the tests themselves would take longer than running them.
-target_compile_options(test_harness PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-Og -Wno-dangling-else>)
+# Optimising the tests themselves would take longer than running them. With AddressSanitizer's checks, even -Og does.
+set(optimisation -Og)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=address)
+  set(optimisation -O0)
+endif()
+target_compile_options(test_harness PUBLIC $<$<COMPILE_LANGUAGE:CXX>:${optimisation} -Wno-dangling-else>)
 sluice_warnings(test_harness)
 
 # A program of the back-end suite. KERNELS have tasks for both back ends, and GPU needs CUDA.

@@ -1,6 +1,6 @@
 add_executable(example_tests cavity_test.cpp chart_test.cpp correlate_test.cpp mixture_test.cpp table_test.cpp)
 target_link_libraries(example_tests PRIVATE cavity_flow correlate_jobs mixture_fit GTest::gtest_main)
-target_compile_options(example_tests PRIVATE -Og)
+target_compile_options(example_tests PRIVATE ${optimisation})
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize OR (SLUICE_CUDA AND CMAKE_CUDA_FLAGS_RELEASE MATCHES "-O0"))
   set(is_full_speed 0)
 else()
