@@ -34,7 +34,7 @@ class paged_memory::visit {
   visit& operator=(const visit&) = delete;
   ~visit() {
     const must_allocate throughout;
-    const session open(memory_);
+    const locked_residency open(memory_);
     for (schedule::piece_index k = 0; k < count_; ++k) memory_.table().end_visit(first_ + k);
   }
 

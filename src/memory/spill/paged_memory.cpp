@@ -273,7 +273,7 @@ void paged_memory::count(runtime_stats& stats) {
   stats.fetched_bytes = loaded_pieces_ * piece_bytes_;
 }
 
-void paged_memory::session::await_change() {
+void paged_memory::locked_residency::await_change() {
   memory_.attend();
   if (fault().empty()) memory_.has_changed_.wait_for(lock_, tuning::look_at_waiting_users);
 }

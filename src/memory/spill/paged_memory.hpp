@@ -47,12 +47,12 @@ class paged_memory final : public memory_source, public copier {
   void count(runtime_stats& stats);
 
   /// The residency, while this lasts. Afterwards, all that is due is set going.
-  class session {
+  class locked_residency {
    public:
-    explicit session(paged_memory& memory) : memory_(memory), lock_(memory.mutex_) {}
-    session(const session&) = delete;
-    session& operator=(const session&) = delete;
-    ~session() { memory_.attend(); }
+    explicit locked_residency(paged_memory& memory) : memory_(memory), lock_(memory.mutex_) {}
+    locked_residency(const locked_residency&) = delete;
+    locked_residency& operator=(const locked_residency&) = delete;
+    ~locked_residency() { memory_.attend(); }
 
     [[nodiscard]] schedule::residency* operator->() const { return &memory_.residency_; }
     [[nodiscard]] schedule::piece_index piece_at(index_t address) const { return memory_.addresses_.piece_at(address); }

@@ -46,7 +46,7 @@ std::vector<pager::offer> pager::stop(const std::string& cause) {
   std::vector<offer> waiting;
   if (std::exchange(is_stopped_, true)) return waiting;
   memory_.stop(cause);
-  const session open(memory_);
+  const locked_residency open(memory_);
   waiting = std::exchange(offers_, {});
   for (const task_record& each : tasks_) {
     if (each.is_pending) waiting.push_back({static_cast<task*>(each.own.payload)->id, {}});
@@ -69,13 +69,13 @@ void pager::take_offers(std::vector<user*>& offered) {
 }
 
 std::string pager::take_news(std::vector<offer>& offers) {
-  const session open(memory_);
+  const locked_residency open(memory_);
   has_news_ = false;
   offers = std::exchange(offers_, {});
   return open.fault();
 }
 
-void pager::list_needs(const session& open, const byte_box& bytes, access_mode mode) {
+void pager::list_needs(const locked_residency& open, const byte_box& bytes, access_mode mode) {
   const index_t piece = memory_.piece_bytes();
   const bool may_overwrite = mode == access_mode::overwrite && bytes.merged().is_range();
   const index_t first = bytes.begin / piece;
@@ -106,7 +106,7 @@ void pager::merge_needs() {
 void pager::accept(task& next, bool is_nested) {
   const bool is_call = next.holds_lane() && next.op->started_by != starter::dispatcher;
   if (next.op->started_by == starter::nobody || !(is_call || has_paged_data(next))) return;
-  const session open(memory_);
+  const locked_residency open(memory_);
   needs_.clear();
   // A task that a body waits for is left out if that wait could never end. What it would overwrite then stays sound.
   const bool may_do_nothing = next.is_nested || (next.op->is_loop && loop_plan::of(next).may_take_no_step());
@@ -133,7 +133,7 @@ bool pager::try_start(void* payload, bool is_ready) {
   const task& next = *static_cast<task*>(payload);
   task_record* known = record_of(next);
   if (known == nullptr || next.is_cancelled || is_stopped_) return true;
-  const session open(memory_);
+  const locked_residency open(memory_);
   if (known->own.what == role::call && known->own.is_idle()) {
     const auto seen = takes_scratch_.find(next.body);
     if (seen != takes_scratch_.end() && !seen->second) known->own.what = role::task;
@@ -142,13 +142,13 @@ bool pager::try_start(void* payload, bool is_ready) {
 }
 
 void pager::withdraw(void* payload) {
-  if (task_record* known = record_of(*static_cast<task*>(payload))) session(memory_)->withdraw(known->own);
+  if (task_record* known = record_of(*static_cast<task*>(payload))) locked_residency(memory_)->withdraw(known->own);
 }
 
 void pager::end(const task& done) {
   task_record* known = record_of(done);
   if (known == nullptr) return;
-  const session open(memory_);
+  const locked_residency open(memory_);
   // Loops have no body to be known by.
   if (known->own.what == role::call && known->own.is_granted() && done.body != nullptr)
     takes_scratch_.try_emplace(done.body, false);
@@ -159,11 +159,11 @@ void pager::end(const task& done) {
 }
 
 void pager::set_blocked(const task& running, bool is_blocked) {
-  const session open(memory_);
+  const locked_residency open(memory_);
   if (task_record* known = record_of(running)) open->set_blocked(known->own, is_blocked);
 }
 
-void pager::add_claim(const session& open, user& holder, const byte_box& bytes, bool writes) {
+void pager::add_claim(const locked_residency& open, user& holder, const byte_box& bytes, bool writes) {
   needs_.clear();
   list_needs(open, bytes, writes ? access_mode::update : access_mode::read);
   merge_needs();
@@ -173,7 +173,7 @@ void pager::add_claim(const session& open, user& holder, const byte_box& bytes, 
 }
 
 // `beside` counts the pieces that the same task holds already.
-void pager::await_claim(session& open, user& holder, std::size_t beside, wait_notice notice) {
+void pager::await_claim(locked_residency& open, user& holder, std::size_t beside, wait_notice notice) {
   const auto is_settled = [&] { return open->try_start(holder, true) || holder.is_refused() || !open.fault().empty(); };
   if (holder.pieces() <= frames() && !is_settled()) {
     open.unlocked([&] { notice(true); });
@@ -189,7 +189,7 @@ void pager::await_claim(session& open, user& holder, std::size_t beside, wait_no
 void pager::hold_scratch(const task& running, const memory_block& scratch, wait_notice notice) {
   const must_allocate throughout;
   const auto begin = reinterpret_cast<index_t>(scratch.address);
-  session open(memory_);
+  locked_residency open(memory_);
   task_record& known = tasks_.at(running.id.slot);
   takes_scratch_[running.body] = true;
   known.scratch.emplace_back().scratch_of = &known.own;
@@ -198,7 +198,7 @@ void pager::hold_scratch(const task& running, const memory_block& scratch, wait_
 }
 
 void pager::await_tasks_crowded_by(const byte_box& bytes) {
-  session open(memory_);
+  locked_residency open(memory_);
   needs_.clear();
   list_needs(open, bytes, access_mode::read);
   merge_needs();
@@ -216,7 +216,7 @@ void pager::await_tasks_crowded_by(const byte_box& bytes) {
 void pager::hold_export(const byte_box& bytes, bool is_writable, wait_notice notice) {
   const must_allocate throughout;
   std::list<user> holder(1);
-  session open(memory_);
+  locked_residency open(memory_);
   add_claim(open, holder.front(), bytes, is_writable);
   await_claim(open, holder.front(), 0, notice);
   std::list<user>& alike = exports_[bytes];
@@ -225,7 +225,7 @@ void pager::hold_export(const byte_box& bytes, bool is_writable, wait_notice not
 
 void pager::release_export(const byte_box& bytes) noexcept {
   const must_allocate throughout;
-  const session open(memory_);
+  const locked_residency open(memory_);
   const auto found = exports_.find(bytes);
   open->remove(found->second.back());
   found->second.pop_back();

@@ -61,7 +61,7 @@ class pager final : public schedule::admission {
 
  private:
   using user = schedule::residency::user;
-  using session = paged_memory::session;
+  using locked_residency = paged_memory::locked_residency;
 
   struct task_record {
     user own;
@@ -69,10 +69,10 @@ class pager final : public schedule::admission {
     bool is_pending = false;
   };
 
-  void list_needs(const session& open, const byte_box& bytes, access_mode mode);
+  void list_needs(const locked_residency& open, const byte_box& bytes, access_mode mode);
   void merge_needs();
-  void add_claim(const session& open, user& holder, const byte_box& bytes, bool writes);
-  void await_claim(session& open, user& holder, std::size_t beside, wait_notice notice);
+  void add_claim(const locked_residency& open, user& holder, const byte_box& bytes, bool writes);
+  void await_claim(locked_residency& open, user& holder, std::size_t beside, wait_notice notice);
   [[nodiscard]] std::size_t frames() const { return static_cast<std::size_t>(room() / piece_bytes()); }
   void take_offers(std::vector<user*>& offered);
   [[nodiscard]] task_record* record_of(const task& of);
