@@ -102,6 +102,14 @@ void pager::merge_needs() {
   needs_.resize(kept);
 }
 
+const std::vector<schedule::piece_need>& pager::needs_of(const locked_residency& open, const byte_box& bytes,
+                                                         access_mode mode) {
+  needs_.clear();
+  list_needs(open, bytes, mode);
+  merge_needs();
+  return needs_;
+}
+
 // A stream call with no data may still take scratch.
 void pager::accept(task& next, bool is_nested) {
   const bool is_call = next.holds_lane() && next.op->started_by != starter::dispatcher;
@@ -164,12 +172,9 @@ void pager::set_blocked(const task& running, bool is_blocked) {
 }
 
 void pager::add_claim(const locked_residency& open, user& holder, const byte_box& bytes, bool writes) {
-  needs_.clear();
-  list_needs(open, bytes, writes ? access_mode::update : access_mode::read);
-  merge_needs();
   holder.what = role::claim;
   holder.is_nested = true;
-  open->add(holder, needs_);
+  open->add(holder, needs_of(open, bytes, writes ? access_mode::update : access_mode::read));
 }
 
 // `beside` counts the pieces that the same task holds already.
@@ -199,10 +204,7 @@ void pager::hold_scratch(const task& running, const memory_block& scratch, wait_
 
 void pager::await_tasks_crowded_by(const byte_box& bytes) {
   locked_residency open(memory_);
-  needs_.clear();
-  list_needs(open, bytes, access_mode::read);
-  merge_needs();
-  const std::vector<schedule::piece_need> claim = needs_;
+  const std::vector<schedule::piece_need> claim = needs_of(open, bytes, access_mode::read);  // Kept across waits
   const schedule::use_order last = open->last_order();
   const auto is_crowded = [&](const task_record& each) {
     return each.is_pending && each.own.what != role::copier && each.own.order() <= last &&

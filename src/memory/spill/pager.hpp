@@ -71,6 +71,9 @@ class pager final : public schedule::admission {
 
   void list_needs(const locked_residency& open, const byte_box& bytes, access_mode mode);
   void merge_needs();
+  /// In order of pieces. Valid until the lock is given up, or the next call.
+  const std::vector<schedule::piece_need>& needs_of(const locked_residency& open, const byte_box& bytes,
+                                                    access_mode mode);
   void add_claim(const locked_residency& open, user& holder, const byte_box& bytes, bool writes);
   void await_claim(locked_residency& open, user& holder, std::size_t beside, wait_notice notice);
   [[nodiscard]] std::size_t frames() const { return static_cast<std::size_t>(room() / piece_bytes()); }
