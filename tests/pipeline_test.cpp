@@ -212,7 +212,8 @@ TEST(streaming_copy, moves_its_bytes_and_no_others_at_any_alignment) {
       std::vector<std::byte> got(bytes + 200, std::byte{0xA5});
       std::vector<std::byte> expected = got;
       std::ranges::copy(from, &expected[shift]);
-      detail::streaming_copy(&got[shift], from.data(), bytes);
+      detail::streaming_copy(&got[shift], from.data(), bytes,
+                             shift % 2 == 0 ? detail::copy_source::kept : detail::copy_source::demoted);
       ASSERT_TRUE(got == expected) << bytes << " bytes at " << shift;
     }
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <utility>
 
 #include "backends/cuda/tuning.hpp"
 #include "base/cores.hpp"
@@ -53,8 +52,10 @@ void staging_threads::copy_pageable(const copy_arguments& copy, bool is_upload) 
   }));
   if (pieces > 1 && !threads_.empty()) {
     shared_.push_back(&mine);
+    uploads_ += is_upload ? 1 : 0;
     for (std::size_t woken = 0; woken < std::min(pieces, threads_.size()); ++woken) has_jobs_.notify_one();
     mine.ended.wait(lock, [&] { return mine.finished == copy.bytes; });
+    uploads_ -= is_upload ? 1 : 0;
   } else if (pieces > 0) {
     lock.unlock();
     job_queue own{&mine};
@@ -118,7 +119,7 @@ staging_threads::copy_stream* staging_threads::acquire() {
 // The link stands idle while the last slabs of a download are emptied, so those are smaller.
 index_t staging_threads::next_bytes(const job& of, bool is_alone) const {
   const index_t left = of.copy.bytes - of.claimed;
-  const bool tapers = is_alone && !of.is_upload && of.copy.bytes >= tuning::staging_turn;
+  const bool tapers = is_alone && of.copy.bytes >= tuning::staging_turn;
   const auto share = static_cast<index_t>(std::bit_floor(static_cast<std::size_t>(left) / most_threads_));
   return std::min(left,
                   tapers ? std::clamp(share, tuning::least_staged_piece, tuning::slab_bytes) : tuning::slab_bytes);
@@ -126,14 +127,18 @@ index_t staging_threads::next_bytes(const job& of, bool is_alone) const {
 
 // Staging threads change direction with each piece if they can. If they took jobs in order, a pipeline's chunks
 // would travel as a convoy, and use one direction of the link at a time.
-staging_threads::piece staging_threads::claim(job_queue& jobs, bool prefers_upload, bool may_download) {
+staging_threads::piece staging_threads::claim(job_queue& jobs, bool prefers_upload, std::size_t downloads_ahead) {
   const std::scoped_lock lock(mutex_);
   if (jobs.empty()) return {};
-  const auto preferred = std::ranges::find(jobs, prefers_upload || !may_download, &job::is_upload);
+  const auto preferred = std::ranges::find(jobs, prefers_upload, &job::is_upload);
   const auto place = preferred != jobs.end() ? preferred : jobs.begin();
   job& oldest = **place;
-  if (!oldest.is_upload && !may_download) return {};
-  const piece next{.of = &oldest, .offset = oldest.claimed, .bytes = next_bytes(oldest, jobs.size() == 1)};
+  const bool is_one_way = !oldest.is_upload && uploads_ == 0;
+  if (is_one_way && &jobs == &shared_ && downloads_ahead >= tuning::most_staging_threads / most_threads_) return {};
+  const piece next{.of = &oldest,
+                   .offset = oldest.claimed,
+                   .bytes = next_bytes(oldest, is_one_way && jobs.size() == 1),
+                   .is_one_way = is_one_way};
   oldest.claimed += next.bytes;
   // A long copy lets the others by from time to time.
   const bool is_whole = oldest.claimed == oldest.copy.bytes;
@@ -145,12 +150,10 @@ staging_threads::piece staging_threads::claim(job_queue& jobs, bool prefers_uplo
 // CUDA is called only while a piece is claimed, and so while its caller still waits.
 void staging_threads::work_through(job_queue& jobs) {
   std::deque<transfer> transfers;
-  const std::size_t most_downloads =
-      &jobs == &shared_ ? tuning::most_staging_threads / most_threads_ : tuning::slabs_for_a_copy_stream;
   auto claim_next = [&, was_upload = false]() mutable {
     const auto downloads =
         std::ranges::count_if(transfers, [](const transfer& each) { return !each.what.of->is_upload; });
-    const piece taken = claim(jobs, !was_upload, std::cmp_less(downloads, most_downloads));
+    const piece taken = claim(jobs, !was_upload, static_cast<std::size_t>(downloads));
     was_upload = taken.of != nullptr && taken.of->is_upload;
     return taken;
   };
@@ -162,7 +165,8 @@ void staging_threads::work_through(job_queue& jobs) {
     scope.reset();
     return report(next, failure);
   }
-  // The slab used last is at the back. It may still be in the core's cache, which helps an upload and slows a download.
+  // The slab used last is at the back. It may still be in the core's cache, which slows a stream of downloads. With
+  // traffic both ways the host's memory is the limit, and fewer slabs in use spare it.
   std::deque<slot*> free;
   for (slot& each : own->slots) free.push_back(&each);
   const auto has_arrived = [](const transfer& each) {
@@ -170,7 +174,7 @@ void staging_threads::work_through(job_queue& jobs) {
   };
   for (;;) {
     if (next.of != nullptr) {
-      slot* through = next.of->is_upload ? free.back() : free.front();
+      slot* through = next.is_one_way ? free.front() : free.back();
       std::erase(free, through);
       transfer& begun = transfers.emplace_back(transfer{.what = next, .through = through, .failure = nullptr});
       begun.failure = failure_of([&] { begin(next, *begun.through, own->queue.get()); });
@@ -219,7 +223,7 @@ void staging_threads::complete(const transfer& begun, cudaStream_t queue) {
   const auto bytes = static_cast<std::size_t>(what.bytes);
   // A copy of one piece is made by the thread that wants it.
   if (what.bytes == what.of->copy.bytes) return void(std::memcpy(to, begun.through->slab.get(), bytes));
-  streaming_copy(to, begun.through->slab.get(), bytes);
+  streaming_copy(to, begun.through->slab.get(), bytes, what.is_one_way ? copy_source::demoted : copy_source::kept);
 }
 
 void staging_threads::report(const piece& ended, std::exception_ptr failure) {

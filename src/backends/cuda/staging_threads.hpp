@@ -48,6 +48,7 @@ class staging_threads {
     job* of = nullptr;
     index_t offset = 0;
     index_t bytes = 0;
+    bool is_one_way = false;  ///< It is a download, and no upload is under way
   };
 
   /// A piece on its way.
@@ -64,7 +65,7 @@ class staging_threads {
   void work_through(job_queue& jobs);
   copy_stream* acquire();
   void release(copy_stream* own);
-  piece claim(job_queue& jobs, bool prefers_upload, bool may_download);
+  piece claim(job_queue& jobs, bool prefers_upload, std::size_t downloads_ahead);
   [[nodiscard]] index_t next_bytes(const job& of, bool is_alone) const;
   static void begin(const piece& next, const slot& through, cudaStream_t queue);
   static void complete(const transfer& begun, cudaStream_t queue);
@@ -76,6 +77,7 @@ class staging_threads {
   std::condition_variable has_jobs_;
   std::condition_variable has_stream_;
   job_queue shared_;
+  int uploads_ = 0;  // Unfinished ones that are shared out
   std::vector<std::unique_ptr<copy_stream>> streams_;
   std::vector<copy_stream*> idle_streams_;
   std::vector<std::thread> threads_;

@@ -45,8 +45,8 @@ inline constexpr std::size_t unspilled_divisor = 16;
 
 /// One thread cannot fill the link from pageable memory. Up to three quarters of the cores share a large copy.
 inline constexpr std::size_t most_staging_threads = 12;
-/// A thread fills or empties one of its slabs while the others are on the link. It takes only its share of 12 downloads
-/// ahead: more would arrive together at the end.
+/// A thread fills or empties one of its slabs while the others are on the link. If nothing is uploaded, it takes only
+/// its share of 12 downloads ahead: more would arrive together at the end.
 inline constexpr std::size_t slabs_for_a_copy_stream = 4;
 inline constexpr index_t least_staged_piece = 256 * kib;
 /// A long copy lets others by after each such part.
