@@ -41,16 +41,28 @@ void time_rod(benchmark::State& state, index_t cells, index_t steps, const Take&
   while (state.KeepRunningBatch(steps)) take(u, v);
 }
 
-void rod_with_openmp(benchmark::State& state, index_t cells, index_t steps) {
+using rod_sweep = void (*)(const float* from, float* to, index_t cells);
+
+void rod_with_openmp(benchmark::State& state, index_t cells, index_t steps, rod_sweep sweep) {
   time_rod(state, cells, steps, [&](std::vector<float>& u, std::vector<float>& v) {
     float* from = u.data();
     float* to = v.data();
-    for (index_t step = 0; step < steps; ++step, std::swap(from, to)) {
-#pragma omp parallel for simd schedule(static)
-      for (index_t i = 1; i < cells - 1; ++i) to[i] = smoothed(from[i - 1], from[i], from[i + 1]);
-    }
+    for (index_t step = 0; step < steps; ++step, std::swap(from, to)) sweep(from, to, cells);
   });
 }
+
+void plain_sweep(const float* from, float* to, index_t cells) {
+#pragma omp parallel for simd schedule(static)
+  for (index_t i = 1; i < cells - 1; ++i) to[i] = smoothed(from[i - 1], from[i], from[i + 1]);
+}
+
+#ifdef __x86_64__
+/// `iterate` uses AVX2 for its tiles where the processor has it.
+__attribute__((target("avx2"))) void sweep_with_avx2(const float* from, float* to, index_t cells) {
+#pragma omp parallel for simd schedule(static)
+  for (index_t i = 1; i < cells - 1; ++i) to[i] = smoothed(from[i - 1], from[i], from[i + 1]);
+}
+#endif
 
 void rod_with_sluice(benchmark::State& state, index_t cells, index_t steps, bool iterates) {
   const sluice::runtime cpu({.device = sluice::device::cpu});
@@ -104,8 +116,14 @@ void add_rod(const std::string& group, int power, index_t steps, bool iterates) 
     rod_with_sluice(state, cells, steps, iterates);
   })->UseRealTime();
   add(name + "/openmp", needs::nothing, [=](benchmark::State& state) {
-    rod_with_openmp(state, cells, steps);
+    rod_with_openmp(state, cells, steps, plain_sweep);
   })->UseRealTime();
+#ifdef __x86_64__
+  if (!iterates || !__builtin_cpu_supports("avx2")) return;
+  add(name + "/openmp_avx2", needs::nothing, [=](benchmark::State& state) {
+    rod_with_openmp(state, cells, steps, sweep_with_avx2);
+  })->UseRealTime();
+#endif
 }
 
 const registrar cpu_loops([] {

@@ -38,6 +38,8 @@ constexpr costs on_a_cpu{.launch = 25'000,
                          .cached_byte = 0.05,
                          .uncached_byte = 0.4};
 
+/// What a thread can count on in its core's first cache, which it may share with another.
+constexpr index_t first_cache_bytes = index_t{24} << 10;
 /// Four elements of 4 bytes make the widest load.
 constexpr index_t column_multiple = 4;
 // These bound a launch even if the function is a thousand times heavier than a light stencil.
@@ -85,7 +87,11 @@ struct stage_cost {
 stage_cost cost_of_a_stage(const costs& of, const tile_problem& problem, const tile_plan& plan) {
   const double cell = problem.rank == 1 ? 0.6 : 1;
   const double cells = mean_cells(problem, plan);
-  if (!problem.on_gpu) return {of.barrier, cells * cell};
+  if (!problem.on_gpu) {
+    // In more dimensions, so small a tile would have short rows, and much margin.
+    const bool is_close = problem.rank == 1 && tile_bytes(problem, plan) <= first_cache_bytes;
+    return {of.barrier, cells * cell * (is_close ? 0.6 : 1)};
+  }
   if (plan.streams_rows()) return {0.7 * of.barrier * real(divide_up(plan.length(1) + plan.batch, plan.batch)), cells};
   if (plan.batch != 0) return {0.7 * of.barrier, 1.6 * real(plan.cells())};
   if (problem.has_other_arrays) return {of.barrier, 2 * cells};

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <sluice/detail/iterate/streamed_stage.hpp>
+#include <sluice/detail/iterate/wide_vectors.hpp>
 #include <vector>
 
 SLUICE_DETAIL_DEVICE_CALLS_BEGIN
@@ -54,7 +55,7 @@ struct streamed_loop<N, bundle<std::index_sequence<S...>, Stage...>> {
       const tile_layers core(pass, number);
       for (int step = 0; step < pass.steps; ++step) plan(own, core, step, sweeps.data());
       const auto take = [&](const auto& stage, int layer, const stream_sweep& sweep, int phase, index_t step) {
-        take_on_cpu(stage, own, layer, sweep, phase, step);
+        run_with_wide_vectors([&] { take_on_cpu(stage, own, layer, sweep, phase, step); });
       };
       for (int newest = core.first_loaded(); newest - core.lag < core.last; newest += batch) {
         for (int layer = newest; layer < least(newest + batch, core.last_loaded()); ++layer) own.load_on_cpu(layer);

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <sluice/detail/iterate/tiled_stage.hpp>
+#include <sluice/detail/iterate/wide_vectors.hpp>
 
 SLUICE_DETAIL_DEVICE_CALLS_BEGIN
 
@@ -26,7 +27,9 @@ struct tiled_loop<bundle<std::index_sequence<S...>, Stage...>> {
       int left = pass.steps * pass.reach_of_a_step;
       for (int step = 0; step < pass.steps; ++step) {
         const tile_binder binder = tile_binder::of(own, pass.first.get() + step);
-        (value_in<S>(stages).run_on_cpu(own, left -= value_in<S>(stages).reach, step % pass.period, binder), ...);
+        run_with_wide_vectors([&] {
+          (value_in<S>(stages).run_on_cpu(own, left -= value_in<S>(stages).reach, step % pass.period, binder), ...);
+        });
       }
       own.store_on_cpu();
     }
