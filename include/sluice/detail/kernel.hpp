@@ -95,16 +95,27 @@ __global__ void __launch_bounds__(block_threads) run_many(const table_word* tabl
 }
 #endif
 
-template <kernel_body Body>
-class SLUICE_DETAIL_HIDDEN kernel {
+/// The base of a kernel whose `compile()` gives its forms. Each module that uses them lists them.
+template <class Kernel>
+class SLUICE_DETAIL_HIDDEN listed_kernel {
  public:
   static const kernel_code& code() {
     static_cast<void>(&listing);
-    static const kernel_code forms = compile();
+    static const kernel_code forms = Kernel::compile();
     return forms;
   }
 
  private:
+  static const kernel_listing listing;
+};
+
+template <class Kernel>
+const kernel_listing listed_kernel<Kernel>::listing{code()};
+
+template <kernel_body Body>
+class SLUICE_DETAIL_HIDDEN kernel : public listed_kernel<kernel<Body>> {
+  friend listed_kernel<kernel>;
+
   static kernel_code compile() {
     kernel_code forms{.on_cpu = &on_cpu, .argument_bytes = sizeof(Body)};
 #ifdef __CUDACC__
@@ -120,12 +131,7 @@ class SLUICE_DETAIL_HIDDEN kernel {
   static void on_cpu(const void* arguments, index_t first, index_t last) {
     static_cast<const Body*>(arguments)->on_cpu(first, last);
   }
-
-  static const kernel_listing listing;
 };
-
-template <kernel_body Body>
-const kernel_listing kernel<Body>::listing{kernel<Body>::code()};
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice::detail

@@ -54,18 +54,17 @@ template <kernel_body Body, class Bundle>
 class restricted_kernel;
 
 template <kernel_body Body, std::size_t... I, class... T>
-class SLUICE_DETAIL_HIDDEN restricted_kernel<Body, bundle<std::index_sequence<I...>, T...>> {
- public:
-  static const kernel_code& code() {
-    static_cast<void>(&listing);
-    static const kernel_code forms{.list_parameters = &list,
-                                   .argument_bytes = sizeof(Body),
-                                   .parameter_count = sizeof...(I),
-                                   .entry = reinterpret_cast<const void*>(&run_restricted<Body, I...>)};
-    return forms;
+class SLUICE_DETAIL_HIDDEN restricted_kernel<Body, bundle<std::index_sequence<I...>, T...>>
+    : public listed_kernel<restricted_kernel<Body, bundle<std::index_sequence<I...>, T...>>> {
+  friend listed_kernel<restricted_kernel>;
+
+  static kernel_code compile() {
+    return {.list_parameters = &list,
+            .argument_bytes = sizeof(Body),
+            .parameter_count = sizeof...(I),
+            .entry = reinterpret_cast<const void*>(&run_restricted<Body, I...>)};
   }
 
- private:
   template <class Argument>
   static void* address_of_input([[maybe_unused]] Argument& argument) {
     static constinit const void* none = nullptr;
@@ -79,12 +78,7 @@ class SLUICE_DETAIL_HIDDEN restricted_kernel<Body, bundle<std::index_sequence<I.
   static void list([[maybe_unused]] void* body, [[maybe_unused]] void** addresses) {
     ((addresses[I] = address_of_input(static_cast<slot<I, T>&>(static_cast<Body*>(body)->arguments()).value)), ...);
   }
-
-  static const kernel_listing listing;
 };
-
-template <kernel_body Body, std::size_t... I, class... T>
-const kernel_listing restricted_kernel<Body, bundle<std::index_sequence<I...>, T...>>::listing{code()};
 
 }  // namespace SLUICE_DETAIL_COMPILER
 #endif

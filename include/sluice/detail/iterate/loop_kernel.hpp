@@ -35,15 +35,9 @@ __global__ void __launch_bounds__(loop_threads) run_loop(const __grid_constant__
 
 /// A kernel that needs an exact shape, and whose one parameter is `Loop`.
 template <class Loop>
-class SLUICE_DETAIL_HIDDEN loop_kernel {
- public:
-  static const kernel_code& code() {
-    static_cast<void>(&listing);
-    static const kernel_code forms = compile();
-    return forms;
-  }
+class SLUICE_DETAIL_HIDDEN loop_kernel : public listed_kernel<loop_kernel<Loop>> {
+  friend listed_kernel<loop_kernel>;
 
- private:
   static kernel_code compile() {
     kernel_code forms{.list_parameters = &list, .argument_bytes = sizeof(Loop), .parameter_count = 1};
 
@@ -57,12 +51,7 @@ class SLUICE_DETAIL_HIDDEN loop_kernel {
   static void on_cpu(const void* arguments, index_t first, index_t last) {
     static_cast<const Loop*>(arguments)->on_cpu(first, last);
   }
-
-  static const kernel_listing listing;
 };
-
-template <class Loop>
-const kernel_listing loop_kernel<Loop>::listing{loop_kernel<Loop>::code()};
 
 }  // namespace SLUICE_DETAIL_COMPILER
 }  // namespace sluice::detail
