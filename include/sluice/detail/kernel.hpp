@@ -106,6 +106,9 @@ class SLUICE_DETAIL_HIDDEN listed_kernel {
   }
 
  private:
+  friend Kernel;
+  listed_kernel() = default;
+
   static const kernel_listing listing;
 };
 

@@ -51,17 +51,16 @@ class loop_parts : public loop_traits<Parts...> {
  private:
   template <class Part>
   void describe(loop_program& program, const Part& part) {
-    std::vector<use>& uses = program.uses;
     if constexpr (is_work<Part>) {
-      first_uses_[described_] = uses.size();
+      first_uses_[described_] = program.uses.size();
       part.describe(program);
-      last_uses_[described_++] = uses.size() - 1;
+      last_uses_[described_++] = program.uses.size() - 1;
     } else if constexpr (is_swap<Part>) {
       program.stages.push_back(
-          {.rank = 0, .ranges = {}, .reach = {.distance = 0}, .first_use = uses.size(), .use_count = 2});
-      uses.push_back(updating(region_of(part.first)));
-      uses.push_back(updating(region_of(part.second)));
-      program.arrays.resize(uses.size());
+          {.rank = 0, .ranges = {}, .reach = {.distance = 0}, .first_use = program.uses.size(), .use_count = 2});
+      program.uses.push_back(updating(region_of(part.first)));
+      program.uses.push_back(updating(region_of(part.second)));
+      program.arrays.resize(program.uses.size());
     } else {
       program.test_every = part.every;
       program.tested = part.first_data();
