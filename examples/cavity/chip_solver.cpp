@@ -61,10 +61,7 @@ class on_the_chip final : public simulation {
       : inside_(1, given.grid - 1),
         transport_(transport_for(given)),
         inner_(given),
-        psi_(rt, {given.grid, given.grid}),
-        omega_(psi_.clone()),
-        next_omega_(psi_.clone()),
-        squares_(rt),
+        flow_(rt, given.grid, given.grid),
         now_(rt),
         sweeps_(rt) {}
 
@@ -73,20 +70,20 @@ class on_the_chip final : public simulation {
     const auto on_cells = [this](const auto& f, const auto&... data) {
       return sluice::stage({inside_, inside_}, f, data...);
     };
-    const auto red = on_cells(inner_.half_sweep(0), psi_, omega_).reach(1);
-    const auto black = on_cells(inner_.half_sweep(1), psi_, omega_).reach(1);
+    const auto red = on_cells(inner_.half_sweep(0), flow_.psi, flow_.omega).reach(1);
+    const auto black = on_cells(inner_.half_sweep(1), flow_.psi, flow_.omega).reach(1);
     goal_ += steps;
     sluice::iterate(steps * inner_.most_tests,
-                    on_cells(move_when_due{transport_}, now_, psi_, omega_, next_omega_).reach(1),
-                    on_cells(adopt_when_due{}, now_, next_omega_, omega_).reach(0), red, black, red, black,
+                    on_cells(move_when_due{transport_}, now_, flow_.psi, flow_.omega, flow_.next_omega).reach(1),
+                    on_cells(adopt_when_due{}, now_, flow_.next_omega, flow_.omega).reach(0), red, black, red, black,
                     sluice::reduce_stage({inside_, inside_}, 0.0, sluice::plus{}, square_of_residual{inner_.error},
-                                         psi_, omega_, sluice::into(squares_))
+                                         flow_.psi, flow_.omega, sluice::into(flow_.squares))
                         .reach(1),
-                    sluice::stage(1, end_round{inner_.is_enough, inner_.most_tests}, squares_, now_, sweeps_),
+                    sluice::stage(1, end_round{inner_.is_enough, inner_.most_tests}, flow_.squares, now_, sweeps_),
                     sluice::until(1, 1, has_taken{}, now_, goal_));
   }
 
-  [[nodiscard]] grid copy_of_psi() const override { return psi_.clone(); }
+  [[nodiscard]] grid copy_of_psi() const override { return flow_.psi.clone(); }
   void copy_sweeps(const sluice::scalar<index_t>& to) const override { sluice::copy(sweeps_, to); }
 
  private:
@@ -94,10 +91,7 @@ class on_the_chip final : public simulation {
   transport transport_;
   inner_solve inner_;
   index_t goal_ = 0;
-  grid psi_;
-  grid omega_;
-  grid next_omega_;
-  sluice::scalar<double> squares_;
+  fields flow_;
   sluice::scalar<progress> now_;
   sluice::scalar<index_t> sweeps_;
 };

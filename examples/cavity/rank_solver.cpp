@@ -22,10 +22,7 @@ class own_rows final : public simulation {
         base_(split_.share().first),
         transport_(transport_for(given)),
         inner_(given),
-        psi_(rt, {split_.field_rows(), side_}),
-        omega_(psi_.clone()),
-        next_omega_(psi_.clone()),
-        squares_(rt) {}
+        flow_(rt, split_.field_rows(), side_) {}
 
   void advance(index_t steps) override {
     for (index_t k = 0; k < steps; ++k) step();
@@ -33,7 +30,7 @@ class own_rows final : public simulation {
 
   [[nodiscard]] grid copy_of_psi() const override {
     const grid whole(rt_, {side_, side_});
-    split_.gather(psi_, whole.slice(1, side_ - 2));
+    split_.gather(flow_.psi, whole.slice(1, side_ - 2));
     return whole;
   }
 
@@ -42,11 +39,11 @@ class own_rows final : public simulation {
  private:
   void step() {
     const auto [first, last] = split_.own();
-    split_.exchange_halos(omega_);
+    split_.exchange_halos(flow_.omega);
     move_vorticity(first + 1, last - 1);  // It reads no halo, so it runs while they travel
     move_vorticity(first, first + 1);
     move_vorticity(std::max(last - 1, first + 1), last);
-    omega_.swap(next_omega_);
+    flow_.omega.swap(flow_.next_omega);
     solve_for_psi();
   }
 
@@ -59,15 +56,16 @@ class own_rows final : public simulation {
   void move_vorticity(index_t first, index_t last) const {
     if (first >= last) return;
     sluice::for_each({sluice::range(base_ + first, base_ + last), sluice::range(1, side_ - 1)}, transport_,
-                     rows_of<const double>(psi_, first - 1, last + 1),
-                     rows_of<const double>(omega_, first - 1, last + 1), rows_of<double>(next_omega_, first, last));
+                     rows_of<const double>(flow_.psi, first - 1, last + 1),
+                     rows_of<const double>(flow_.omega, first - 1, last + 1),
+                     rows_of<double>(flow_.next_omega, first, last));
   }
 
   void sweep() const {
     for (const index_t colour : {0, 1}) {
-      sluice::for_each({split_.own(), sluice::range(1, side_ - 1)}, inner_.half_sweep((base_ + colour) % 2), psi_,
-                       omega_);
-      split_.exchange_halos(psi_);
+      sluice::for_each({split_.own(), sluice::range(1, side_ - 1)}, inner_.half_sweep((base_ + colour) % 2), flow_.psi,
+                       flow_.omega);
+      split_.exchange_halos(flow_.psi);
     }
   }
 
@@ -76,10 +74,10 @@ class own_rows final : public simulation {
     const index_t cells = (split_.field_rows() - 2) * (side_ - 2);
     for (index_t test = 0; test < inner_.most_tests; ++test) {
       for (index_t k = 0; k < sweeps_per_test; ++k, ++sweeps_) sweep();
-      sluice::transform_reduce(cells, 0.0, sluice::plus{}, squared_residual{inner_.error}, psi_, omega_,
-                               sluice::into(squares_));
-      world_.all_reduce(squares_, sluice::plus{});
-      if (inner_.is_enough(squares_.get())) return;
+      sluice::transform_reduce(cells, 0.0, sluice::plus{}, squared_residual{inner_.error}, flow_.psi, flow_.omega,
+                               sluice::into(flow_.squares));
+      world_.all_reduce(flow_.squares, sluice::plus{});
+      if (inner_.is_enough(flow_.squares.get())) return;
     }
   }
 
@@ -90,10 +88,7 @@ class own_rows final : public simulation {
   index_t base_;  // The index in the whole grid of the fields' row 0
   transport transport_;
   inner_solve inner_;
-  grid psi_;
-  grid omega_;
-  grid next_omega_;
-  sluice::scalar<double> squares_;
+  fields flow_;
   index_t sweeps_ = 0;
 };
 

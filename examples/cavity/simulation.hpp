@@ -10,6 +10,17 @@ namespace cavity {
 
 using grid = sluice::buffer<double, 2>;
 
+/// What every solver keeps on the device. All start at rest.
+struct fields {
+  fields(const sluice::runtime& rt, index_t rows, index_t columns)
+      : psi(rt, {rows, columns}), omega(psi.clone()), next_omega(psi.clone()), squares(rt) {}
+
+  grid psi;    ///< The stream function
+  grid omega;  ///< The vorticity
+  grid next_omega;
+  sluice::scalar<double> squares;  ///< The sum of the squares of Poisson's residuals
+};
+
 class simulation {
  public:
   virtual void advance(index_t steps) = 0;

@@ -29,17 +29,14 @@ auto rows_of(const grid& whole, index_t first, index_t last) {
   return sluice::pack<band<T>>(whole.slice(first, last - first), first);
 }
 
-/// The fields on the device. Nothing here waits.
+/// Nothing here waits.
 class whole_domain final : public simulation {
  public:
   whole_domain(const sluice::runtime& rt, const problem& given)
       : last_(given.grid - 1),
         transport_(transport_for(given)),
         inner_(given),
-        psi_(rt, {given.grid, given.grid}),
-        omega_(psi_.clone()),
-        next_omega_(psi_.clone()),
-        squares_(rt),
+        flow_(rt, given.grid, given.grid),
         done_(rt),
         sweeps_(rt) {}
 
@@ -47,7 +44,7 @@ class whole_domain final : public simulation {
     for (index_t k = 0; k < steps; ++k) step();
   }
 
-  [[nodiscard]] grid copy_of_psi() const override { return psi_.clone(); }
+  [[nodiscard]] grid copy_of_psi() const override { return flow_.psi.clone(); }
   void copy_sweeps(const sluice::scalar<index_t>& to) const override { sluice::copy(sweeps_, to); }
 
  private:
@@ -55,21 +52,22 @@ class whole_domain final : public simulation {
     for (index_t part = 0; part < subdomains; ++part) {
       move_vorticity(1 + (last_ - 1) * part / subdomains, 1 + (last_ - 1) * (part + 1) / subdomains);
     }
-    omega_.swap(next_omega_);
+    flow_.omega.swap(flow_.next_omega);
     solve_for_psi();
   }
 
   /// Subdomains read a row of each other's, but write only their own, so they may run side by side.
   void move_vorticity(index_t first, index_t last) const {
     sluice::for_each({sluice::range(first, last), sluice::range(1, last_)}, transport_,
-                     rows_of<const double>(psi_, first - 1, last + 1),
-                     rows_of<const double>(omega_, first - 1, last + 1), rows_of<double>(next_omega_, first, last));
+                     rows_of<const double>(flow_.psi, first - 1, last + 1),
+                     rows_of<const double>(flow_.omega, first - 1, last + 1),
+                     rows_of<double>(flow_.next_omega, first, last));
   }
 
   void sweep(const relax& red, const relax& black) const {
     const sluice::range inside(1, last_);
     for (index_t k = 0; k < sweeps_per_test; ++k) {
-      for (const relax& half : {red, black}) sluice::for_each({inside, inside}, half, psi_, omega_);
+      for (const relax& half : {red, black}) sluice::for_each({inside, inside}, half, flow_.psi, flow_.omega);
     }
   }
 
@@ -77,19 +75,16 @@ class whole_domain final : public simulation {
     const index_t cells = (last_ - 1) * (last_ - 1);
     sluice::repeat_until(done_, inner_.most_tests, [&] {
       sweep(inner_.half_sweep(0), inner_.half_sweep(1));
-      sluice::transform_reduce(cells, 0.0, sluice::plus{}, squared_residual{inner_.error}, psi_, omega_,
-                               sluice::into(squares_));
-      sluice::for_each(1, test_residual{inner_.is_enough}, squares_, done_, sweeps_);
+      sluice::transform_reduce(cells, 0.0, sluice::plus{}, squared_residual{inner_.error}, flow_.psi, flow_.omega,
+                               sluice::into(flow_.squares));
+      sluice::for_each(1, test_residual{inner_.is_enough}, flow_.squares, done_, sweeps_);
     });
   }
 
   index_t last_;
   transport transport_;
   inner_solve inner_;
-  grid psi_;
-  grid omega_;
-  grid next_omega_;
-  sluice::scalar<double> squares_;
+  fields flow_;
   sluice::scalar<bool> done_;
   sluice::scalar<index_t> sweeps_;
 };
