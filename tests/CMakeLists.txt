@@ -45,7 +45,8 @@ function(sluice_suite name)
   endif()
   # These watch the free memory of the whole GPU, which other tests would change, or count replays, which
   # stop while other processes' turns on the GPU make them look long.
-  set(alone cuda/memory.comes_from_*:cuda/fft_plans.are_bounded_*:cuda/mixed_load.*:cuda/replay.*:cuda/chains.*)
+  string(JOIN : alone cuda/memory.comes_from_* cuda/fft_plans.are_bounded_* cuda/mixed_load.* cuda/replay.* cuda/chains.*
+         cuda/recordable.* cuda/round_trip.* cuda/spill.*replay* cuda/report.*replay* cuda/report.*loop*)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -${alone} PROPERTIES TIMEOUT 300)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER ${alone} PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
 endfunction()
