@@ -21,6 +21,7 @@ static_assert(most_units_in_a_share * tuning::most_cpu_threads <= unit_mask);
 struct pool_member {
   thread_pool* pool = nullptr;
   std::size_t number = 0;
+  clock::duration last_piece{};
 };
 
 constinit thread_local pool_member own_place;
@@ -210,8 +211,10 @@ void thread_pool::run_thread(std::size_t self) {
 bool thread_pool::look_out(std::size_t self, bool& has_stolen) {
   constexpr int polls_for_a_clock = 8;
   const clock::time_point began = clock::now();
-  for (clock::duration next_theft = std::exchange(has_stolen, false) ? tuning::delay_of_next_theft
-                                                                     : tuning::delay_of_theft;
+  const clock::duration least_delay =
+      std::exchange(has_stolen, false) ? tuning::delay_of_next_theft : tuning::delay_of_theft;
+  for (auto next_theft = std::clamp<clock::duration>(tuning::pieces_for_a_theft * own_place.last_piece, least_delay,
+                                                     tuning::longest_delay_of_theft);
        ;) {
     for (int poll = 0; poll < polls_for_a_clock; ++poll, cpu_relax()) {
       if (try_own_shares(self)) return true;
@@ -319,7 +322,8 @@ std::uint64_t thread_pool::run_piece(job& of, const share_of_a_thread& from, std
   } catch (...) {
     of.owner->fail();
   }
-  const auto took = static_cast<double>(std::chrono::nanoseconds(clock::now() - began).count() + 1);
+  own_place.last_piece = clock::now() - began;
+  const auto took = static_cast<double>(std::chrono::nanoseconds(own_place.last_piece).count() + 1);
   if (took > 2 * tuning::waking_ns && took > 8 * of.unit_ns * units && units < from.units) spread(of, took / units);
   return static_cast<std::uint64_t>(took) << unit_bits | units;
 }
