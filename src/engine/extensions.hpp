@@ -3,7 +3,10 @@
 #include <memory>
 #include <mutex>
 #include <sluice/runtime.hpp>
+#include <typeinfo>
 #include <vector>
+
+#include "process/modules.hpp"
 
 namespace sluice::detail {
 
@@ -31,6 +34,13 @@ class extension_set {
   void count(runtime_stats& stats) {
     const std::scoped_lock lock(mutex_);
     for (const std::unique_ptr<extension>& each : all_) each->count(stats);
+  }
+
+  /// A plug-in with the static library brings along the features that the program lacks, and takes them away again.
+  void drop_those_in(address_range code) {
+    const std::scoped_lock lock(mutex_);
+    const auto is_there = [&](const extension& each) { return code.holds(&typeid(each)); };
+    std::erase_if(all_, [&](const std::unique_ptr<extension>& each) { return is_there(*each); });
   }
 
  private:

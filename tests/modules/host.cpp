@@ -115,6 +115,7 @@ void reloads_a_plug_in() {
   const std::filesystem::path path = std::filesystem::absolute("reloaded_" + std::to_string(getpid()) + ".so");
   const ints x(32);
   for (const int amount : {1, 7, 1, 7}) {
+    static_cast<void>(default_runtime().stats());  // It calls all that the last plug-in has left with the runtime
     std::filesystem::copy_file(path_of(amount), path);
     const plug_in loaded(path);
     std::filesystem::remove(path);

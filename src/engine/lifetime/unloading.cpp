@@ -36,7 +36,10 @@ void await_and_forget(address_range code) {
     if (count == 0 || (may_give_up && clock::now() - last_change > 4 * tuning::stall_timeout)) break;
     std::this_thread::sleep_for(pause);
   }
-  for (const storage_ref& hold : hold_runtimes()) hold.get()->owner->errors.drop_handler_in(code);
+  for (const storage_ref& hold : hold_runtimes()) {
+    hold.get()->owner->errors.drop_handler_in(code);
+    hold.get()->owner->extensions.drop_those_in(code);
+  }
 }
 
 }  // namespace
