@@ -13,7 +13,8 @@ namespace {
 /// The parts that belong to the dispatcher's thread.
 struct dispatch_parts {
   explicit dispatch_parts(core& shared)
-      : scheduler(shared.options.lanes, shared.options.shuffle, shared.options.replay),
+      : scheduler(shared.options.lanes, shared.options.shuffle, shared.options.replay,
+                  shared.device->traits().is_polled ? schedule::tuning::polled_pace : schedule::tuning::woken_pace),
         recycling(shared.pools, shared.failures, shared.errors, shared.storages, shared.diagnostics.get()),
         workers(shared.runner),
         executor(*shared.device, scheduler, shared.failures, shared.queue, shared.diagnostics.get(), shared.options),
