@@ -86,20 +86,6 @@ TEST(scheduler, queues_about_a_millisecond_on_a_lane) {
   EXPECT_EQ(world.launches, 1ms / 4us);
 }
 
-TEST(scheduler, hears_seldom_of_a_chain_where_each_event_wakes_it) {
-  const auto events_at = [](pace chosen) {
-    plan_checker world(1, {}, 100, chosen);
-    world.submit({writes(0)}, quick);
-    world.drain(120us);
-    world.records = 0;
-    for (int i = 0; i < 8; ++i) world.submit({writes(0)}, quick);
-    world.plan_all();
-    return world.records;
-  };
-  EXPECT_EQ(events_at(tuning::polled_pace), 8);
-  EXPECT_EQ(events_at(tuning::woken_pace), 1);
-}
-
 TEST(scheduler, tops_up_a_full_lane_before_it_runs_dry) {
   plan_checker world(1);
   teach(world);
@@ -227,7 +213,7 @@ TEST(lane_set, learns_the_time_of_a_step_that_was_expected_to_take_none) {
   lane_set lanes(1);
   const placement place = lanes.push(0, step, 0us, 10us);
   lanes.advance(0, place.at, 42us, *costs);
-  EXPECT_NEAR(static_cast<double>(costs->known(step).value_or(0us).count()), 32'000, 1);
+  EXPECT_NEAR(static_cast<double>(costs->estimate(step).count()), 32'000, 1);
 }
 
 TEST(cost_model, goes_by_a_near_size_of_the_same_code) {

@@ -13,8 +13,7 @@ namespace {
 /// The parts that belong to the dispatcher's thread.
 struct dispatch_parts {
   explicit dispatch_parts(core& shared)
-      : scheduler(shared.options.lanes, shared.options.shuffle, shared.options.replay,
-                  shared.device->traits().is_polled ? schedule::tuning::polled_pace : schedule::tuning::woken_pace),
+      : scheduler(shared.options.lanes, shared.options.shuffle, shared.options.replay),
         recycling(shared.pools, shared.failures, shared.errors, shared.storages, shared.diagnostics.get()),
         workers(shared.runner),
         executor(*shared.device, scheduler, shared.failures, shared.queue, shared.diagnostics.get(), shared.options),

@@ -123,7 +123,7 @@ bool dispatcher::take_round() {
 
 // More tasks at once only help to share launches. Where none are shared, the device would idle while they are read.
 std::size_t dispatcher::entries_to_read() const {
-  const bool is_replaying = now_ - last_replay_ < scheduler_.lanes().longest_replay();
+  const bool is_replaying = now_ - last_replay_ < schedule::tuning::longest_replay;
   const std::size_t most = is_replaying ? tuning::entries_between_replays : tuning::entries_per_round;
   const auto to_catch_up = static_cast<std::size_t>(queue_.backlog()) / tuning::rounds_to_catch_up;
   return shares_launches_ ? most : std::clamp(to_catch_up, tuning::fewest_entries_per_round, most);

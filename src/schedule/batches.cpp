@@ -27,7 +27,7 @@ bool scheduler::may_join_batch(task_id next, task_id first, lane_index lane) con
     return graph_[id].is_selected || (!graph_[id].is_join() && graph_[id].place.lane == lane);
   };
   return (is_launch || task.traits.where == executor::call) && !task.traits.is_awaited && !task.has_started &&
-         (task.window == no_window || task.window == graph_[first].window) && estimate_of(next) < lanes_.long_step() &&
+         (task.window == no_window || task.window == graph_[first].window) && estimate_of(next) < tuning::long_step &&
          std::ranges::all_of(task.predecessors, needs_no_wait);
 }
 
@@ -39,7 +39,8 @@ std::span<const task_id> scheduler::batch_from(task_id first, lane_index lane) {
   graph_[first].is_selected = true;
   std::size_t kept = 1;
   duration total{};
-  while (selected_.size() < std::min(tuning::longest_batch, kept + tuning::fewest_nodes) && total < lanes_.budget()) {
+  while (selected_.size() < std::min(tuning::longest_batch, kept + tuning::fewest_nodes) &&
+         total < tuning::lane_budget) {
     const std::optional<task_id> next = only_successor(selected_.back());
     if (!next || !may_join_batch(*next, first, lane) || !is_admitted(*next, false)) break;
     selected_.push_back(*next);

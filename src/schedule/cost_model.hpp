@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "schedule/recent_table.hpp"
-#include "schedule/types.hpp"
+#include "schedule/tuning.hpp"
 
 namespace sluice::detail::schedule {
 
@@ -34,6 +34,8 @@ class cost_model {
     }
     return std::nullopt;
   }
+  /// A step like none before is taken to fill its lane.
+  [[nodiscard]] duration estimate(key step) const { return guess(step).value_or(tuning::lane_budget); }
   void forget(key step) { times_.forget(hash_of(step)); }
 
   /// The geometric mean follows a real change in a few steps, and shrugs off one late observation.

@@ -58,11 +58,11 @@ class fair_queue {
   }
 
   /// Counts the time of the task popped last. More than fills a lane takes nothing more from the others.
-  void charge(duration time) { lines_[turn_].had += std::min(time, tuning::longest_turn); }
+  void charge(duration time) { lines_[turn_].had += std::min(time, tuning::lane_budget); }
 
   /// Whether the line of the task popped last has run dry, and has had much less time than those that have not.
   [[nodiscard]] bool is_last_line_owed() const {
-    return !empty() && lines_[turn_].tasks.empty() && lines_[neediest()].had - lines_[turn_].had >= tuning::owed_time;
+    return !empty() && lines_[turn_].tasks.empty() && lines_[neediest()].had - lines_[turn_].had >= tuning::long_step;
   }
 
   /// Gives the turn to the task that `choice` picks.

@@ -55,7 +55,7 @@ placement lane_set::push(lane_index l, cost_model::key step, duration estimate, 
   estimate = std::max(estimate, cost_model::shortest_step);
   if (!is_busy(l)) to.running_since = now;
   const position at = ++on(to.follows, l);
-  if (estimate >= long_step()) to.last_long = at;
+  if (estimate >= tuning::long_step) to.last_long = at;
   to.queued_time += estimate;
   to.steps.push_back({.key = step, .estimate = estimate});
   return {.lane = l, .at = at, .last_long = to.last_long, .due = to.queued_time};

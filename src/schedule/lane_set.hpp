@@ -7,7 +7,6 @@
 #include "schedule/cost_model.hpp"
 #include "schedule/plan.hpp"
 #include "schedule/task_graph.hpp"
-#include "schedule/tuning.hpp"
 
 namespace sluice::detail::schedule {
 
@@ -17,14 +16,7 @@ using frontier = std::array<position, most_lanes>;
 /// What is queued on each lane, how long that will take, and what each lane is known to follow.
 class lane_set {
  public:
-  explicit lane_set(int count, pace chosen = tuning::polled_pace)
-      : lanes_(static_cast<std::size_t>(count)), pace_(chosen) {}
-
-  /// A step like none before is taken to fill it.
-  [[nodiscard]] duration budget() const { return pace_.lane_budget; }
-  [[nodiscard]] duration long_step() const { return pace_.long_step; }
-  /// A longer one holds its results back.
-  [[nodiscard]] duration longest_replay() const { return 2 * budget(); }
+  explicit lane_set(int count) : lanes_(static_cast<std::size_t>(count)) {}
 
   [[nodiscard]] int size() const { return static_cast<int>(lanes_.size()); }
   [[nodiscard]] position tail(lane_index l) const { return lane(l).follows[static_cast<std::size_t>(l)]; }
@@ -82,7 +74,6 @@ class lane_set {
   [[nodiscard]] const frontier& event_covering(lane_index l, position at) const;
 
   std::vector<state> lanes_;
-  pace pace_;
 };
 
 }  // namespace sluice::detail::schedule

@@ -53,7 +53,7 @@ duration scheduler::replay_estimate(const repeat_finder::window& tagged) const {
     const auto count = std::ssize(launch.members);
     const auto alone = costs_.guess(cost_model::key_of(sample.code, sample.work, false));
     const auto shared = costs_.guess(cost_model::key_of(sample.code, count * sample.work, true));
-    total += count > 1 && shared ? *shared : (alone ? count * *alone : lanes_.budget());
+    total += count > 1 && shared ? *shared : (alone ? count * *alone : tuning::lane_budget);
   }
   // Launches that ran side by side were each timed with the others in it.
   const pattern& shape = *tagged.of->shape;
@@ -79,7 +79,7 @@ bool scheduler::is_met(task_id before, const anchor& after, selection& found) {
   }
   const placement& place = earlier.place;
   const bool is_on_the_way = after.is_far && place.lane == after.place.lane;
-  if (!is_on_the_way && lanes_.until(place) >= lanes_.budget()) return false;
+  if (!is_on_the_way && lanes_.until(place) >= tuning::lane_budget) return false;
   position& need = found.needs[static_cast<std::size_t>(place.lane)];
   need = std::max(need, place.at);
   return true;
@@ -112,7 +112,7 @@ bool scheduler::try_replay(task_id id, const anchor& after, plan& out) {
   repeat& known = *tagged.of;
   const pattern& shape = *known.shape;
   if (!replay_pays(tagged, graph_[id].traits.shareable)) return false;
-  if (const auto measured = costs_.known(key_of_replay(tagged)); !shuffle_ && measured > 2 * lanes_.longest_replay()) {
+  if (const auto measured = costs_.known(key_of_replay(tagged)); !shuffle_ && measured > 2 * tuning::longest_replay) {
     costs_.forget(key_of_replay(tagged));
     known.rests = tuning::rests_after_long_replay;
   }
@@ -133,10 +133,10 @@ bool scheduler::try_replay(task_id id, const anchor& after, plan& out) {
   const bool is_hopeful = tagged.misses < tuning::misses_between_tries;
   if (!is_hopeful && tagged.misses % tuning::misses_between_tries != 0) return miss();
   const duration estimate = replay_estimate(tagged);
-  if (!shuffle_ && !costs_.known(key_of_replay(tagged)) && estimate > lanes_.longest_replay()) return miss();
+  if (!shuffle_ && !costs_.known(key_of_replay(tagged)) && estimate > tuning::longest_replay) return miss();
 
   place_groups(out);  // They may hold members, or what members need
-  const lane_index lane = choose_lane(after, lanes_.long_step());
+  const lane_index lane = choose_lane(after, tuning::long_step);
   if (lane == no_lane) {
     tasks_on(after.place.lane).parked.push_back(id);
     return true;
@@ -149,7 +149,7 @@ bool scheduler::try_replay(task_id id, const anchor& after, plan& out) {
     ++tagged.misses;
     readmit_later(selected_, id);
     tasks_on(chosen.loan).parked.push_back(id);
-    if (!end_of_patience_) end_of_patience_ = now_ + lanes_.budget();
+    if (!end_of_patience_) end_of_patience_ = now_ + tuning::lane_budget;
     return true;
   }
   if ((is_hopeful && !chosen.is_whole) || !is_enough(selected_.size()) ||

@@ -2,8 +2,8 @@
 
 namespace sluice::detail::schedule {
 
-scheduler::scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed, bool replays, pace chosen)
-    : lanes_(lanes, chosen), on_lane_(static_cast<std::size_t>(lanes)) {
+scheduler::scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed, bool replays)
+    : lanes_(lanes), on_lane_(static_cast<std::size_t>(lanes)) {
   if (shuffle_seed) shuffle_.emplace(*shuffle_seed);
   if (replays) repeats_ = std::make_unique<repeat_finder>(shuffle_seed.has_value());
 }
@@ -25,7 +25,7 @@ void* scheduler::oldest_on(lane_index lane) const {
 void scheduler::queued_on_loan(task_id id, lane_index lane) {
   const task_traits& traits = graph_[id].traits;
   const cost_model::key key = cost_model::key_of(traits.code, traits.work, false);
-  enqueue({&id, 1}, lane, key, costs_.guess(key).value_or(lanes_.budget()));
+  enqueue({&id, 1}, lane, key, costs_.estimate(key));
 }
 
 void scheduler::end_loan(lane_index lane) {
@@ -132,19 +132,19 @@ void scheduler::plan_task(task_id id, const anchor& after, plan& out) {
   const task_traits& traits = graph_[id].traits;
   if (traits.shareable) {
     // Its time alone says nothing of its time in a shared launch. A full one counts as filling a lane.
-    ready_.charge(tuning::longest_turn * std::min(traits.work, tuning::work_per_launch) / tuning::work_per_launch);
+    ready_.charge(tuning::lane_budget * std::min(traits.work, tuning::work_per_launch) / tuning::work_per_launch);
     return join_group(id, after, out);
   }
   const duration estimate = estimate_of(id);
   ready_.charge(estimate);
   // The groups were let in while there was room, and this task may take the last of it.
-  if (estimate >= lanes_.long_step() || borrows_lane(traits.where)) place_groups(out);
+  if (estimate >= tuning::long_step || borrows_lane(traits.where)) place_groups(out);
   place({&id, 1}, traits.work, after, out);
 }
 
 bool scheduler::has_room() const {
   const lane_index lane = lanes_.emptiest();
-  return lane != no_lane && lanes_.backlog(lane) < lanes_.budget();
+  return lane != no_lane && lanes_.backlog(lane) < tuning::lane_budget;
 }
 
 scheduler::anchor scheduler::anchor_of(task_id id) const {
@@ -153,7 +153,7 @@ scheduler::anchor scheduler::anchor_of(task_id id) const {
   graph_.visit_placements_before(id, [&](const placement& place) {
     if (lanes_.until(place) <= longest) return;
     longest = lanes_.until(place);
-    last = {.place = place, .is_far = longest >= lanes_.long_step()};
+    last = {.place = place, .is_far = longest >= tuning::long_step};
   });
   return last;
 }
@@ -205,7 +205,7 @@ void scheduler::place_groups(plan& out) {
 }
 
 lane_index scheduler::choose_lane(const anchor& after, std::optional<duration> time) {
-  const bool is_long = time.value_or(lanes_.budget()) >= lanes_.long_step();
+  const bool is_long = time.value_or(tuning::lane_budget) >= tuning::long_step;
   if (shuffle_) {
     const auto lane = static_cast<lane_index>((*shuffle_)() % static_cast<unsigned>(lanes_.size()));
     if (!lanes_.is_lent(lane)) return lane;
@@ -213,11 +213,11 @@ lane_index scheduler::choose_lane(const anchor& after, std::optional<duration> t
   if (const lane_index home = after.place.lane; home != no_lane && !lanes_.is_lent(home)) {
     // Staying behind the predecessor saves an event, unless what came in between takes long.
     const bool is_close =
-        is_long ? lanes_.behind(after.place) < lanes_.long_step() : !lanes_.has_long_step_behind(after.place);
+        is_long ? lanes_.behind(after.place) < tuning::long_step : !lanes_.has_long_step_behind(after.place);
     // One step may always queue behind a running one, so that a chain of long steps has no gaps. While a newcomer
     // would find an idle lane a few more may, as steps that have not been timed yet may be short.
     const position queued = lanes_.tail(home) - lanes_.done(home);
-    const bool fits = lanes_.backlog(home) < lanes_.budget() || queued < 2 ||
+    const bool fits = lanes_.backlog(home) < tuning::lane_budget || queued < 2 ||
                       (!time && queued < tuning::untimed_steps_on_a_lane && !lanes_.is_busy(lanes_.emptiest()));
     if (is_close && fits) return home;
   }
@@ -229,8 +229,8 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
   const cost_model::key key = cost_model::key_of(traits.code, work, tasks.size() > 1);
   const bool lends = borrows_lane(traits.where);
   const std::optional<duration> guess = costs_.guess(key);
-  const duration estimate = guess.value_or(lanes_.budget());
-  const bool is_long = estimate >= lanes_.long_step();
+  const duration estimate = guess.value_or(tuning::lane_budget);
+  const bool is_long = estimate >= tuning::long_step;
   const lane_index lane = choose_lane(after, guess);
   if (lane == no_lane) {
     auto& parked = tasks_on(after.place.lane).parked;
@@ -240,7 +240,7 @@ void scheduler::place(std::span<const task_id> tasks, std::int64_t work, const a
 
   // An event on each side of a long step lets its neighbours end, and be waited for, without it.
   // One within a lane's budget lets the lane be topped up before it runs dry.
-  if (is_long || lends || lanes_.since_event(lane) >= lanes_.budget() / 2) lanes_.record_event(lane, out);
+  if (is_long || lends || lanes_.since_event(lane) >= tuning::lane_budget / 2) lanes_.record_event(lane, out);
   lanes_.follow(lane, needs_of(tasks), out);
   if (traits.where == executor::call && !is_long) tasks = batch_from(tasks.front(), lane);
   out.commands.push_back({.what = lends ? command::kind::lend : command::kind::run,

@@ -27,8 +27,7 @@ class admission {
 class scheduler {
  public:
   /// With a seed, each choice that is free is made at random, and whatever can be replayed is.
-  explicit scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed = {}, bool replays = true,
-                     pace chosen = tuning::polled_pace);
+  explicit scheduler(int lanes, std::optional<std::uint32_t> shuffle_seed = {}, bool replays = true);
 
   void set_admission(admission* gate) { admission_ = gate; }
 
@@ -161,8 +160,7 @@ class scheduler {
   [[nodiscard]] std::optional<task_id> only_successor(task_id last) const;
   [[nodiscard]] bool may_join_batch(task_id next, task_id first, lane_index lane) const;
   [[nodiscard]] duration estimate_of(task_id id) const {
-    return costs_.guess(cost_model::key_of(graph_[id].traits.code, graph_[id].traits.work, false))
-        .value_or(lanes_.budget());
+    return costs_.estimate(cost_model::key_of(graph_[id].traits.code, graph_[id].traits.work, false));
   }
 
   /// For a ready task with a tag. Says whether it has been dealt with.

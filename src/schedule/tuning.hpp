@@ -7,17 +7,11 @@
 
 namespace sluice::detail::schedule::tuning {
 
-/// An event on a GPU costs a few us.
-inline constexpr pace polled_pace{.lane_budget = std::chrono::milliseconds(1),
-                                  .long_step = std::chrono::microseconds(100)};
-/// On the CPU it wakes the dispatcher, which takes a core from a step that all cores share.
-inline constexpr pace woken_pace{.lane_budget = std::chrono::milliseconds(8),
-                                 .long_step = std::chrono::microseconds(800)};
+/// Work queued on a lane beyond this stays pending, so that a newcomer never waits much longer.
+inline constexpr duration lane_budget = std::chrono::milliseconds(1);
 
-/// The most that a task counts for when threads share out the time, and how far a thread must be behind to be owed a
-/// turn.
-inline constexpr duration longest_turn = std::chrono::milliseconds(1);
-inline constexpr duration owed_time = std::chrono::microseconds(100);
+/// From here on a step is worth an event on each side and a lane of its own: they cost a few us.
+inline constexpr duration long_step = std::chrono::microseconds(100);
 
 /// So many short steps last for as long as it takes to hear that the first has ended.
 inline constexpr position untimed_steps_on_a_lane = 6;
@@ -64,9 +58,11 @@ inline constexpr std::size_t window_granule = 12;
 inline constexpr std::int64_t least_work = 256;
 /// Larger tasks are better as branches, where one fills the gaps of another.
 inline constexpr std::int64_t work_in_a_node = std::int64_t{1} << 20;
-/// A graph of fewer launches is no faster than they are, unless a thread waits for it.
+/// A graph of fewer launches is no faster than they are, unless a thread waits for it. A longer one holds its results
+/// back.
 inline constexpr std::size_t fewest_nodes = 6;
 inline constexpr std::size_t fewest_awaited_nodes = 2;
+inline constexpr duration longest_replay = 2 * lane_budget;
 inline constexpr int rests_after_long_replay = 64;
 
 /// Building a graph costs what about three replays save, and as much again as 40 nodes more.

@@ -11,12 +11,6 @@ namespace sluice::detail::schedule {
 
 using duration = std::chrono::nanoseconds;
 
-/// How far ahead lanes are filled, and so how often the scheduler hears of them.
-struct pace {
-  duration lane_budget;  ///< Work beyond this stays pending, so that a newcomer never waits much longer
-  duration long_step;    ///< From here on a step is worth an event on each side, and a lane of its own
-};
-
 /// Names a task while it is unfinished. Afterwards it names nothing, although its slot is reused.
 struct task_id {
   std::uint32_t slot = 0;

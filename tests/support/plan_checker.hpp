@@ -32,9 +32,8 @@ class plan_checker {
     bool has_ended = false;
   };
 
-  explicit plan_checker(int lanes, std::optional<std::uint32_t> seed = {}, std::int64_t memory_bytes = 100,
-                        pace chosen = tuning::polled_pace)
-      : memory_bytes_(memory_bytes), scheduler_(lanes, seed, true, chosen), lanes_(static_cast<std::size_t>(lanes)) {}
+  explicit plan_checker(int lanes, std::optional<std::uint32_t> seed = {}, std::int64_t memory_bytes = 100)
+      : memory_bytes_(memory_bytes), scheduler_(lanes, seed), lanes_(static_cast<std::size_t>(lanes)) {}
 
   job& submit(std::vector<touch> touches, task_traits traits = {.code = 1}) {
     job& made = jobs_.emplace_back();
@@ -157,7 +156,6 @@ class plan_checker {
   int loans = 0;
   int launches = 0;
   int waits = 0;
-  int records = 0;
   int replayed = 0;
   std::set<std::uint64_t> shapes;
 
@@ -210,7 +208,6 @@ class plan_checker {
     ASSERT_TRUE(lane.loan.empty());
     if (step.what == command::kind::record) {
       lane.events[step.at] = lane.follows;
-      ++records;
     } else if (step.what == command::kind::wait) {
       const job_set& at_event = lane_at(step.other).events.at(step.at);
       EXPECT_TRUE((at_event & ~lane.follows & ~ended_).any()) << "a wait was implied already";
