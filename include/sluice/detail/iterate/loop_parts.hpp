@@ -10,7 +10,7 @@ namespace sluice::detail {
 inline namespace SLUICE_DETAIL_COMPILER {
 
 template <loop_element... Parts>
-class loop_parts : public loop_traits<Parts...> {
+class loop_parts {
   using known = loop_traits<Parts...>;
 
  public:
