@@ -17,6 +17,7 @@ namespace {
 struct module {
   address_range addresses;
   cuda_runtime_calls cuda;
+  bool is_kept;
   bool is_unloading = false;
 };
 
@@ -42,6 +43,8 @@ struct loaded_object {
   const void* wanted;
   address_range addresses{};
   const char* name = nullptr;
+
+  [[nodiscard]] bool is_a_library() const { return name != nullptr && *name != '\0'; }
 };
 
 loaded_object object_at(const void* address) {
@@ -77,26 +80,27 @@ void add_module(const void* inside, const cuda_runtime_calls& cuda) {
   std::unique_lock lock(list.mutex);
   if (list.find(inside) != list.all.end()) return;
   lock.unlock();
-  const address_range addresses = object_at(inside).addresses;
+  const loaded_object object = object_at(inside);
   lock.lock();
   const auto has_another = [&](const module& each) {
     return cuda.get_kernel != nullptr && each.cuda.get_kernel != nullptr && each.cuda.get_kernel != cuda.get_kernel;
   };
   if (std::ranges::any_of(list.all, has_another)) cuda_runtimes_differ = true;
-  list.all.push_back({.addresses = addresses, .cuda = cuda});
+  list.all.push_back({.addresses = object.addresses, .cuda = cuda, .is_kept = !object.is_a_library()});
   const bool starts_cuda = list.starts_cuda;
   lock.unlock();
   if (starts_cuda) start(cuda);
 }
 
-void remove_module(const void* inside, bool is_last, void (*forget_code)(address_range)) {
+void remove_module(const void* inside, bool is_last, void (*forget_code)(address_range, bool is_kept)) {
   module_list& list = modules();
   std::unique_lock lock(list.mutex);
   const auto found = list.find(inside);
   if (found == list.all.end() || (std::exchange(found->is_unloading, true) && !is_last)) return;
   const address_range addresses = found->addresses;
+  const bool is_kept = found->is_kept;
   lock.unlock();
-  forget_code(addresses);
+  forget_code(addresses, is_kept);
   lock.lock();
   if (is_last) list.all.erase(list.find(inside));
   ++unloads;
@@ -128,8 +132,12 @@ void start_cuda_runtimes() {
 }
 
 void keep_loaded(const void* address) {
-  const char* name = object_at(address).name;
-  if (name != nullptr && *name != '\0') dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  const loaded_object object = object_at(address);
+  if (!object.is_a_library()) return;
+  dlopen(object.name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  module_list& list = modules();
+  const std::scoped_lock lock(list.mutex);
+  if (const auto found = list.find(address); found != list.all.end()) found->is_kept = true;
 }
 
 std::mutex& modules_mutex() { return modules().mutex; }

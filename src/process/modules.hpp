@@ -21,9 +21,9 @@ struct address_range {
 };
 
 /// Each may be called many times for one module, which `inside` is an address of. The module is removed at the last,
-/// and `forget_code` is called at the first and the last.
+/// and `forget_code` is called at the first and the last. The executable is kept, and what `keep_loaded` has named.
 void add_module(const void* inside, const cuda_runtime_calls& cuda);
-void remove_module(const void* inside, bool is_last, void (*forget_code)(address_range));
+void remove_module(const void* inside, bool is_last, void (*forget_code)(address_range, bool is_kept));
 
 /// The CUDA runtime of the module that holds this address, if it is known and has one.
 std::optional<cuda_runtime_calls> cuda_runtime_at(const void* address);

@@ -168,7 +168,7 @@ GPU_TEST(round_trip, is_not_dispatched_by_a_thread_with_an_unread_error_in_anoth
                                            .peek_error = fails,
                                            .get_function = fails});
   });
-  detail::remove_module(in_another_module, true, [](detail::address_range /*code*/) {});
+  detail::remove_module(in_another_module, true, [](detail::address_range /*code*/, bool /*is_kept*/) {});
   EXPECT_EQ(launches, 0);
 }
 

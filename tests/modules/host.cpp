@@ -87,6 +87,14 @@ void sees_a_librarys_error() {
   print_failure_of([&] { x.wait(); });
 }
 
+// The failed data is never dropped, so only the exit reports the failure.
+void exits_with_a_failure() {
+  static const ints* const kept = new ints(1);
+  default_runtime().on_error([](const error& cause) { std::printf("handled %s\n", cause.what()); });
+  static_cast<void>(linked_work()->transforms_ones());
+  on_host([](int*) { throw std::runtime_error("no luck"); }, *kept);
+}
+
 // Neither is loaded or unloaded by the main thread, and one is unloaded while the other works.
 void runs_two_plug_ins() {
   const auto run = [](int amount, int rounds) {
@@ -176,6 +184,7 @@ int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {{"library", uses_a_library},
                        {"library_error", sees_a_librarys_error},
+                       {"exit", exits_with_a_failure},
                        {"plug_in", shares_with_a_plug_in},
                        {"two_plug_ins", runs_two_plug_ins},
                        {"two_transforms", transforms_in_two_plug_ins},

@@ -1,6 +1,7 @@
 #include "modules/work.hpp"
 
 #include <chrono>
+#include <cstdlib>
 #include <sluice/loop.hpp>
 #include <thread>
 
@@ -78,6 +79,9 @@ bool transforms_ones() {
   return false;
 #endif
 }
+
+// NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets it
+[[maybe_unused]] const int counted_on_loading = std::getenv("STARTS_EARLY") != nullptr ? count_alone(1) : 0;
 
 }  // namespace
 

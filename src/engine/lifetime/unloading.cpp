@@ -18,7 +18,7 @@ bool points_into(const task& of, address_range code) {
 }
 
 // A task that unloads a module may itself be what that module's tasks wait for, so it gives up if none ends.
-void await_and_forget(address_range code) {
+void await_and_forget(address_range code, bool is_kept) {
   if (!has_had_a_runtime()) return;
   const bool may_give_up = this_thread().running != nullptr;
   clock::duration pause = tuning::waiter_spin;
@@ -36,6 +36,8 @@ void await_and_forget(address_range code) {
     if (count == 0 || (may_give_up && clock::now() - last_change > 4 * tuning::stall_timeout)) break;
     std::this_thread::sleep_for(pause);
   }
+  // Then this is the exit. The hook of a runtime that a library made before `main` has yet to run, and needs these.
+  if (is_kept) return;
   for (const storage_ref& hold : hold_runtimes()) {
     hold.get()->owner->errors.drop_handler_in(code);
     hold.get()->owner->extensions.drop_those_in(code);
