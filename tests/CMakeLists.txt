@@ -112,6 +112,8 @@ foreach(device cpu cuda)
   foreach(scenario return exit exit_in_task statics fork idle)
     sluice_expect(${device}/process.${scenario} 0 "^reached 1000$" SLUICE_DEVICE=${device} COMMAND ${run} ${scenario} ${needs_gpu})
   endforeach()
+  sluice_expect(${device}/process.before_main 0 "^reached 1000$" SLUICE_DEVICE=${device} STARTS_EARLY=1
+                COMMAND ${run} before_main ${needs_gpu})
   sluice_expect(${device}/process.unseen 0 "^sluice: on_host at .* failed: no luck$" SLUICE_DEVICE=${device} COMMAND ${run} unseen ${needs_gpu})
   sluice_expect(${device}/process.signals 0 "^got them all$" SLUICE_DEVICE=${device} COMMAND ${guest} signals ${needs_gpu})
   sluice_expect(${device}/process.exit_across_runtimes 0 "^reached the end$" SLUICE_DEVICE=${device}

@@ -1,13 +1,14 @@
 #include "modules/work.hpp"
 
 #include <chrono>
-#include <cstdlib>
 #include <sluice/loop.hpp>
 #include <thread>
 
 #if HAS_FFT
 #include <sluice/fft.hpp>
 #endif
+
+#include "support/scenario.hpp"
 
 using sluice::index_t;
 using sluice::view;
@@ -80,8 +81,8 @@ bool transforms_ones() {
 #endif
 }
 
-// NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets it
-[[maybe_unused]] const int counted_on_loading = std::getenv("STARTS_EARLY") != nullptr ? count_alone(1) : 0;
+[[maybe_unused]] const bool starts_on_a_gpu =
+    sluice::test::starts_early() && sluice::default_runtime().device().is_cuda();
 
 }  // namespace
 

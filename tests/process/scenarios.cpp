@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <memory>
 #include <optional>
+#include <sluice/loop.hpp>
 #include <string>
 #include <thread>
 
@@ -64,6 +65,25 @@ void uses_statics() {
     }
   } late;
 }
+
+struct count_up {
+  SLUICE_FN void operator()(index_t i, view<int> x) const { x[i] += 1; }
+};
+
+// It needs each of Sluice's files of kernels.
+int count_to_a_thousand() {
+  const buffer<int> x(10);
+  const buffer<int> y(10);
+  fill(y, 899);
+  copy(y, x);
+  repeat_until(scalar<bool>(), 100, [&] { for_each(x.size(), count_up{}, x); });
+  copy(x, y);
+  iterate(1, stage(x.size(), count_up{}, y), swap_stage(x, y));
+  return x.to_vector()[0];
+}
+
+const int counted_before_main = starts_early() ? count_to_a_thousand() : 0;
+void works_before_main() { std::printf("reached %d\n", counted_before_main); }
 
 void leaves_a_failure_unseen() {
   static auto* const leaked = new buffer<int>(10);
@@ -157,6 +177,7 @@ int main(int argc, char** argv) {
                           {"exit", exits_from_another_thread},
                           {"exit_in_task", exits_from_a_task},
                           {"statics", uses_statics},
+                          {"before_main", works_before_main},
                           {"unseen", leaves_a_failure_unseen},
                           {"fork", forks},
                           {"idle", idles},

@@ -155,6 +155,8 @@ std::string detail::cuda_failure_text(int status) {
   std::string text = std::string(cudaGetErrorString(known)) + " (" + cudaGetErrorName(known) + ")";
   if (int ordinal = 0; cuda::means_missing_code(known) && cudaGetDevice(&ordinal) == cudaSuccess) {
     text += ". The kernel has " + cuda::advice_on_missing_code(cuda::architecture_of(ordinal));
+  } else if (known == cudaErrorInvalidDeviceFunction) {
+    text += ". A static initialiser may have used a kernel of a file or module that was not initialised yet";
   }
   return text;
 }

@@ -22,7 +22,9 @@ namespace sluice::detail {
 namespace cuda {
 namespace {
 
+// A library's initialiser may use the copy of Sluice in an executable, whose kernels are not registered yet.
 void check_own_code(const context& gpu) {
+  if (std::ranges::count(listed_kernels(), copy_kernel().entry) == 0) return;
   const cudaError_t status = device_function(copy_kernel().entry).status();
   if (!means_missing_code(status) && status != cudaErrorInvalidDeviceFunction) return check(status, "loading kernels");
   throw error("Sluice was built with " + advice_on_missing_code(gpu.can().architecture));
