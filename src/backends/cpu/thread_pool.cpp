@@ -21,7 +21,6 @@ static_assert(most_units_in_a_share * tuning::most_cpu_threads <= unit_mask);
 struct pool_member {
   thread_pool* pool = nullptr;
   std::size_t number = 0;
-  clock::duration last_piece{};
 };
 
 constinit thread_local pool_member own_place;
@@ -139,6 +138,7 @@ void thread_pool::deal(job& of, const item_range& range, double total_ns, std::s
       static_cast<std::uint16_t>(threads.size() < of.shares.size() ? least(piece, units / count / 16 + 1) : piece);
   of.most_threads.store(static_cast<int>(least(units / piece + 2 * count, units)), std::memory_order_relaxed);
 
+  of.is_being_dealt.store(true, std::memory_order_relaxed);
   index_t dealt = 0;
   index_t base = 0;
   for (const std::size_t k : threads) {
@@ -149,6 +149,7 @@ void thread_pool::deal(job& of, const item_range& range, double total_ns, std::s
     own.units = static_cast<std::uint32_t>(units);
     own.piece_units.store(piece, std::memory_order_relaxed);
     own.first_piece_units.store(first_piece, std::memory_order_relaxed);
+    if (dealt == count) of.is_being_dealt.store(false, std::memory_order_release);
     own.left.store(
         {.first = 0, .last = static_cast<std::uint16_t>(end - base), .base = static_cast<std::uint32_t>(base)},
         std::memory_order_release);
@@ -211,10 +212,8 @@ void thread_pool::run_thread(std::size_t self) {
 bool thread_pool::look_out(std::size_t self, bool& has_stolen) {
   constexpr int polls_for_a_clock = 8;
   const clock::time_point began = clock::now();
-  const clock::duration least_delay =
-      std::exchange(has_stolen, false) ? tuning::delay_of_next_theft : tuning::delay_of_theft;
-  for (auto next_theft = std::clamp<clock::duration>(tuning::pieces_for_a_theft * own_place.last_piece, least_delay,
-                                                     tuning::longest_delay_of_theft);
+  for (clock::duration next_theft = std::exchange(has_stolen, false) ? tuning::delay_of_next_theft
+                                                                     : tuning::delay_of_theft;
        ;) {
     for (int poll = 0; poll < polls_for_a_clock; ++poll, cpu_relax()) {
       if (try_own_shares(self)) return true;
@@ -300,6 +299,7 @@ bool thread_pool::try_stealing(job& from, std::size_t self, theft how) {
       const std::uint32_t units =
           std::min<std::uint32_t>(other.piece_units.load(std::memory_order_relaxed), seen.size());
       if (how == theft::if_worthwhile && seen.has_begun() && seen.size() <= 2 * units) break;
+      if (from.is_being_dealt.load(std::memory_order_acquire)) return false;
       if (k < count && from.shares[self].left.load(std::memory_order_relaxed).size() != 0)
         return try_own_share(from, self, 0);
       const share rest{.first = seen.first, .last = static_cast<std::uint16_t>(seen.last - units), .base = seen.base};
@@ -322,8 +322,7 @@ std::uint64_t thread_pool::run_piece(job& of, const share_of_a_thread& from, std
   } catch (...) {
     of.owner->fail();
   }
-  own_place.last_piece = clock::now() - began;
-  const auto took = static_cast<double>(std::chrono::nanoseconds(own_place.last_piece).count() + 1);
+  const auto took = static_cast<double>(std::chrono::nanoseconds(clock::now() - began).count() + 1);
   if (took > 2 * tuning::waking_ns && took > 8 * of.unit_ns * units && units < from.units) spread(of, took / units);
   return static_cast<std::uint64_t>(took) << unit_bits | units;
 }

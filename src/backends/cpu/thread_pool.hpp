@@ -88,7 +88,9 @@ class thread_pool {
     /// The units that are done, and above those the time that they took.
     alignas(2 * cache_line) std::atomic<std::uint64_t> progress = 0;
     std::atomic<int> most_threads = 0;  // That its pieces can hold at once
-    double unit_ns = 0;                 // As expected
+    /// Nothing is stolen meanwhile: the thief's own share may be on its way, and would then be stolen in turn.
+    std::atomic<bool> is_being_dealt = false;
+    double unit_ns = 0;  // As expected
   };
 
   struct alignas(cache_line) sleeper {

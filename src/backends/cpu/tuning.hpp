@@ -31,9 +31,5 @@ inline constexpr auto delay_of_next_theft = 1us;
 inline constexpr auto delay_of_any_theft = 40us;
 /// After that it gives way to other threads, and then sleeps.
 inline constexpr auto pool_spin = 200us;
-/// A theft moves the piece's data twice, here and back, and the late end causes more thefts. So a thread first waits
-/// for as long as that would take, up to a limit.
-inline constexpr int pieces_for_a_theft = 3;
-inline constexpr auto longest_delay_of_theft = 25us;
 
 }  // namespace sluice::detail::tuning
