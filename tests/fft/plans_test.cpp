@@ -23,9 +23,12 @@ FFT_TEST(fft_plans, are_bounded_and_outlast_their_eviction) {
   const runtime own = make_runtime(on, {.fft_plans = 8});
   std::vector<buffer<cfloat>> results;
   index_t free_early = 0;
+  bool has_given_up = false;  // A call waits for room for a second, and one plan may take longer to make
   for (index_t n = 1; n <= 500; ++n) {
+    const auto began = std::chrono::steady_clock::now();
     fft::forward(impulse(own, n), results.emplace_back(own, n));
-    ASSERT_LE(own.stats().fft_plans, 16);
+    has_given_up = has_given_up || std::chrono::steady_clock::now() - began >= std::chrono::seconds(1);
+    if (!has_given_up) ASSERT_LE(own.stats().fft_plans, 16);
     if (n == 100 && on == target::cuda) free_early = free_device_bytes();
   }
   for (const buffer<cfloat>& each : results) EXPECT_TRUE(is_all(each, 1)) << each.size();

@@ -51,8 +51,11 @@ void add_on_the_host(cudaStream_t stream, int* x) {
 }
 
 GPU_TEST(replay, covers_users_kernels_large_arguments_copies_and_fills) {
-  const buffer<int> x(rt, 1 << 17);
-  const buffer<int> y(rt, 1 << 17);
+  const runtime own = make_runtime(on, {.lanes = 1, .shuffle = 1});  // With a seed, times do not count
+  const buffer<int> x(own, 1 << 17);
+  const buffer<int> y(own, 1 << 17);
+  const gate held;
+  held.hold(x);
   for (int step = 0; step < 1000; ++step) {
     launch({512, 256, 60'000}, add_through_shared<0>, x, step);
     copy(x, y);
@@ -60,8 +63,9 @@ GPU_TEST(replay, covers_users_kernels_large_arguments_copies_and_fills) {
     for_each(y.size(), add_increment{}, y, increment{.amount = step, .unused = {}});
     copy(y, x);
   }
+  held.open();
   EXPECT_TRUE(x.to_vector() == std::vector(1 << 17, 999'000));
-  EXPECT_GT(rt.stats().replayed_tasks, 4000);
+  EXPECT_GT(own.stats().replayed_tasks, 4000);
 }
 
 GPU_TEST(replay, blames_a_launch_that_cuda_refuses) {
