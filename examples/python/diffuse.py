@@ -1,5 +1,6 @@
 """Diffuses heat in a tensor of PyTorch, CuPy or NumPy, in place and with no copy."""
 
+import atexit
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,8 @@ import _diffuse
 
 CPU = 1
 DEFAULT_STREAM = 1
+
+atexit.register(_diffuse.finish)
 
 
 @dataclass

@@ -61,11 +61,20 @@ PyObject* diffuse_capsule(PyObject* /*module*/, PyObject* arguments) try {
   return nullptr;
 }
 
+/// For `atexit`. A deleter that is under way needs Python's lock.
+PyObject* finish(PyObject* /*module*/, PyObject* /*none*/) {
+  PyThreadState* unlocked = PyEval_SaveThread();
+  sluice::stop_background_deleters();
+  PyEval_RestoreThread(unlocked);
+  Py_RETURN_NONE;
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): Python's name
 PyMODINIT_FUNC PyInit__diffuse() {
-  static PyMethodDef methods[] = {{"diffuse", &diffuse_capsule, METH_VARARGS, nullptr}, {}};
+  static PyMethodDef methods[] = {
+      {"diffuse", &diffuse_capsule, METH_VARARGS, nullptr}, {"finish", &finish, METH_NOARGS, nullptr}, {}};
   static PyModuleDef definition{
       PyModuleDef_HEAD_INIT, "_diffuse", nullptr, -1, methods, nullptr, nullptr, nullptr, nullptr};
   return PyModule_Create(&definition);

@@ -177,4 +177,11 @@ template <detail::managed_tensor Tensor = DLManagedTensorVersioned, detail::arra
   return &made->tensor;
 }
 
+/// Waits for the deleters that Sluice's own thread is calling, and ends that thread for good. From then on only
+/// `from_dlpack`, `to_dlpack` and `runtime::wait` call the deleters that are due.
+///
+/// A Python extension calls this from Python's `atexit`, without Python's lock. An interpreter that ends kills each
+/// thread that waits for the lock, and inside PyTorch's deleter that aborts the process. A deleter must not call it.
+inline void stop_background_deleters() { detail::stop_release_thread(); }
+
 }  // namespace sluice

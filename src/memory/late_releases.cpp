@@ -1,6 +1,7 @@
 #include "memory/late_releases.hpp"
 
 #include <list>
+#include <sluice/detail/exchange.hpp>
 #include <utility>
 
 #include "base/host_reserve.hpp"
@@ -17,6 +18,7 @@ struct release_list {
   std::mutex mutex;
   std::list<std::function<bool()>>* attempts = new std::list<std::function<bool()>>;
   bool has_thread = false;
+  bool may_have_thread = true;
 };
 
 release_list& due_releases() {
@@ -29,16 +31,16 @@ void attempt_until_none_is_left() {
   release_list& due = due_releases();
   for (bool has_more = true; has_more;) {
     std::this_thread::sleep_for(tuning::release_delay);
-    if (this_process.is_exiting) return;
-    attempt_releases();
+    const bool is_exiting = this_process.is_exiting;
+    if (!is_exiting) attempt_releases();
     const std::scoped_lock lock(due.mutex);
-    has_more = due.has_thread = !due.attempts->empty();
+    has_more = due.has_thread = !is_exiting && due.may_have_thread && !due.attempts->empty();
   }
 }
 
 void keep_locked(release_list& due, std::list<std::function<bool()>> attempts) {
   due.attempts->splice(due.attempts->end(), attempts);
-  if (due.has_thread) return;
+  if (due.has_thread || !due.may_have_thread || this_process.is_exiting) return;
   try {
     start_thread("sluice-release", &attempt_until_none_is_left).detach();
     due.has_thread = true;
@@ -68,6 +70,17 @@ void attempt_releases() {
   if (own.empty()) return;
   lock.lock();
   keep_locked(due, std::move(own));
+}
+
+void stop_release_thread() {
+  release_list& due = due_releases();
+  std::unique_lock lock(due.mutex);
+  due.may_have_thread = false;
+  while (due.has_thread) {
+    lock.unlock();
+    std::this_thread::sleep_for(tuning::waiter_spin);
+    lock.lock();
+  }
 }
 
 std::mutex& late_releases_mutex() { return due_releases().mutex; }

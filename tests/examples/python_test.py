@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import subprocess
 import sys
 import time
 import unittest
@@ -88,6 +89,24 @@ class Extension(unittest.TestCase):
         while watched() is not None and time.monotonic() < deadline:
             time.sleep(0.01)
         self.assertIsNone(watched())
+
+    def test_python_ends_while_a_deleter_waits_for_its_lock(self) -> None:
+        device = ", device='cuda'" if NAME == "torch" else ""
+        program = f"""
+import sys, time, {NAME} as xp
+from diffuse import diffuse
+class SlowToGo:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+last = SlowToGo()
+sys.setswitchinterval(30)
+diffuse(xp.ones((64, 64), dtype=xp.float32{device}), 3)
+end = time.monotonic() + 0.5
+while time.monotonic() < end:
+    pass
+"""
+        ended = subprocess.run([sys.executable, "-B", "-c", program], capture_output=True, text=True, check=False)
+        self.assertEqual((ended.returncode, ended.stderr), (0, ""))
 
     def test_bad_tensors_are_refused_and_kept(self) -> None:
         plate = tensor(rough(8, 8))

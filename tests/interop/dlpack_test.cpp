@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <deque>
 #include <sluice/dlpack.hpp>
 #include <thread>
@@ -72,6 +73,34 @@ BACKEND_TEST(dlpack, tensor_is_used_in_place_and_deleted_after_its_last_task) {
   held.open();
   EXPECT_TRUE(theirs.gets_back(1));
   EXPECT_EQ(theirs.values(), (std::vector{0, 11, 12, 13}));
+}
+
+/// Exits with 0 if all is as it should be.
+[[noreturn]] void stop_during_a_deleter(const runtime& rt) {
+  producer theirs(target::cpu, 4);
+  DLManagedTensorVersioned* slow = theirs.tensor({2});
+  slow->deleter = [](DLManagedTensorVersioned* self) {
+    auto& deleted = *static_cast<std::atomic<int>*>(self->manager_ctx);
+    ++deleted;
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    ++deleted;
+  };
+  static_cast<void>(from_dlpack<int>(rt, slow));
+  while (theirs.deleted() == 0) std::this_thread::yield();
+  stop_background_deleters();
+  if (theirs.deleted() != 2) std::_Exit(1);
+
+  static_cast<void>(from_dlpack<int>(rt, theirs.tensor({2}, {}, 2)));
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  if (theirs.deleted() != 2) std::_Exit(2);
+  while (theirs.deleted() != 3) rt.wait();
+  std::_Exit(0);
+}
+
+// It is for good, and so needs a process of its own.
+SLUICE_TEST_ON(dlpack, background_deleters_end_and_leave_the_rest_to_the_program, target::cpu) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(stop_during_a_deleter(rt), testing::ExitedWithCode(0), "");
 }
 
 BACKEND_TEST(dlpack, strides_make_a_block) {

@@ -41,6 +41,9 @@ void* begin_export(const site& at, const region& data, bool is_writable, stream_
 /// Drops the handle when the work that is now on `stream` has ended. Never waits.
 void end_export(storage_ref memory, const region& data, stream_handle stream) noexcept;
 
+/// Waits for the thread that makes late releases to end. There is none from then on.
+void stop_release_thread();
+
 device device_of(const site& at, const core& runtime);
 
 }  // namespace sluice::detail
