@@ -28,7 +28,9 @@ FFT_TEST(fft_plans, are_bounded_and_outlast_their_eviction) {
     const auto began = std::chrono::steady_clock::now();
     fft::forward(impulse(own, n), results.emplace_back(own, n));
     has_given_up = has_given_up || std::chrono::steady_clock::now() - began >= std::chrono::seconds(1);
-    if (!has_given_up) ASSERT_LE(own.stats().fft_plans, 16);
+    const index_t plans = own.stats().fft_plans;
+    if (!has_given_up) ASSERT_LE(plans, 16);
+    if (plans < 16) has_given_up = false;
     if (n == 100 && on == target::cuda) free_early = free_device_bytes();
   }
   for (const buffer<cfloat>& each : results) EXPECT_TRUE(is_all(each, 1)) << each.size();
