@@ -11,6 +11,10 @@ function(sluice_library target static_name shared_name)
   # replaces a file's functions all or none. A unique symbol would keep a plug-in from being unloaded.
   target_compile_options(${target}_objects PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition> $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
+  # nvcc registers a file's kernels in a constructor, and a static library's run after the program's initialisers,
+  # which may use Sluice. This priority comes before those, and after the CUDA runtime's own.
+  target_compile_options(${target}_objects PRIVATE
+    "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=-D__constructor__=\"constructor(1000)\">")
   sluice_warnings(${target}_objects)
 
   add_library(${target} STATIC $<TARGET_OBJECTS:${target}_objects>)

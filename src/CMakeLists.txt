@@ -157,10 +157,6 @@ if(SLUICE_CUDA)
     backends/cuda/pinned_arena.cpp
     backends/cuda/staging_threads.cpp
     backends/cuda/stream_mark.cpp)
-  # nvcc registers a file's kernels in a constructor, and a static library's run after the program's initialisers,
-  # which may use Sluice. This priority comes before those, and after the CUDA runtime's own.
-  target_compile_options(sluice_objects PRIVATE
-    "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=-D__constructor__=\"constructor(1000)\">")
 else()
   target_sources(sluice_objects PRIVATE backends/cuda/absent.cpp)
 endif()

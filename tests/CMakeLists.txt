@@ -95,6 +95,16 @@ if(TARGET sluice::fft)
     target_link_options(fft_tests PRIVATE LINKER:--wrap=cufftMakePlanMany64)
   endif()
   target_compile_definitions(fft_tests PRIVATE SLUICE_HAS_FFTW=$<BOOL:${SLUICE_FFTW}>)
+
+  add_executable(fft_before_main fft/before_main.cpp)
+  target_link_libraries(fft_before_main PRIVATE sluice::fft test_kernels)
+  sluice_warnings(fft_before_main)
+  sluice_expect(cuda/fft.before_main 0 "^reached 1000$" SLUICE_DEVICE=cuda STARTS_EARLY=1
+                COMMAND $<TARGET_FILE:fft_before_main> run gpu)
+  if(SLUICE_FFTW)
+    sluice_expect(cpu/fft.before_main 0 "^reached 1000$" SLUICE_DEVICE=cpu STARTS_EARLY=1
+                  COMMAND $<TARGET_FILE:fft_before_main> run)
+  endif()
 endif()
 
 sluice_executable(scenarios process/scenarios.cpp)
